@@ -1,0 +1,59 @@
+"""The lines that the UI and the engine exchange. docs/protocol.md lists the messages."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any, Literal
+
+VERSION = 1
+MAX_LINE_BYTES = 512 * 1024 * 1024
+MASK = "********"
+QUIT_CODE = 99
+
+Json = dict[str, Any]
+Mode = Literal["run", "static", "replay"]
+
+
+class ProtocolError(Exception):
+    """The other side sent something that is no message."""
+
+
+@dataclass
+class Start:
+    """What the engine is to do. It travels over the channel, so that no argument shows in `ps`."""
+
+    mode: Mode = "run"
+    args: list[str] = field(default_factory=list)
+    stop_at_entry: bool = True
+    detached: bool = False
+    breaks: list[str] = field(default_factory=list)
+    show_secrets: bool = False
+    # A screen is attached: send progress, mask Ansible's output, and keep answering after the end.
+    screen: bool = False
+    # The file to write in a run, or to read in a replay.
+    recording: str | None = None
+    overwrite: bool = False
+    crash_folder: str | None = None
+    protocol: int = VERSION
+
+
+def encode(message: Json) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+
+
+def read_messages(stream: IO[bytes], limit: int = MAX_LINE_BYTES) -> Iterator[Json]:
+    """Each message until the stream ends. A last line cut short by a dying sender is dropped."""
+    while line := stream.readline(limit):
+        if not line.endswith(b"\n"):
+            if len(line) >= limit:
+                raise ProtocolError(f"a message is longer than {limit} bytes")
+            return
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            raise ProtocolError("a message is not JSON") from None
+        if not isinstance(message, dict):
+            raise ProtocolError("a message is not a JSON object")
+        yield message
