@@ -1,0 +1,5 @@
+import sys
+
+from playscope.cli import main
+
+sys.exit(main())

@@ -1,0 +1,188 @@
+"""The `playscope` command.
+
+Whatever is slow to import is imported where it is needed, after the engine has been started.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+from playscope.arguments import Arguments, UsageError
+from playscope.client import Client
+from playscope.launch import LaunchError, find_python, launch
+from playscope.output import warn
+from playscope.script import open_script, run_script
+from playscope.session import Session
+from playscope_engine.protocol import QUIT_CODE, Mode, Start
+
+_USAGE_CODE = 2
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_MODES: dict[str, Mode] = {"why": "static", "inspect": "static", "shadowed": "static", "replay": "replay"}
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    for number in _ENDING_SIGNALS:
+        # Under nohup a signal is ignored, and must stay so.
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _unwind)
+    try:
+        code = _dispatch(Arguments(sys.argv[1:] if words is None else words))
+        sys.stdout.flush()
+    except (UsageError, LaunchError) as error:
+        warn(str(error))
+        return _USAGE_CODE
+    except KeyboardInterrupt:
+        return QUIT_CODE
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _USAGE_CODE
+    finally:
+        _drop_unwritable_output()
+    return code
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    """Leave through every `finally`, which ends the run and restores the terminal."""
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python complains as it exits, and changes the exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _dispatch(arguments: Arguments) -> int:
+    if arguments.help or arguments.version:
+        from playscope.usage import help_text, version_text
+
+        print(help_text(arguments.named_subcommand) if arguments.help else version_text())
+        return 0
+    match arguments.subcommand:
+        case "completion":
+            from playscope.completion import completion_script
+
+            print(completion_script(str(arguments.operand)))
+            return 0
+        case "learn":
+            return _learn(arguments)
+        case "why" | "shadowed":
+            return _query(arguments)
+    return _debug(arguments)
+
+
+def _at_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1)
+
+
+def _learn(arguments: Arguments) -> int:
+    python = find_python(arguments.value("--python"))
+    if not _at_terminal():
+        raise UsageError("the lessons need a terminal")
+    from playscope.learn.course import run_course
+
+    return run_course(Path(arguments.operand) if arguments.operand else None, python=python)
+
+
+def _start(arguments: Arguments) -> Start:
+    mode = _MODES.get(arguments.subcommand, "run")
+    return Start(
+        mode=mode,
+        args=arguments.ansible,
+        stop_at_entry=not arguments.has("--continue"),
+        breaks=arguments.values("--break"),
+        show_secrets=arguments.has("--show-secrets"),
+        recording=arguments.operand if mode == "replay" else arguments.value("--record"),
+        overwrite=arguments.has("--overwrite"),
+    )
+
+
+def _query(arguments: Arguments) -> int:
+    session = Session(launch(_start(arguments), python=arguments.value("--python"), keep_stdout=True))
+    try:
+        from playscope.queries import run_query
+
+        return run_query(session, arguments)
+    finally:
+        session.close()
+
+
+def _debug(arguments: Arguments) -> int:
+    python = find_python(arguments.value("--python"))
+    as_json, plain, script = arguments.has("--json"), arguments.has("--plain"), arguments.value("--script")
+    start = _start(arguments)
+    commands: Iterable[str] | None = None
+    if script is not None:
+        commands = open_script(script)
+    elif arguments.has("--no-stop") or arguments.lists_only:
+        commands, start.detached = [], not as_json
+    elif as_json:
+        raise UsageError("--json needs --script FILE (`-` is standard input) or --no-stop")
+    elif not plain:
+        _require_screen()
+        start.screen = True
+    folder = _prepare_demo(start) if arguments.subcommand == "demo" else None
+
+    reads_stdin = script in ("-", "/dev/stdin") or commands is None
+    client = launch(start, python=python, cwd=folder, keep_stdin=reads_stdin, keep_stdout=as_json)
+    if start.screen:
+        return _run_screen(client)
+    session = Session(client)
+    try:
+        if commands is not None:
+            halt = arguments.has("--halt-on-error")
+            return run_script(session, commands, as_json=as_json, halt_on_error=halt)
+        from playscope.plain import run_prompt
+
+        return run_prompt(session)
+    finally:
+        session.close()
+
+
+def _require_screen() -> None:
+    if not _at_terminal():
+        raise UsageError(
+            "there is no terminal for the full screen; pass --script FILE (`-` is standard input), "
+            "--no-stop or --plain"
+        )
+    if os.environ.get("TERM") == "dumb":
+        raise UsageError("this terminal (TERM=dumb) cannot show the full screen; pass --plain")
+
+
+def _prepare_demo(start: Start) -> Path:
+    import tempfile
+
+    from playscope.demo import ARGS, copy_demo
+
+    folder = copy_demo(Path(tempfile.mkdtemp(prefix="playscope-demo-")))
+    warn(f"the demo project is in {folder}")
+    start.args = [*ARGS, *start.args]
+    start.recording = start.recording and os.path.abspath(start.recording)
+    return folder
+
+
+def _run_screen(client: Client) -> int:
+    try:
+        with suppress(OSError):
+            client.resize(*os.get_terminal_size())
+        from playscope.app import run_tui
+
+        return run_tui(client)
+    except BaseException:
+        client.close()
+        for sentence in client.last_words:
+            warn(sentence)
+        raise

@@ -1,0 +1,223 @@
+"""The UI's end of the channel to one engine process."""
+
+from __future__ import annotations
+
+import itertools
+import queue
+import signal
+import socket
+import subprocess
+import threading
+from collections import deque
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import asdict
+
+from playscope.terminal import PrivateTerminal
+from playscope.text import counted
+from playscope.workers import Workers, signal_groups
+from playscope_engine import protocol
+from playscope_engine.protocol import Json, Start
+
+_QUIT_SECONDS = 5.0
+_START_FAILED_CODE = 2
+# Past this many unread events, output waits in a bounded backlog, whose oldest part is cut.
+_MOST_UNREAD_EVENTS = 4000
+_MOST_BACKLOG_CHARACTERS = 4_000_000
+# The events that must come after everything that the runner printed before them.
+_AFTER_OUTPUT = ("stop", "prompt", "answered", "exit", "closed")
+
+
+class Client:
+    """Made by `launch`.
+
+    `events` gets every event of the engine in order, `output` events with a screen, always one `exit`,
+    and last `closed`. Futures never raise: a dead engine answers with an error.
+    """
+
+    def __init__(
+        self,
+        start: Start,
+        process: subprocess.Popen[bytes],
+        channel: socket.socket,
+        terminal: PrivateTerminal | None,
+    ) -> None:
+        self.start = start
+        self.events: queue.SimpleQueue[Json] = queue.SimpleQueue()
+        self.pid = process.pid
+        # What the user must hear of an abrupt end. Each sentence is also sent as a `notice`.
+        self.last_words: list[str] = []
+        self._process = process
+        self._channel = channel
+        self._terminal = terminal
+        self._workers = Workers()
+        self._ids = itertools.count(1)
+        self._pending: dict[int, Future[Json]] = {}
+        self._sending = threading.Lock()
+        self._backlog = _Backlog(self.events)
+        self._greeted = False
+        self._closing = False
+        self._gone = False
+        self._code: int | None = None
+        self._send({"start": asdict(start)})
+        if terminal:
+            terminal.on_output = self._backlog.add
+            terminal.start()
+        self._reader = threading.Thread(target=self._read, name="channel", daemon=True)
+        self._reader.start()
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, name="runner", daemon=True).start()
+
+    def command(self, line: str, limit: int | None = None) -> Future[Json]:
+        return self._request({"line": line} if limit is None else {"line": line, "limit": limit})
+
+    def view(self, name: str, /, **fields: object) -> Future[Json]:
+        return self._request({"view": name, **fields})
+
+    def detach(self) -> None:
+        self._send({"control": "detach"})
+
+    def interrupt(self) -> None:
+        self._send({"control": "interrupt"})
+
+    def type(self, text: str) -> None:
+        if self._terminal:
+            self._terminal.type(text.encode(errors="replace"))
+
+    def resize(self, columns: int, rows: int) -> None:
+        if self._terminal:
+            self._terminal.resize(columns, rows)
+
+    def in_flight(self) -> str:
+        """The tasks that workers are running now, in words. Empty if there are none."""
+        return self._workers.describe()
+
+    def close(self) -> int:
+        """End the run if it is live, leave no process, and return the exit code."""
+        self._closing = True
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_WR)
+        if not self._closed.wait(_QUIT_SECONDS):
+            self._process.kill()
+            self._closed.wait()
+        assert self._code is not None
+        return self._code
+
+    def _request(self, message: Json) -> Future[Json]:
+        number = next(self._ids)
+        future = self._pending[number] = Future()
+        self._send({"id": number, **message})
+        if self._gone:
+            self._refuse(number)
+        return future
+
+    def _answer(self, answer: Json) -> None:
+        if future := self._pending.pop(answer["id"], None):
+            # Whoever asked may have cancelled the future.
+            with suppress(InvalidStateError):
+                future.set_result(answer)
+
+    def _refuse(self, number: int) -> None:
+        self._answer({"id": number, "ok": False, "error": "the run has ended"})
+
+    def _send(self, message: Json) -> None:
+        # If the engine is gone, `_watch` reports it.
+        with self._sending, suppress(OSError):
+            self._channel.sendall(protocol.encode(message))
+
+    def _read(self) -> None:
+        try:
+            with self._channel.makefile("rb") as stream, suppress(ConnectionError):
+                for message in protocol.read_messages(stream):
+                    if "event" in message:
+                        self._receive(message)
+                    elif "id" in message:
+                        self._answer(message)
+        except protocol.ProtocolError as error:
+            self._say_last(f"Ending the run, because the engine cannot be understood: {error}.")
+            signal_groups([self.pid], signal.SIGTERM)
+
+    def _receive(self, event: Json) -> None:
+        kind = event["event"]
+        self._greeted = True
+        self._workers.follow(event)
+        if kind in _AFTER_OUTPUT:
+            if self._terminal:
+                self._terminal.before(event)
+            self._backlog.flush()
+        if kind == "exit":
+            self._code = event["exit"]["code"]
+            if self._workers:
+                self._say_last(f"In flight at the end, and perhaps partly done: {self.in_flight()}.")
+        self.events.put(event)
+
+    def _say_last(self, text: str) -> None:
+        self.last_words.append(text)
+        self.events.put({"event": "notice", "text": text})
+
+    def _watch(self) -> None:
+        status = self._process.wait()
+        # A child of the runner may still hold the other end open.
+        self._reader.join(1)
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
+        self._reader.join()
+        died = self._code is None
+        if died:
+            self._receive({"event": "exit", "exit": {"code": self._explain_death(status), "stats": {}}})
+        if died or self._workers:
+            self._workers.end(self.pid)
+        if self._terminal:
+            self._terminal.close()
+        self._backlog.flush()
+        with self._sending:
+            self._channel.close()
+        self._gone = True
+        for number in list(self._pending):
+            self._refuse(number)
+        self.events.put({"event": "closed"})
+        self._closed.set()
+
+    def _explain_death(self, status: int) -> int:
+        if self._closing:
+            return protocol.QUIT_CODE
+        if status < 0:
+            self._say_last(f"The runner was ended by signal {-status} ({signal.strsignal(-status)}).")
+            return 128 - status
+        if self._greeted:
+            self._say_last(f"The runner ended unexpectedly, with code {status}.")
+            return status or 1
+        self._say_last("The engine did not start. It needs Python 3.10 or later, with ansible-core.")
+        return _START_FAILED_CODE
+
+
+class _Backlog:
+    """Turns output into events, in bounded memory however slowly they are read."""
+
+    def __init__(self, events: queue.SimpleQueue[Json]) -> None:
+        self._events = events
+        self._lock = threading.RLock()
+        self._waiting: deque[str] = deque()
+        self._characters = 0
+        self._cut_lines = 0
+
+    def add(self, text: str) -> None:
+        with self._lock:
+            self._waiting.append(text)
+            self._characters += len(text)
+            while self._characters > _MOST_BACKLOG_CHARACTERS:
+                oldest = self._waiting.popleft()
+                self._characters -= len(oldest)
+                self._cut_lines += oldest.count("\n")
+            if self._events.qsize() < _MOST_UNREAD_EVENTS:
+                self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            if self._cut_lines:
+                lines = counted(self._cut_lines, "line")
+                self._waiting.appendleft(f"\n[{lines} cut here. Set ANSIBLE_LOG_PATH to keep all output.]\n")
+            if self._waiting:
+                self._events.put({"event": "output", "text": "".join(self._waiting)})
+            self._waiting.clear()
+            self._characters = self._cut_lines = 0

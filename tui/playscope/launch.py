@@ -1,0 +1,98 @@
+"""Starts an engine process."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import termios
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import playscope_engine
+from playscope.client import Client
+from playscope.terminal import PrivateTerminal, RelayedTerminal
+from playscope_engine.protocol import Start
+
+_ENGINE = Path(playscope_engine.__file__).with_name("__main__.py")
+
+
+class LaunchError(Exception):
+    """The engine cannot be started. The message is one line for the user."""
+
+
+def find_python(name: str | None) -> str:
+    if name is None:
+        return sys.executable
+    found = shutil.which(os.path.expanduser(name))
+    if found is None:
+        raise LaunchError(f"--python {name}: no such program; give an interpreter, such as venv/bin/python")
+    # Following links would lead out of a virtual environment.
+    return os.path.abspath(found)
+
+
+def launch(
+    start: Start,
+    *,
+    python: str | None = None,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    keep_stdin: bool = False,
+    keep_stdout: bool = False,
+) -> Client:
+    """Start the engine, and return without waiting for it.
+
+    With `start.screen`, the runner's streams are a private terminal. Otherwise they are ours, but for
+    those that we keep: it then reads nothing, or prints on standard error.
+    """
+    interpreter = find_python(python)
+    terminal = PrivateTerminal() if start.screen else _relay_to_user()
+    stdin: int | None = subprocess.DEVNULL if keep_stdin else None
+    stdout: int | None = 2 if keep_stdout else None
+    stderr: int | None = None
+    if terminal and start.screen:
+        stdin = stdout = stderr = terminal.runner_end
+    elif terminal and os.isatty(0):
+        stdin = terminal.runner_end
+
+    ours, theirs = socket.socketpair()
+    with theirs:
+        theirs.set_inheritable(True)
+        try:
+            process = subprocess.Popen(
+                [interpreter, _ENGINE, str(theirs.fileno())],
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                # Arguments may name descriptors that we inherited, as in `-e @<(...)`.
+                close_fds=False,
+                start_new_session=True,
+                preexec_fn=terminal and partial(fcntl.ioctl, terminal.runner_end, termios.TIOCSCTTY, 0),
+            )
+        except OSError as error:
+            ours.close()
+            if terminal:
+                terminal.close()
+            raise LaunchError(f"cannot run {error.filename or interpreter}: {error.strerror}") from None
+    return Client(replace(start, crash_folder=start.crash_folder or _crash_folder()), process, ours, terminal)
+
+
+def _relay_to_user() -> RelayedTerminal | None:
+    try:
+        return RelayedTerminal(os.open("/dev/tty", os.O_RDWR | os.O_NONBLOCK))
+    except OSError:
+        return None
+
+
+def _crash_folder() -> str:
+    # Imported only now, while the engine is already loading.
+    import platformdirs
+
+    return str(platformdirs.user_state_path("playscope") / "crashes")

@@ -1,0 +1,111 @@
+"""The command line's tables. The parser, `--help`, shell completion and the docs all read them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Subcommand(NamedTuple):
+    usage: str
+    summary: str
+    examples: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+    @property
+    def takes_ansible_args(self) -> bool:
+        return "ANSIBLE_ARGS" in self.usage
+
+
+class Flag(NamedTuple):
+    name: str
+    # The placeholder for its value, or empty if it takes none.
+    value: str
+    summary: str
+    subcommands: tuple[str, ...]
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.value}".strip()
+
+
+SHELLS = ("bash", "zsh", "fish")
+_RUNS = ("run", "demo")
+_DRIVEN = (*_RUNS, "inspect", "replay")
+_READING = (*_RUNS, "why", "inspect", "shadowed")
+
+# fmt: off
+SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
+    Subcommand("run ANSIBLE_ARGS...", "Debug a playbook run. The word `run` may be left out.", (
+        "playscope -i hosts.ini site.yml",
+        "playscope -i hosts.ini site.yml --continue --break 'Restart *'",
+        "playscope -i hosts.ini site.yml --no-stop --record run.playscope",
+    )),
+    Subcommand("why VAR --host HOST ANSIBLE_ARGS...", "Explain a variable without a run.", (
+        "playscope why app.port --host web1 -i hosts.ini site.yml",
+        "playscope why port --host web1 --task 'Check port' --json -i hosts.ini site.yml",
+    )),
+    Subcommand("inspect ANSIBLE_ARGS...", "Browse the variable layers without a run.", (
+        "playscope inspect -i hosts.ini site.yml",
+    )),
+    Subcommand("shadowed ANSIBLE_ARGS...", "List the definitions that can never win. Exits 1 if there are any.", (
+        "playscope shadowed -i hosts.ini site.yml",
+    )),
+    Subcommand("demo [ANSIBLE_ARGS...]", "Mend a small failing play, in a scratch folder.", (
+        "playscope demo",
+    )),
+    Subcommand("learn [PATH]", "Take the lessons on variable precedence, or those in PATH.", (
+        "playscope learn",
+    )),
+    Subcommand("replay FILE", "Step through a recorded run.", (
+        "playscope replay run.playscope",
+    )),
+    Subcommand("completion SHELL", "Print the completion script for bash, zsh or fish.", (
+        "source <(playscope completion bash)",
+        "playscope completion fish | source",
+    )),
+)}
+
+FLAGS = {flag.name: flag for flag in (
+    Flag("--continue", "", "Do not stop at the first task.", (*_RUNS, "replay")),
+    Flag("--break", "WHERE", "Stop before FILE:LINE, or before tasks whose name matches a glob. Repeatable.",
+         (*_RUNS, "replay")),
+    Flag("--plain", "", "Use a line prompt instead of the full screen.", _DRIVEN),
+    Flag("--script", "FILE", "Take one command a line from FILE; `-` is standard input.", _DRIVEN),
+    Flag("--no-stop", "", "Run to the end without stopping, as an empty script does.", (*_RUNS, "replay")),
+    Flag("--halt-on-error", "", "Quit at the script's first error.", _DRIVEN),
+    Flag("--json", "", "Print one JSON object a line. Ansible's output goes to standard error.",
+         (*_DRIVEN, "why", "shadowed")),
+    Flag("--record", "FILE", "Record the run for `playscope replay`.", _RUNS),
+    Flag("--overwrite", "", "Let --record replace an existing file.", _RUNS),
+    Flag("--host", "HOST", "The host whose variable is explained.", ("why",)),
+    Flag("--play", "N", "The play, counted from 1. Default: the first that has the host.", ("why",)),
+    Flag("--task", "NAME", "Explain the variable as this task sees it.", ("why",)),
+    Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.", _READING),
+    Flag("--python", "PATH", "The interpreter whose ansible-core is used. Default: playscope's own.",
+         (*_READING, "learn")),
+)}
+
+# Ansible's options are known only so that their values are never taken for ours, and for completion.
+# One that is missing here is passed on all the same.
+ANSIBLE_VALUE_LETTERS = "MTcefiltu"
+ANSIBLE_VALUE_OPTIONS = (
+    "--become-method", "--become-pass-file", "--become-password-file", "--become-user", "--conn-pass-file",
+    "--connection", "--connection-password-file", "--extra-vars", "--forks", "--inventory",
+    "--inventory-file", "--key-file", "--limit", "--module-path", "--private-key", "--scp-extra-args",
+    "--sftp-extra-args", "--skip-tags", "--ssh-common-args", "--ssh-extra-args", "--start-at-task", "--tags",
+    "--timeout", "--user", "--vault-id", "--vault-pass-file", "--vault-password-file",
+)
+# With these Ansible runs no task, so there is never a stop.
+ANSIBLE_LISTINGS = ("--list-hosts", "--list-tags", "--list-tasks", "--syntax-check")
+ANSIBLE_SWITCHES = (
+    "--ask-become-pass", "--ask-pass", "--ask-vault-pass", "--ask-vault-password", "--become", "--check",
+    "--diff", "--flush-cache", "--force-handlers", "--step", "--verbose", *ANSIBLE_LISTINGS,
+)
+# fmt: on
+
+
+def flags_of(subcommand: str) -> list[Flag]:
+    return [flag for flag in FLAGS.values() if subcommand in flag.subcommands]

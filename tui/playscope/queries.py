@@ -1,0 +1,48 @@
+"""`playscope why` and `playscope shadowed`: one question to a project that is not run."""
+
+from __future__ import annotations
+
+from playscope.arguments import Arguments, UsageError
+from playscope.output import print_json, print_text
+from playscope.session import Session
+from playscope_engine.commands import quote
+from playscope_engine.protocol import Json
+
+_FOUND_CODE = 1
+_ERROR_CODE = 2
+
+
+def run_query(session: Session, arguments: Arguments) -> int:
+    name = arguments.subcommand
+    as_json = arguments.has("--json")
+    if not as_json:
+        # Rich loads while the engine does.
+        import rich.console  # noqa: F401
+
+        from playscope.answers import describe
+    if "exit" in session.wait():
+        return _failure_code(session)
+    answer: Json = {}
+    for line in _why_lines(arguments) if name == "why" else [name]:
+        answer = session.ask(line)
+        if session.ended:
+            return _failure_code(session)
+        if not answer["ok"]:
+            raise UsageError(answer["error"])
+    if as_json:
+        print_json({key: value for key, value in answer.items() if key != "ok"})
+    else:
+        print_text(describe(name, answer))
+    return _FOUND_CODE if answer.get("shadowed") else 0
+
+
+def _why_lines(arguments: Arguments) -> list[str]:
+    scope = [f"--play {play}" for play in arguments.values("--play")[-1:]]
+    scope += map(quote, arguments.values("--task")[-1:])
+    select = [" ".join(["select", *scope])] if scope else []
+    return [f"host {quote(arguments.values('--host')[-1])}", *select, f"why {arguments.operand}"]
+
+
+def _failure_code(session: Session) -> int:
+    """Ansible's code, unless that could be read as an answer."""
+    return max(int(session.finish()["code"]), _ERROR_CODE)
