@@ -50,7 +50,7 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("inspect ANSIBLE_ARGS...", "Browse the variable layers without a run.", (
         "playscope inspect -i hosts.ini site.yml",
     )),
-    Subcommand("shadowed ANSIBLE_ARGS...", "List the definitions that can never win. Exits 1 if there are any.", (
+    Subcommand("shadowed ANSIBLE_ARGS...", "List definitions that can never win. Exits 1 if there are any.", (
         "playscope shadowed -i hosts.ini site.yml",
     )),
     Subcommand("demo [ANSIBLE_ARGS...]", "Mend a small failing play, in a scratch folder.", (

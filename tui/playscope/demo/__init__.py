@@ -1,0 +1,19 @@
+"""A small project with a precedence bug, for `playscope demo`."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+ARGS = ("-i", "hosts.ini", "site.yml")
+
+
+def copy_demo(folder: Path) -> Path:
+    """Copy the project into `folder`, and return that. Run it from there, with `ARGS`."""
+    source = Path(__file__).with_name("project")
+    # copytree would also copy the modes of a read-only installation.
+    for file in filter(Path.is_file, source.rglob("*")):
+        copy = folder / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    return folder

@@ -1,0 +1,3 @@
+domain: localdomain
+log_level: warning
+timezone: UTC
