@@ -150,10 +150,12 @@ def _args(answer: Json) -> Lines:
 def _diff(answer: Json) -> Lines:
     if not answer["differences"]:
         yield Text("No variable differs.")
-    rows = []
+        return
+    rows = [[Text(), *(word(host, QUIET) for host in answer["hosts"])]] if "hosts" in answer else []
     for each in answer["differences"]:
-        values = each["values"]
-        rows.append([word(each["name"], NAME), *map(inline, values)])
+        sides = zip(each["values"], each.get("defined", (True, True)), strict=True)
+        cells = [inline(value) if defined else word("undefined", BAD) for value, defined in sides]
+        rows.append([word(each["name"], NAME), *cells])
     yield from table(rows)
 
 

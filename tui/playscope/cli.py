@@ -15,10 +15,11 @@ from types import FrameType
 
 from playscope.arguments import Arguments, UsageError
 from playscope.client import Client
+from playscope.conversation import Conversation
 from playscope.launch import LaunchError, find_python, launch
 from playscope.output import warn
 from playscope.script import open_script, run_script
-from playscope.session import Session
+from playscope.workers import signal_groups
 from playscope_engine.protocol import QUIT_CODE, Mode, Start
 
 _USAGE_CODE = 2
@@ -111,13 +112,15 @@ def _start(arguments: Arguments) -> Start:
 
 
 def _query(arguments: Arguments) -> int:
-    session = Session(launch(_start(arguments), python=arguments.value("--python"), keep_stdout=True))
+    conversation = Conversation(
+        launch(_start(arguments), python=arguments.value("--python"), keep_stdout=True)
+    )
     try:
         from playscope.queries import run_query
 
-        return run_query(session, arguments)
+        return run_query(conversation, arguments)
     finally:
-        session.close()
+        conversation.close()
 
 
 def _debug(arguments: Arguments) -> int:
@@ -134,22 +137,30 @@ def _debug(arguments: Arguments) -> int:
     elif not plain:
         _require_screen()
         start.screen = True
-    folder = _prepare_demo(start) if arguments.subcommand == "demo" else None
+    folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
 
     reads_stdin = script in ("-", "/dev/stdin") or commands is None
-    client = launch(start, python=python, cwd=folder, keep_stdin=reads_stdin, keep_stdout=as_json)
+    client = launch(start, python=python, cwd=folder, env=env, keep_stdin=reads_stdin, keep_stdout=as_json)
     if start.screen:
         return _run_screen(client)
-    session = Session(client)
+    conversation = Conversation(client)
+    signal.signal(signal.SIGTSTP, lambda number, frame: _suspend_with(client))
     try:
         if commands is not None:
             halt = arguments.has("--halt-on-error")
-            return run_script(session, commands, as_json=as_json, halt_on_error=halt)
+            return run_script(conversation, commands, as_json=as_json, halt_on_error=halt)
         from playscope.plain import run_prompt
 
-        return run_prompt(session)
+        return run_prompt(conversation)
     finally:
-        session.close()
+        conversation.close()
+
+
+def _suspend_with(client: Client) -> None:
+    """Ctrl-Z does not reach the runner's session, and a run must not go on unseen."""
+    signal_groups([client.pid], signal.SIGSTOP)
+    os.kill(os.getpid(), signal.SIGSTOP)
+    signal_groups([client.pid], signal.SIGCONT)
 
 
 def _require_screen() -> None:
@@ -162,16 +173,16 @@ def _require_screen() -> None:
         raise UsageError("this terminal (TERM=dumb) cannot show the full screen; pass --plain")
 
 
-def _prepare_demo(start: Start) -> Path:
+def _prepare_demo(start: Start) -> tuple[Path, dict[str, str]]:
     import tempfile
 
-    from playscope.demo import ARGS, copy_demo
+    from playscope.demo import ARGS, copy_demo, demo_environment
 
     folder = copy_demo(Path(tempfile.mkdtemp(prefix="playscope-demo-")))
     warn(f"the demo project is in {folder}")
     start.args = [*ARGS, *start.args]
     start.recording = start.recording and os.path.abspath(start.recording)
-    return folder
+    return folder, demo_environment()
 
 
 def _run_screen(client: Client) -> int:

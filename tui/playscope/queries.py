@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from playscope.arguments import Arguments, UsageError
+from playscope.conversation import Conversation
 from playscope.output import print_json, print_text
-from playscope.session import Session
 from playscope_engine.commands import quote
 from playscope_engine.protocol import Json
 
@@ -12,7 +12,7 @@ _FOUND_CODE = 1
 _ERROR_CODE = 2
 
 
-def run_query(session: Session, arguments: Arguments) -> int:
+def run_query(conversation: Conversation, arguments: Arguments) -> int:
     name = arguments.subcommand
     as_json = arguments.has("--json")
     if not as_json:
@@ -20,13 +20,13 @@ def run_query(session: Session, arguments: Arguments) -> int:
         import rich.console  # noqa: F401
 
         from playscope.answers import describe
-    if "exit" in session.wait():
-        return _failure_code(session)
+    if "exit" in conversation.wait():
+        return _failure_code(conversation)
     answer: Json = {}
     for line in _why_lines(arguments) if name == "why" else [name]:
-        answer = session.ask(line)
-        if session.ended:
-            return _failure_code(session)
+        answer = conversation.ask(line)
+        if conversation.ended:
+            return _failure_code(conversation)
         if not answer["ok"]:
             raise UsageError(answer["error"])
     if as_json:
@@ -43,6 +43,6 @@ def _why_lines(arguments: Arguments) -> list[str]:
     return [f"host {quote(arguments.values('--host')[-1])}", *select, f"why {arguments.operand}"]
 
 
-def _failure_code(session: Session) -> int:
+def _failure_code(conversation: Conversation) -> int:
     """Ansible's code, unless that could be read as an answer."""
-    return max(int(session.finish()["code"]), _ERROR_CODE)
+    return max(int(conversation.finish()["code"]), _ERROR_CODE)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import TextIO
 
 from playscope.arguments import UsageError
+from playscope.conversation import Conversation
 from playscope.output import print_json, print_text
-from playscope.session import Session
 from playscope_engine.protocol import Json
 
 
@@ -37,31 +37,33 @@ def _commands(stream: TextIO, path: str) -> Iterator[str]:
             raise not_text from None
 
 
-def run_script(session: Session, commands: Iterable[str], *, as_json: bool, halt_on_error: bool) -> int:
+def run_script(
+    conversation: Conversation, commands: Iterable[str], *, as_json: bool, halt_on_error: bool
+) -> int:
     try:
         # Ctrl-C ends the run, as a halt does.
         with suppress(KeyboardInterrupt):
-            _play(session, commands, as_json, halt_on_error)
+            _play(conversation, commands, as_json, halt_on_error)
     finally:
-        ending = session.close()
+        ending = conversation.close()
         if as_json:
             print_json({"exit": ending})
     return int(ending["code"])
 
 
-def _play(session: Session, commands: Iterable[str], as_json: bool, halt_on_error: bool) -> None:
+def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, halt_on_error: bool) -> None:
     show = _show_json if as_json else _show_words
-    first = session.wait()
+    first = conversation.wait()
     if "stop" in first:
         show(None, first)
     for line in commands:
         if not as_json:
             _echo(line)
-        answer = {"ok": False, "error": "the run has ended"} if session.ended else session.ask(line)
+        answer = {"ok": False, "error": "the run has ended"} if conversation.ended else conversation.ask(line)
         show(line, answer)
         if halt_on_error and not answer["ok"]:
             return
-    session.finish()
+    conversation.finish()
 
 
 def _show_json(line: str | None, answer: Json) -> None:

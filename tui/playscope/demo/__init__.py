@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
 
@@ -17,3 +18,12 @@ def copy_demo(folder: Path) -> Path:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
     return folder
+
+
+def demo_environment() -> dict[str, str]:
+    """Our environment without the user's Ansible settings, which could ask for root or write elsewhere."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("ANSIBLE_") or "COLOR" in name
+    }
