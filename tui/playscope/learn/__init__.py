@@ -1,0 +1,1 @@
+"""`playscope learn`: lessons that are played against a real run."""

@@ -1,0 +1,70 @@
+"""Asks the engine whether a step's goal is met, and puts what it said into words."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+
+from playscope.learn.lesson import Step
+from playscope.learn.loader import names_layer
+from playscope.learn.run import Run
+from playscope.text import one_line, place
+from playscope_engine.levels import TITLES
+from playscope_engine.protocol import Json
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The answers to `why` for the step's variable, and to `eval` for its `until`."""
+
+    why: Json
+    until: Json
+
+    @property
+    def definitions(self) -> list[Json]:
+        return self.why.get("definitions") or []
+
+    def added_since(self, start: Reading) -> list[Json]:
+        return [each for each in self.definitions if _identity(each) not in map(_identity, start.definitions)]
+
+    def meets(self, step: Step, start: Reading) -> bool:
+        winner = self.definitions[0] if self.definitions else {}
+        return (
+            (not step.wins or names_layer(step.wins, winner.get("level"), winner.get("file")))
+            and (not step.push or any(each["level"] == step.push for each in self.added_since(start)))
+            and (not step.until or self.until.get("value") is True)
+        )
+
+    def describe(self) -> str:
+        """Such as: port is 80, from group_vars/web.yml:3."""
+        name = self.why.get("name")
+        if not name:
+            return ""
+        if not self.why["defined"] or not self.definitions:
+            return f"{name} is {one_line(self.why['value']) if self.why['defined'] else 'undefined'}."
+        if self.why.get("problem") or self.why.get("deferred"):
+            return f"{name} comes from {self.origin()}."
+        return f"{name} is {one_line(self.why['value'])}, from {self.origin()}."
+
+    def origin(self) -> str:
+        winner = self.definitions[0]
+        where, title = place(winner["file"], winner["line"]), TITLES[winner["level"]]
+        if not where:
+            return title
+        # The path of a file of variables says what it is. That of a playbook does not.
+        return where if {"group_vars", "host_vars", "defaults"} & {*where.split("/")} else f"{title}, {where}"
+
+
+def read(run: Run, step: Step) -> asyncio.Future[Reading]:
+    """The questions are sent now, so they are answered before the learner's next command."""
+    why = run.ask(f"why {step.variable}") if step.variable else None
+    until = run.ask(f"eval true if ({step.until}) else false") if step.until else None
+
+    async def collect() -> Reading:
+        return Reading(await why if why else {}, await until if until else {})
+
+    return asyncio.ensure_future(collect())
+
+
+def _identity(definition: Json) -> tuple[object, ...]:
+    return definition["layer"], definition["raw"]

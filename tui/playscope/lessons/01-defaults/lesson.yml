@@ -1,0 +1,42 @@
+format: 1
+title: Role defaults against inventory
+summary: A role suggests a port, and the inventory has other plans.
+steps:
+  - at: Configure nginx
+    host: web1
+    say: >-
+      The nginx role ships a default for `http_port`. Your inventory sets it too, for the
+      group web. Read the files below. Which port does web1 get?
+    files: [roles/nginx/defaults/main.yml, group_vars/web.yml, hosts.ini]
+    predict: http_port
+    hints:
+      - A default is what a role falls back on when nobody else has an opinion.
+    then: >-
+      Each place that defines variables is a layer. The layer tree lists them, highest
+      first: the top definition wins, and those under it are shadowed.
+  - say: >-
+      Test it: take the winning layer away. Press `:` for the console, type
+      `pop group_vars/web.yml` and press Enter. No file is changed.
+    wins: role-defaults
+    commands: [pop group_vars/web.yml]
+    hints:
+      - The console is the line at the bottom. `:` puts the cursor there, and Escape leaves it.
+    then: The default was there all along. It shows once nothing lies on top of it.
+  - say: >-
+      Now add a layer at the weakest place in the inventory. Does even that beat the default?
+      Press `:` and type `push --at inventory-group {http_port: 81}`
+    push: inventory-group
+    commands: ["push --at inventory-group {http_port: 81}"]
+    hints:
+      - "`push` adds a layer, and `--at` says at which level. Mind the space after the colon."
+    then: Role defaults are the lowest level of all, so any other definition beats them.
+  - mend: Check the workers
+    variable: workers
+    say: >-
+      The play has failed: nginx needs at least one worker. The role's default is fine, so
+      what hides it? Pop that file, then `redo` the task.
+    wins: role-defaults
+    commands: [pop group_vars/all.yml]
+    hints:
+      - Find the layer where `workers` wins. Its file name is what `pop` needs.
+rule: Role defaults are the floor. Any other definition of the same name beats them.

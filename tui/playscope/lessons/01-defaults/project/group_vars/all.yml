@@ -1,0 +1,2 @@
+# Left over from a maintenance night.
+workers: 0

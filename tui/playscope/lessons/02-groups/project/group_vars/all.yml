@@ -1,0 +1,2 @@
+ntp_server: ntp.world
+mirror: mirror.world

@@ -1,0 +1,1 @@
+ntp_server: ntp.berlin

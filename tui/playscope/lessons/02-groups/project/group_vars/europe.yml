@@ -1,0 +1,2 @@
+ntp_server: ntp.europe
+mirror: mirror.europe

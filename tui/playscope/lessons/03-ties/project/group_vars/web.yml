@@ -1,0 +1,2 @@
+log_level: warning
+keep_days: 7

@@ -1,0 +1,1 @@
+domain: dev.example

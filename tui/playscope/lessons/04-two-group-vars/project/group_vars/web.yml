@@ -1,0 +1,2 @@
+cache_mb: 64
+db_host: localhost

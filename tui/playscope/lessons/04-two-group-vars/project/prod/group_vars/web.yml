@@ -1,0 +1,3 @@
+cache_mb: 4096
+domain: shop.example
+db_host: db.prod

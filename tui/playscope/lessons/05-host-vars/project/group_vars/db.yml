@@ -1,0 +1,2 @@
+max_clients: 100
+pg_version: 17

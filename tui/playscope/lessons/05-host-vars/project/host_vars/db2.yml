@@ -1,0 +1,2 @@
+max_clients: 400
+pg_version: 13

@@ -1,0 +1,2 @@
+app_user: legacy
+quota_gb: 200

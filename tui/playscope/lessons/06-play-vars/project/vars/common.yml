@@ -1,0 +1,2 @@
+channel: stable
+quota_gb: 10

@@ -1,0 +1,2 @@
+keep: 30
+target: /srv/backup

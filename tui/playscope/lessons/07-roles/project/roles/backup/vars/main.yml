@@ -1,0 +1,3 @@
+keep: 3
+hour: 1
+target: /tmp

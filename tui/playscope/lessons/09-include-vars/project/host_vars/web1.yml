@@ -1,0 +1,1 @@
+docroot: /srv/shop

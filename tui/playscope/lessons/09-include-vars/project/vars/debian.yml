@@ -1,0 +1,2 @@
+package: apache2
+docroot: /var/www

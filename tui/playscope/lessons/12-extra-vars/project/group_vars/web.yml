@@ -1,0 +1,2 @@
+region: north
+replicas: 2

@@ -1,0 +1,3 @@
+db:
+  host: localhost
+  port: 5432

@@ -1,0 +1,2 @@
+db:
+  host: db.internal

@@ -1,0 +1,2 @@
+db:
+  sslmode: disable

@@ -1,0 +1,3 @@
+release: v1
+folder: /opt/{{ release }}
+url: https://{{ domain }}/

@@ -1,0 +1,2 @@
+- name: Restart by include
+  debug: {var: service}
