@@ -8,22 +8,18 @@ import signal
 import socket
 import subprocess
 import threading
-from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import asdict
 
+from playscope.backlog import Backlog
 from playscope.terminal import PrivateTerminal
-from playscope.text import counted
 from playscope.workers import Workers, signal_groups
 from playscope_engine import protocol
 from playscope_engine.protocol import Json, Start
 
 _QUIT_SECONDS = 5.0
 _START_FAILED_CODE = 2
-# Past this many unread events, output waits in a bounded backlog, whose oldest part is cut.
-_MOST_UNREAD_EVENTS = 4000
-_MOST_BACKLOG_CHARACTERS = 4_000_000
 # The events that must come after everything that the runner printed before them.
 _AFTER_OUTPUT = ("stop", "prompt", "answered", "exit", "closed")
 
@@ -54,7 +50,7 @@ class Client:
         self._ids = itertools.count(1)
         self._pending: dict[int, Future[Json]] = {}
         self._sending = threading.Lock()
-        self._backlog = _Backlog(self.events)
+        self._backlog = Backlog(self.events)
         self._greeted = False
         self._closing = False
         self._gone = False
@@ -189,35 +185,3 @@ class Client:
             return status or 1
         self._say_last("The engine did not start. It needs Python 3.10 or later, with ansible-core.")
         return _START_FAILED_CODE
-
-
-class _Backlog:
-    """Turns output into events, in bounded memory however slowly they are read."""
-
-    def __init__(self, events: queue.SimpleQueue[Json]) -> None:
-        self._events = events
-        self._lock = threading.RLock()
-        self._waiting: deque[str] = deque()
-        self._characters = 0
-        self._cut_lines = 0
-
-    def add(self, text: str) -> None:
-        with self._lock:
-            self._waiting.append(text)
-            self._characters += len(text)
-            while self._characters > _MOST_BACKLOG_CHARACTERS:
-                oldest = self._waiting.popleft()
-                self._characters -= len(oldest)
-                self._cut_lines += oldest.count("\n")
-            if self._events.qsize() < _MOST_UNREAD_EVENTS:
-                self.flush()
-
-    def flush(self) -> None:
-        with self._lock:
-            if self._cut_lines:
-                lines = counted(self._cut_lines, "line")
-                self._waiting.appendleft(f"\n[{lines} cut here. Set ANSIBLE_LOG_PATH to keep all output.]\n")
-            if self._waiting:
-                self._events.put({"event": "output", "text": "".join(self._waiting)})
-            self._waiting.clear()
-            self._characters = self._cut_lines = 0

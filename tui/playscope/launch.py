@@ -74,7 +74,7 @@ def launch(
                 # Arguments may name descriptors that we inherited, as in `-e @<(...)`.
                 close_fds=False,
                 start_new_session=True,
-                preexec_fn=terminal and partial(fcntl.ioctl, terminal.runner_end, termios.TIOCSCTTY, 0),
+                preexec_fn=partial(_adopt, terminal.runner_end) if terminal else None,
             )
         except OSError as error:
             ours.close()
@@ -82,6 +82,11 @@ def launch(
                 terminal.close()
             raise LaunchError(f"cannot run {error.filename or interpreter}: {error.strerror}") from None
     return Client(replace(start, crash_folder=start.crash_folder or _crash_folder()), process, ours, terminal)
+
+
+def _adopt(terminal: int) -> None:
+    """Make it the controlling terminal. This runs between fork and exec, so it must take no lock."""
+    fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
 
 
 def _relay_to_user() -> RelayedTerminal | None:
