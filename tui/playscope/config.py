@@ -1,0 +1,78 @@
+"""The config file: a theme and keys. A mistake is reported, and the rest of the file still counts."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from playscope.keys import ACTION_NAMED, MOVEMENT_KEYS, Keymap
+from playscope_engine.commands import unknown
+
+_MAX_BYTES = 100_000
+_NAMED_KEY = r"f[1-9]|f1[0-9]|f2[0-4]|tab|insert|delete|up|down|left|right|home|end|pageup|pagedown"
+_KEY = re.compile(rf"\S|ctrl\+[a-z]|(ctrl\+)?(shift\+)?({_NAMED_KEY})")
+
+
+@dataclass
+class Config:
+    theme: str = "dark"
+    keymap: Keymap = field(default_factory=Keymap)
+    problems: list[str] = field(default_factory=list)
+
+
+def config_path() -> Path:
+    return platformdirs.user_config_path("playscope") / "config.toml"
+
+
+def load_config(path: Path, themes: Collection[str]) -> Config:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            return Config(problems=[f"{path}: is larger than {_MAX_BYTES:,} bytes"])
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return Config()
+    except OSError as error:
+        return Config(problems=[f"{path}: {error.strerror}"])
+    except UnicodeDecodeError:
+        return Config(problems=[f"{path}: is not UTF-8 text"])
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return Config(problems=[f"{path}: is not TOML: {error}"])
+
+    known = ("theme", "keys")
+    problems = [str(unknown("setting", name, known)) for name in settings if name not in known]
+    theme = str(settings.get("theme", Config.theme))
+    if theme not in themes:
+        problems.append(str(unknown("theme", theme, themes)))
+        theme = Config.theme
+    keymap = Keymap(_chosen_keys(settings.get("keys", {}), problems))
+    return Config(theme, keymap, [f"{path}: {problem}" for problem in problems])
+
+
+def _chosen_keys(table: object, problems: list[str]) -> dict[str, tuple[str, ...]]:
+    if not isinstance(table, dict):
+        problems.append('keys must be a table: write [keys], then lines such as continue = "f5"')
+        return {}
+    chosen: dict[str, tuple[str, ...]] = {}
+    for action, value in table.items():
+        written = [str(key) for key in (value if isinstance(value, list) else [value])]
+        keys = tuple(key if len(key) == 1 else key.lower().replace("-", "+") for key in written)
+        if action not in ACTION_NAMED:
+            problems.append(str(unknown("action", action, ACTION_NAMED)))
+        elif faults := [fault for key in keys if (fault := _fault(key, chosen))]:
+            problems.append(f"keys.{action}: {faults[0]}")
+        else:
+            chosen[action] = keys
+    return chosen
+
+
+def _fault(key: str, chosen: dict[str, tuple[str, ...]]) -> str | None:
+    if key in MOVEMENT_KEYS:
+        return f"{key!r} is kept for moving about"
+    if not _KEY.fullmatch(key):
+        return f'{key!r} is no key; write one character, or a name such as "f5" or "ctrl+r"'
+    return next((f"{key!r} is given to {other} too" for other, keys in chosen.items() if key in keys), None)

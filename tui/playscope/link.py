@@ -1,0 +1,226 @@
+"""The screen's side of the conversation with the engine: events in batches, commands in order."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from playscope.client import Client
+from playscope.state import RunState
+from playscope_engine.commands import Command, CommandError, parse
+from playscope_engine.protocol import Json
+
+# The characters of one value that an answer may bring.
+VALUE_LIMIT = 20_000
+# Repainting takes CPU from the run, so what only reports progress is shown this often.
+BATCH_SECONDS = 0.5
+# A command typed this soon after resuming is meant for the next stop.
+_TYPE_AHEAD_SECONDS = 1.5
+_BATCHED = frozenset({"output", "started", "finished", "progress", "play"})
+_ACCEPTING = ("continue", "step", "next", "finish")
+
+
+class Listener(Protocol):
+    def events_arrived(self, events: list[Json]) -> None: ...
+    def command_answered(self, line: str, name: str, answer: Json) -> None: ...
+    def queue_changed(self) -> None: ...
+    def bug_found(self, error: BaseException) -> None: ...
+
+
+@dataclass
+class _Typed:
+    line: str
+    command: Command | None
+    moves: int
+    ahead: bool
+
+
+def command_of(line: str) -> Command | None:
+    """None for a line that does not parse. The engine words the error."""
+    try:
+        return parse(line).command
+    except CommandError:
+        return None
+
+
+class Link:
+    def __init__(self, client: Client, listener: Listener) -> None:
+        self.client = client
+        self.state = RunState(client.start)
+        # The command that the engine is working on.
+        self.unanswered: Command | None = None
+        self.asked_at = 0.0
+        self._listener = listener
+        self._typed: deque[_Typed] = deque()
+        self._sending = False
+        self._arrived: deque[Json] = deque()
+        self._flush_due = False
+        self._awaited: set[asyncio.Future[None]] = set()
+        self._reader_done = threading.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._open = False
+
+    @property
+    def typed_ahead(self) -> list[str]:
+        return [typed.command.name for typed in self._typed if typed.command]
+
+    @property
+    def idle(self) -> bool:
+        """Whether everything asked for has been answered and shown."""
+        return not self._tasks
+
+    def open(self) -> None:
+        self._open = True
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=self._read_events, args=(loop,), daemon=True).start()
+
+    def stop_listening(self) -> None:
+        self._open = False
+        for task in self._tasks:
+            task.cancel()
+
+    def drain(self) -> None:
+        """Add what came after the screen closed to the state. Call it once the client is closed."""
+        self._reader_done.wait(5)
+        while self._arrived:
+            self.state.apply(self._arrived.popleft())
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+        return task
+
+    async def look(self, line: str, limit: int = VALUE_LIMIT) -> Json:
+        """Ask a command that changes nothing, without an echo."""
+        return await self._answer(self.client.command(line, limit))
+
+    async def view(self, view: str, /, **fields: object) -> Json:
+        return await self._answer(self.client.view(view, **fields))
+
+    def submit(self, line: str) -> None:
+        """Run a user's command, after those typed before it."""
+        command = command_of(line)
+        if command and command.name in ("pause", "cancel", "quit") and self.state.moving:
+            self._typed.clear()
+            self.spawn(self._send(line, command))
+        else:
+            soon = time.monotonic() - self.state.resumed_at < _TYPE_AHEAD_SECONDS
+            ahead = soon or self._sending or bool(self._typed)
+            self._typed.append(_Typed(line, command, self.state.moves, ahead))
+            self._send_next()
+        self._listener.queue_changed()
+
+    def interrupt(self) -> None:
+        self._typed.clear()
+        self.client.interrupt()
+
+    def _send_next(self) -> None:
+        if self._sending or not self._typed or self._must_wait(self._typed[0]):
+            return
+        typed = self._typed.popleft()
+        if unseen := self._unseen_danger(typed):
+            self._typed.clear()
+            error = f"not run: it was typed before you could see {unseen}"
+            self._listener.command_answered(typed.line, "", {"ok": False, "error": error})
+            return
+        self._sending, self.unanswered, self.asked_at = True, typed.command, time.monotonic()
+        self.spawn(self._send_in_turn(typed))
+
+    def _must_wait(self, typed: _Typed) -> bool:
+        command, state = typed.command, self.state
+        if not state.moving or command is None or state.mode not in command.modes:
+            return False
+        if "starting" in command.phases:
+            return False
+        # A mistyped command reads as Python, and should not wait for its error.
+        return typed.ahead or (state.phase not in command.phases and command.name != "python")
+
+    def _unseen_danger(self, typed: _Typed) -> str | None:
+        state = self.state
+        if typed.command is None or typed.moves == state.moves or not state.live:
+            return None
+        if typed.command.name in _ACCEPTING and state.failing:
+            return "this failure"
+        if typed.command.name == "redo" and state.phase == "after" and state.stop.get("notes"):
+            return "the note on this stop"
+        return None
+
+    async def _send_in_turn(self, typed: _Typed) -> None:
+        try:
+            await self._send(typed.line, typed.command)
+        finally:
+            self._sending, self.unanswered = False, None
+            if self._open:
+                self._send_next()
+                self._listener.queue_changed()
+
+    async def _send(self, line: str, command: Command | None) -> None:
+        moves = self.state.moves
+        answer = await self.look(line)
+        if answer.get("resumed") and moves == self.state.moves:
+            self.state.resume()
+        self._listener.command_answered(line, command.name if command else "", answer)
+
+    async def _answer(self, sent: concurrent.futures.Future[Json]) -> Json:
+        """Pass the answer through the queue of events, so that it overtakes none of them."""
+        if self.state.closed:
+            return await asyncio.wrap_future(sent)
+        reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._awaited.add(reached)
+        sent.add_done_callback(lambda _: self.client.events.put({"event": "answer", "reached": reached}))
+        try:
+            await reached
+        finally:
+            self._awaited.discard(reached)
+        return await asyncio.wrap_future(sent)
+
+    def _read_events(self, loop: asyncio.AbstractEventLoop) -> None:
+        kind = ""
+        while kind != "closed":
+            event = self.client.events.get()
+            kind = event["event"]
+            self._arrived.append(event)
+            # The loop closes before the engine does.
+            with contextlib.suppress(RuntimeError):
+                if kind not in _BATCHED:
+                    loop.call_soon_threadsafe(self._flush)
+                elif not self._flush_due:
+                    self._flush_due = True
+                    delay = BATCH_SECONDS if self.state.moving else 0.02
+                    loop.call_soon_threadsafe(loop.call_later, delay, self._flush)
+        self._reader_done.set()
+
+    def _flush(self) -> None:
+        if not self._open:
+            return
+        self._flush_due = False
+        events = [self._arrived.popleft() for _ in range(len(self._arrived))]
+        news = [event for event in events if event["event"] != "answer"]
+        for event in news:
+            self._guarded(self.state.apply, event)
+        if news:
+            self._guarded(self._listener.events_arrived, news)
+        reached = [event["reached"] for event in events if event["event"] == "answer"]
+        for future in list(self._awaited) if self.state.closed else reached:
+            if not future.done():
+                future.set_result(None)
+        self._guarded(self._send_next)
+
+    def _guarded(self, call: Callable[..., None], *arguments: object) -> None:
+        try:
+            call(*arguments)
+        except Exception as error:
+            self._listener.bug_found(error)
+
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._listener.bug_found(error)

@@ -1,0 +1,1 @@
+"""The debugger's screen, and what opens over it."""

@@ -1,0 +1,322 @@
+"""The debugger: panes, console and bars around one client."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from playscope.client import Client
+from playscope.echo import echo_of
+from playscope.keyboard import KeyScreen
+from playscope.keys import ACTION_NAMED, Keymap
+from playscope.link import Link, command_of
+from playscope.screens.actions import Actions
+from playscope.screens.dialogs import PromptDialog, QuitDialog
+from playscope.screens.follower import Follower
+from playscope.text import label
+from playscope.widgets import status
+from playscope.widgets.answer import ArgsPane, ResultPane
+from playscope.widgets.arrangement import EXTRA, is_compact
+from playscope.widgets.bars import Bar, KeyBar
+from playscope.widgets.console import Console
+from playscope.widgets.deck import Deck
+from playscope.widgets.document import Paragraph
+from playscope.widgets.hosts import HostsPane
+from playscope.widgets.layers import LayersPane
+from playscope.widgets.output import OutputPane
+from playscope.widgets.pane import Pane
+from playscope.widgets.rows import Rows
+from playscope.widgets.source import SourcePane
+from playscope.widgets.tasks import TasksPane
+from playscope.widgets.transcript import TranscriptPane
+from playscope.widgets.why import WhyPane
+from playscope_engine.protocol import Json
+
+if TYPE_CHECKING:
+    from playscope.app import PlayscopeApp
+
+# An action, its key and a word for it.
+FooterKey = tuple[str, str, str]
+
+
+class DebuggerScreen(KeyScreen[None]):
+    """It owns the client, and closes it when it is removed. Subclasses override the methods marked Hook."""
+
+    EXTRA_ROWS: ClassVar[int] = 7
+
+    def __init__(self, client: Client) -> None:
+        super().__init__()
+        self.keys: Keymap = cast("PlayscopeApp", self.app).config.keymap
+        self._follower = Follower(self)
+        self.link = link = Link(client, self._follower)
+        self.state = link.state
+        self.hosts, self.tasks, self.source = HostsPane(link), TasksPane(link), SourcePane(link)
+        self.why, self.result, self.args = WhyPane(link), ResultPane("result", link), ArgsPane("args", link)
+        self.output, self.transcript, self.layer_tree = (
+            OutputPane(link),
+            TranscriptPane(link),
+            LayersPane(link),
+        )
+        self.console = Console(link)
+        self.deck: Deck
+        self.pane_name = "layers"
+        self.typing = False
+        self._actions = Actions(self)
+        self._crumbs, self._situation, self._footer = Bar("crumbs"), Bar("situation"), KeyBar("footer")
+        self._notes = Static(id="notes")
+        self._noted: list[str] = []
+
+    def extra_pane(self) -> Widget | None:
+        """Hook: one more pane, in view at every size with at least `EXTRA_ROWS` rows where there is room."""
+        return None
+
+    def event_arrived(self, event: Json) -> None:
+        """Hook: each event of the engine, in order, once `state` has taken it."""
+
+    def answered(self, line: str, name: str, answer: Json) -> None:
+        """Hook: the answer to each command of the user's. `name` is the command's, and not an alias."""
+
+    def leave(self) -> None:
+        """Hook: the user has quit, and the run is over."""
+        self.app.exit()
+
+    def run_command(self, line: str) -> None:
+        """Hook: every key's and every typed command comes through here before it is sent."""
+        command = command_of(line)
+        if command and command.name == "quit":
+            self.request_quit()
+        else:
+            self.link.submit(line)
+
+    def request_quit(self) -> None:
+        """Hook: `q`. Asks first while the run is live."""
+        if not self.state.live:
+            self._follower.leave_when_done()
+            return
+        dialog = QuitDialog(self._follower.end_run)
+        self.app.push_screen(dialog)
+        self.link.spawn(dialog.fetch_warnings(self.link))
+
+    def footer_keys(self) -> list[FooterKey]:
+        """Hook: the keys on the footer's left, the most useful first. A click on one calls `perform`."""
+        target, mode = self._actions.target, self.state.mode
+        running = status.run_actions(self.state)
+        names = [*running[:2], *target.actions[:4], *running[2:], "filter", *target.actions[4:]]
+        words = {"pop": "restore"} if target.state == "popped" else {}
+        return [
+            (name, self.keys.label(name), words.get(name, name))
+            for name in names
+            if ACTION_NAMED[name].works_in(mode) and self.keys.label(name)
+        ]
+
+    def perform(self, action: str) -> None:
+        """Hook: an action of the key table, by key, click, menu or palette."""
+        self._actions.perform(action)
+
+    def compose(self) -> ComposeResult:
+        own = (self.hosts, self.tasks, self.source, self.why, self.result, self.args, self.output)
+        panes: dict[str, Widget] = {str(pane.id): pane for pane in (*own, self.transcript, self.layer_tree)}
+        if (extra := self.extra_pane()) is not None:
+            panes[EXTRA] = extra.add_class("pane")
+        self.deck = Deck(panes, self.state, self.keys, self.EXTRA_ROWS)
+        yield from (self._crumbs, self._situation, self._notes, self.deck, self.console, self._footer)
+
+    def on_mount(self) -> None:
+        self.link.open()
+        self._follower.begin()
+        self.console.end()
+        self.focus_pane(self.pane_name)
+
+    async def on_unmount(self) -> None:
+        self.link.stop_listening()
+        await asyncio.to_thread(self.link.client.close)
+
+    def on_resize(self) -> None:
+        self.set_class(is_compact(self.app.size), "compact")
+        self.deck.bring(self.pane_name)
+        self.redraw()
+
+    @property
+    def pane(self) -> Widget:
+        """The pane that has the focus, or will have it again after the console."""
+        return self.deck.panes[self.pane_name]
+
+    def focus_pane(self, name: str) -> None:
+        self.pane_name = name
+        self.deck.bring(name)
+        if not self.typing:
+            self.set_focus(self.pane, scroll_visible=False)
+        self.redraw()
+
+    def show_pane(self, name: str) -> None:
+        """Bring a pane into view. It takes the focus only from a pane that it covers."""
+        self.deck.bring(name)
+        if not self.deck.in_view(self.pane_name):
+            self.focus_pane(name)
+
+    def show_variable(self, name: str) -> None:
+        """Narrow the layers to a variable, and list its definitions."""
+        self.layer_tree.set_filter(name)
+        self.layer_tree.reveal(name)
+        self.why.follow(name)
+        self.show_pane("why")
+
+    def visit(self, file: str, line: int) -> None:
+        self.source.visit(file, line)
+        self.focus_pane("source")
+
+    def tell(self, sentence: str, style: str = "", keep: bool = False) -> None:
+        """Say something over the console line, and with `keep` in the transcript too."""
+        text = Text.assemble((label(sentence), style))
+        self.console.say(text)
+        if keep:
+            self.transcript.add([Paragraph(text)])
+
+    def redraw(self) -> None:
+        """Bring the bars and frames up to date. What has not changed is not painted."""
+        width = self.app.size.width
+        self._crumbs.show(*status.crumbs(self.state, width - 2))
+        self._situation.show(*status.situation(self.link, self.keys, width - 2))
+        always = ("console", "help", "quit") if width < 140 else ("console", "palette", "help", "quit")
+        last = [(name, self.keys.label(name), name) for name in always if self.keys.label(name)]
+        self._footer.offer(self.footer_keys(), last, width)
+        notes = (self.state.stop.get("notes") or []) if self.state.stopped else []
+        if notes != self._noted:
+            self._noted, self._notes.display = notes, bool(notes)
+            self._notes.update(Text("\n".join(f"Note: {label(note)}" for note in notes)))
+        self.deck.settle()
+
+    def ask_prompt(self) -> None:
+        prompt = self.state.prompt
+        if prompt is None or prompt["seconds"] is not None:
+            self.tell("Ansible is not asking anything.")
+        else:
+            self.app.push_screen(PromptDialog(prompt, self._answer_prompt, self.request_quit))
+
+    def _answer_prompt(self, text: str) -> None:
+        self.link.client.type(f"{text}\n")
+
+    def open_console(self, text: str = "") -> None:
+        self.console.begin(text)
+        self._set_typing(True)
+
+    def open_filter(self, pane: Pane) -> None:
+        self.focus_pane(str(pane.id))
+        self.console.begin(pane.filter, pane)
+        self._set_typing(True)
+
+    def _set_typing(self, typing: bool) -> None:
+        self.typing = typing
+        self.set_class(typing, "typing")
+        if not typing:
+            self.console.end()
+        self.set_focus(self.console.line if typing else self.pane, scroll_visible=False)
+
+    def take_key(self, key: str) -> bool:
+        pane, action = self.pane, self.keys.action(key)
+        if self.typing:
+            self._type(key)
+        elif isinstance(pane, Rows) and pane.take_key(key):
+            if isinstance(pane, Pane) and pane.fetching:
+                self.hold_keys(pane.fetching)
+        elif key in ("enter", "space") and isinstance(pane, Rows):
+            self._actions.enter()
+        elif key == "escape":
+            self._escape()
+        elif action:
+            self.perform(action)
+        else:
+            return False
+        self.redraw()
+        return True
+
+    def take_paste(self, text: str) -> bool:
+        if not self.typing:
+            self.open_console()
+        self.console.line.write(text)
+        return True
+
+    def _escape(self) -> None:
+        filtered = [pane for pane in (self.pane, self.layer_tree) if isinstance(pane, Pane) and pane.filter]
+        if self.deck.maximised:
+            self.perform("maximise")
+        elif filtered:
+            filtered[0].set_filter("")
+        elif self.pane_name not in ("layers", "why"):
+            self.focus_pane("why" if self.state.failing else "layers")
+
+    def _type(self, key: str) -> None:
+        console, pane = self.console, self.console.filtering
+        if key == "ctrl+c" and (self.state.moving or self.link.unanswered):
+            self.perform("pause")
+        elif pane and key in ("escape", "ctrl+c", "enter", "up", "down", "tab"):
+            pane.set_filter("" if key in ("escape", "ctrl+c") else console.line.value)
+            self._set_typing(False)
+            if pane.fetching:
+                self.hold_keys(pane.fetching)
+        elif key in ("escape", "ctrl+c"):
+            self._set_typing(False)
+        elif key == "enter":
+            self._submit(console.line.value.strip())
+        elif key in ("up", "down"):
+            console.recall(1 if key == "up" else -1)
+        elif key in ("tab", "shift+tab"):
+            self.hold_keys(console.complete(1 if key == "tab" else -1))
+        elif key in ("pageup", "pagedown") and isinstance(self.pane, Rows):
+            (self.transcript if self.transcript.in_view else self.pane).take_key(key)
+        elif not console.line.take_key(key) and (action := self.keys.action(key)):
+            self.perform(action)
+
+    def _submit(self, line: str) -> None:
+        # A line that a key began is that key's one command; the next key should be a key again.
+        once = self.console.begun_by_key
+        self.console.begin()
+        if once or not line:
+            self._set_typing(False)
+        if line:
+            if echo_of(line, {}) == line:
+                self.console.remember(line)
+            self.run_command(line)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        pane = self.console.filtering
+        if pane and pane.filter != self.console.line.value:
+            pane.set_filter(self.console.line.value)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        """Follow a focus that the mouse moved."""
+        if event.widget is not self.focused:
+            return
+        if event.widget is self.console.line:
+            if not self.typing:
+                self.open_console()
+            return
+        within = event.widget.ancestors_with_self
+        self.pane_name = next(
+            (name for name, pane in self.deck.panes.items() if pane in within), self.pane_name
+        )
+        if self.typing:
+            self._set_typing(False)
+        self.redraw()
+
+    def on_rows_moved(self) -> None:
+        self.redraw()
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        if event.menu:
+            self.perform("menu")
+        elif not self.typing:
+            self.take_key("enter")
+
+    def on_deck_tab_chosen(self, event: Deck.TabChosen) -> None:
+        self.focus_pane(event.name)
+
+    def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
+        self.perform(event.action)
+        self.redraw()

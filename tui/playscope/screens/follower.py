@@ -1,0 +1,228 @@
+"""How the debugger's screen follows the engine: what each event and answer makes it fetch and show."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from playscope.answers import describe, describe_stop
+from playscope.echo import echo_of
+from playscope.screens.dialogs import PromptDialog, QuitDialog
+from playscope.screens.ladder import Ladder
+from playscope.screens.overlay import Overlay
+from playscope.text import label
+from playscope.widgets.document import Paragraph, paragraphs_of
+from playscope_engine.commands import BY_NAME, parse
+from playscope_engine.protocol import Json
+
+if TYPE_CHECKING:
+    from playscope.screens.debugger import DebuggerScreen
+
+# While tasks run, the layers are fetched this often at most, and take at most this share of the time.
+_LIVE_SECONDS = 1.5
+_LIVE_SHARE = 0.02
+_BREAKPOINT_COMMANDS = ("break", "delete", "watch")
+
+
+class Follower:
+    def __init__(self, screen: DebuggerScreen) -> None:
+        self._screen = screen
+        self._leaving = False
+        self._left = False
+        self._progressed = False
+        self._next_live_look = 0.0
+
+    def begin(self) -> None:
+        self._screen.set_interval(1, self._tick)
+
+    def end_run(self) -> None:
+        self._leaving = True
+        if self._screen.state.live:
+            self._screen.link.submit("quit")
+        self.queue_changed()
+
+    def leave_when_done(self) -> None:
+        """Leave once the commands typed before `q` have been answered."""
+        self._leaving = True
+        self.queue_changed()
+
+    def queue_changed(self) -> None:
+        screen = self._screen
+        waiting = screen.link.unanswered or (screen.link.typed_ahead and not screen.state.moving)
+        if self._leaving and not (self._left or screen.state.live or waiting):
+            self._left = True
+            screen.leave()
+        else:
+            screen.redraw()
+
+    def bug_found(self, error: BaseException) -> None:
+        if isinstance(error, Exception):
+            self._screen.app._handle_exception(error)
+
+    def events_arrived(self, events: list[Json]) -> None:
+        screen = self._screen
+        for event in events:
+            with screen.reporting_bugs():
+                self._follow(event)
+            with screen.reporting_bugs():
+                screen.event_arrived(event)
+        kinds = {event["event"] for event in events}
+        if kinds & {"output", "closed"}:
+            screen.output.invalidate()
+        if kinds & {"started", "finished", "progress", "play"}:
+            screen.hosts.invalidate()
+            self._progressed = self._progressed or bool(kinds & {"started", "finished"})
+        self.queue_changed()
+
+    def _follow(self, event: Json) -> None:
+        screen = self._screen
+        match event["event"]:
+            case "stop":
+                self._stopped(event["stop"])
+            case "exit":
+                self._ended()
+            case "focus":
+                self._refresh()
+            case "prompt" if event is screen.state.prompt and event["seconds"] is None:
+                self._close(PromptDialog)
+                screen.ask_prompt()
+            case "answered":
+                self._close(PromptDialog)
+            case "notice" | "refused":
+                screen.tell(event.get("text") or event["error"], "yellow", keep=True)
+
+    def _close(self, kind: type[Overlay[None]]) -> bool:
+        top = self._screen.app.screen
+        if isinstance(top, kind):
+            top.close()
+        return isinstance(top, kind)
+
+    def _stopped(self, stop: Json) -> None:
+        screen = self._screen
+        screen.transcript.add(paragraphs_of(describe_stop(stop)))
+        screen.source.follow_task()
+        screen.why.show_task()
+        self._refresh()
+        screen.link.spawn(self._list_hosts_and_breakpoints())
+        if screen.state.failing:
+            screen.focus_pane("why")
+        elif stop["when"] == "after" and not screen.result.in_view:
+            screen.show_pane("why")
+        elif stop["when"] == "before" and screen.pane_name == "why" and not screen.source.in_view:
+            screen.show_pane("source")
+        if screen.state.failing:
+            screen.link.spawn(self._reveal_suspect())
+
+    def _ended(self) -> None:
+        screen = self._screen
+        self._close(PromptDialog)
+        # The user wanted to leave, and there is no run left to ask about.
+        self._leaving = self._close(QuitDialog) or self._leaving
+        if self._leaving:
+            return
+        screen.why.show_task()
+        if screen.state.mode == "run" or not screen.state.loaded:
+            screen.show_pane("output")
+        if screen.state.loaded:
+            self._refresh()
+            screen.link.spawn(self._list_hosts_and_breakpoints())
+        else:
+            screen.focus_pane("output")
+            screen.deck.maximised = "output"
+
+    def _refresh(self) -> None:
+        screen = self._screen
+        for pane in (screen.why, screen.layer_tree, screen.source, screen.tasks, screen.result, screen.args):
+            pane.invalidate()
+        screen.hosts.invalidate()
+
+    async def _reveal_suspect(self) -> None:
+        screen = self._screen
+        if screen.why.fetching:
+            await asyncio.wait([screen.why.fetching])
+        if suspect := screen.why.suspect:
+            screen.layer_tree.reveal(suspect)
+
+    async def _list_hosts_and_breakpoints(self) -> None:
+        screen = self._screen
+        state = screen.state
+        moves, answer = state.moves, await screen.link.look("hosts")
+        if answer["ok"] and moves == state.moves and not state.moving:
+            state.list_hosts(answer["hosts"])
+            screen.hosts.invalidate()
+        if state.mode in BY_NAME["breakpoints"].modes:
+            state.breakpoints = (await screen.link.look("breakpoints")).get("breakpoints", [])
+            screen.source.refresh()
+            screen.tasks.refresh()
+
+    def _tick(self) -> None:
+        screen = self._screen
+        if screen.state.moving:
+            if screen.state.busy:
+                screen.hosts.refresh()
+            if self._progressed and time.monotonic() >= self._next_live_look:
+                self._progressed, self._next_live_look = False, float("inf")
+                screen.link.spawn(self._look_while_running())
+        if screen.state.moving or screen.link.unanswered:
+            screen.redraw()
+
+    async def _look_while_running(self) -> None:
+        screen = self._screen
+        began = time.monotonic()
+        panes = (screen.layer_tree, screen.tasks, screen.source)
+        try:
+            for pane in panes:
+                pane.invalidate()
+            if fetching := [pane.fetching for pane in panes if pane.fetching]:
+                await asyncio.wait(fetching)
+        finally:
+            took = time.monotonic() - began
+            self._next_live_look = began + max(_LIVE_SECONDS, min(took / _LIVE_SHARE, took + 5))
+
+    def command_answered(self, line: str, name: str, answer: Json) -> None:
+        screen = self._screen
+        echo = echo_of(line, answer)
+        if echo != line:
+            screen.console.forget(line)
+        asked = Text.assemble(("› ", "bold blue"), (label(echo[:1000]), "bold"))
+        told = describe(name, answer)
+        screen.transcript.add(
+            [Paragraph(asked), *(paragraphs_of(told, bool(answer.get("cut"))) if told else [])]
+        )
+        if answer["ok"] and self._shown_in_its_own_view(line, name, answer):
+            screen.console.say(asked)
+        elif self._fits_the_echo(asked, told):
+            screen.console.say(Text("  ").join([asked, told]))
+        else:
+            screen.console.say(asked)
+            screen.show_pane("console")
+        if answer.get("resumed") and screen.state.moving:
+            screen.why.show_task()
+            screen.hosts.invalidate()
+        elif name in (*_BREAKPOINT_COMMANDS, "try"):
+            screen.link.spawn(self._list_hosts_and_breakpoints())
+        screen.answered(line, name, answer)
+
+    def _fits_the_echo(self, asked: Text, told: Text) -> bool:
+        lines = Text("  ").join([asked, told]).plain[:2000].split("\n")
+        width = max(20, self._screen.app.size.width - 8)
+        return sum(1 + len(line) // width for line in lines) <= 3
+
+    def _shown_in_its_own_view(self, line: str, name: str, answer: Json) -> bool:
+        screen = self._screen
+        if name == "why":
+            screen.why.follow(parse(line).text)
+            screen.focus_pane("why")
+        elif name == "explain":
+            screen.why.show_task()
+            screen.focus_pane("why")
+        elif name in ("result", "args"):
+            screen.show_pane(name)
+        elif name == "ladder":
+            screen.app.push_screen(Ladder(answer, screen.state.host))
+        else:
+            return False
+        return True

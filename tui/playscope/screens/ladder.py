@@ -1,0 +1,84 @@
+"""Every precedence level for one variable, on the screen and as an SVG for a slide."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import re
+from pathlib import Path
+
+from rich.console import Console
+from rich.terminal_theme import TerminalTheme
+from rich.text import Text
+
+from playscope import wording
+from playscope.screens.overlay import Overlay
+from playscope.text import label
+from playscope.widgets.document import Document, Paragraph
+from playscope.widgets.marks import value_text
+from playscope_engine.protocol import Json
+
+_VALUE_WIDTH = 28
+
+
+def ladder_lines(answer: Json) -> list[Text]:
+    rows = []
+    for rung in answer["rungs"]:
+        if not rung["definitions"]:
+            rows.append([Text(f"│ {rung['title']}", "dim"), Text(), Text(), Text()])
+        for each in rung["definitions"]:
+            state = "popped" if each.get("popped") else "wins" if each.get("wins") else "shadowed"
+            sign, style = {"wins": ("▶", "bold green"), "shadowed": ("●", "yellow"), "popped": ("○", "red")}[
+                state
+            ]
+            value = value_text(each.get("raw"))
+            value.truncate(_VALUE_WIDTH, overflow="ellipsis")
+            title = Text.assemble((f"{sign} ", style), (rung["title"], "bold"))
+            rows.append([title, Text(state, style), value, wording.location(each)])
+    return list(wording.table(rows))
+
+
+def export_svg(title: str, lines: list[Text], colours: TerminalTheme, stem: Path) -> Path:
+    """Write the lines to a file that did not exist, and return its path."""
+    width = max(60, *(line.cell_len + 2 for line in lines))
+    console = Console(file=io.StringIO(), record=True, width=width, color_system="truecolor")
+    for line in lines:
+        console.print(Text.assemble(" ", line))
+    names = (stem.with_name(f"{stem.name}{f'-{n}' if n > 1 else ''}.svg") for n in itertools.count(1))
+    path = next(name for name in names if not name.exists())
+    with path.open("x", encoding="utf-8") as file:
+        file.write(console.export_svg(title=title, theme=colours))
+    return path
+
+
+class Ladder(Overlay[None]):
+    def __init__(self, answer: Json, host: str | None) -> None:
+        self._variable = answer["name"]
+        self._heading = f"{next(wording.variable(answer)).plain} on {label(host)}, highest level first"
+        self._lines = ladder_lines(answer)
+        self._text = Document()
+        self._text.paragraphs = [Paragraph(line) for line in self._lines]
+        super().__init__(self._heading, "s saves an SVG · Escape closes", self._text)
+        self._text.styles.max_height = len(self._lines)
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._text.move_to, self._last_definition())
+
+    def _last_definition(self) -> int:
+        """On a short screen, show the winner and as much as fits of what it beat."""
+        return next((n for n, line in enumerate(self._lines) if line.plain.startswith("▶")), 0)
+
+    def take_key(self, key: str) -> bool:
+        if key in ("escape", "q", "enter", "ctrl+c"):
+            self.close()
+        elif key == "s":
+            stem = Path("ladder-" + re.sub(r"[^\w-]+", "-", self._variable)[:80])
+            try:
+                path = export_svg(self._heading, self._lines, self.app.ansi_theme, stem)
+            except OSError as error:
+                self.hint(f"cannot write {stem}.svg: {error.strerror}")
+            else:
+                self.hint(f"saved {label(path.absolute())}")
+        else:
+            self._text.take_key(key)
+        return True

@@ -1,0 +1,1 @@
+"""The panes and bars of the TUI."""

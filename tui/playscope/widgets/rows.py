@@ -1,0 +1,178 @@
+"""A list with a cursor that draws only the rows in view, so its length costs nothing."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from playscope.widgets.guard import Guarded
+from playscope.widgets.target import Target
+
+_SIDEWAYS = 16
+_WHEEL = 3
+
+
+class Rows(Guarded, Widget, can_focus=True):
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor", "rows--edge", "rows--thumb"}
+
+    class Chosen(Message):
+        """A row was clicked to the effect of Enter, or with the right button."""
+
+        def __init__(self, menu: bool = False) -> None:
+            super().__init__()
+            self.menu = menu
+
+    class Moved(Message):
+        """What is under the cursor changed, and not by a key."""
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.cursor = 0
+        self.top = 0
+        self.shift = 0
+        self._rows_in_view = 10
+        self._columns = 78
+        self._dragging = False
+
+    def count(self) -> int:
+        raise NotImplementedError
+
+    def draw(self, index: int, width: int) -> Text:
+        raise NotImplementedError
+
+    def target(self) -> Target:
+        return Target()
+
+    def activate(self) -> bool:
+        """Handle Enter here. False leaves it to the target."""
+        return False
+
+    def sideways(self, step: int) -> None:
+        self.shift = max(0, self.shift + step * _SIDEWAYS)
+        self.refresh()
+
+    def marked(self, index: int) -> bool:
+        return index == self.cursor
+
+    def chosen_by_click(self, column: int) -> bool:
+        """Whether one click on the cursor's row does what Enter does."""
+        return False
+
+    def resized(self) -> None:
+        self.move_to(self.cursor)
+
+    def text_under_cursor(self) -> str:
+        return self.draw(self.cursor, self._columns).plain.strip() if self.count() else ""
+
+    def step(self, rows: int) -> None:
+        self.move_to(self.cursor + rows)
+
+    def move_to(self, index: int, above: int | None = None) -> None:
+        """`above` asks for that many rows over the cursor; otherwise the view moves as little as it can."""
+        self.cursor = max(0, min(index, self.count() - 1))
+        margin = min(2, (self._rows_in_view - 1) // 2)
+        nearest = min(max(self.top, self.cursor + margin + 1 - self._rows_in_view), self.cursor - margin)
+        self.scroll_rows_to(nearest if above is None else self.cursor - above)
+
+    def scroll_rows_to(self, top: int) -> None:
+        self.top = max(0, min(top, self.count() - self._rows_in_view))
+        self.refresh()
+
+    def take_key(self, key: str) -> bool:
+        page = max(1, self._rows_in_view - 1)
+        match key:
+            case "down" | "j":
+                self.step(1)
+            case "up" | "k":
+                self.step(-1)
+            case "pagedown" | "ctrl+d":
+                self.move_to(self.cursor + page, self.cursor - self.top)
+            case "pageup" | "ctrl+u":
+                self.move_to(self.cursor - page, self.cursor - self.top)
+            case "home" | "g":
+                self.move_to(0)
+            case "end" | "G":
+                self.move_to(self.count())
+            case "left" | "h":
+                self.sideways(-1)
+            case "right" | "l":
+                self.sideways(1)
+            case "enter" | "space":
+                return self.activate()
+            case _:
+                return False
+        return True
+
+    def render_line(self, y: int) -> Strip:
+        with self.reporting_bugs():
+            return self._strip(y)
+        return Strip.blank(self.size.width, self.rich_style)
+
+    def _strip(self, y: int) -> Strip:
+        index, width, base = self.top + y, max(1, self.size.width - 2), self.rich_style
+        style, edge, segments = base, " ", []
+        if index < self.count():
+            text = self.draw(index, width)
+            segments = list(Segment.apply_style(text.render(self.app.console), self._style_of(text)))
+            if self.marked(index):
+                style = base + self.get_component_rich_style("rows--cursor")
+                edge = "▌" if self.has_focus else " "
+        row = Strip(segments).crop_extend(self.shift, self.shift + width, None).apply_style(style)
+        left = Segment(edge, style + self.get_component_rich_style("rows--edge", partial=True))
+        return Strip([left, *row, self._scrollbar(y, base, style)], width + 2)
+
+    def _style_of(self, text: Text) -> Style:
+        # `Text.render` leaves out the style of a text that has no spans.
+        return self.app.console.get_style(text.style)
+
+    def _scrollbar(self, y: int, base: Style, row: Style) -> Segment:
+        count, height = self.count(), self._rows_in_view
+        if count > height:
+            length = max(1, height * height // count)
+            start = round(self.top / (count - height) * (height - length))
+            if start <= y < start + length:
+                return Segment("▐", base + self.get_component_rich_style("rows--thumb", partial=True))
+        return Segment(" ", row)
+
+    def on_resize(self) -> None:
+        if self.size.height:
+            self._rows_in_view, self._columns = self.size.height, max(1, self.size.width - 2)
+            self.resized()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_rows_to(self.top + _WHEEL)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_rows_to(self.top - _WHEEL)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        at = event.get_content_offset(self)
+        self._dragging = bool(at and at.x == self.size.width - 1 and self.count() > self._rows_in_view)
+        self._drag(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if event.button:
+            self._drag(event)
+
+    def _drag(self, event: events.MouseEvent) -> None:
+        if self._dragging:
+            share = event.get_content_offset_capture(self).y / max(1, self._rows_in_view - 1)
+            self.scroll_rows_to(round(share * (self.count() - self._rows_in_view)))
+
+    def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset(self)
+        if at is None or self._dragging or self.top + at.y >= self.count():
+            return
+        self.move_to(self.top + at.y, at.y)
+        self.post_message(self.Moved())
+        if event.button == 3:
+            self.post_message(self.Chosen(menu=True))
+        elif event.chain == (1 if self.chosen_by_click(at.x - 1) else 2):
+            self.post_message(self.Chosen())
