@@ -5,7 +5,6 @@ from __future__ import annotations
 import subprocess
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ from playscope.screens.viewer import Viewer, as_copied
 from playscope.text import counted
 from playscope.widgets.pane import Pane
 from playscope.widgets.rows import Rows
-from playscope.widgets.target import Target
+from playscope.widgets.target import Target, root_name
 from playscope_engine.commands import COMMANDS, quote
 from playscope_engine.protocol import Json
 
@@ -84,20 +83,22 @@ class Actions:
         elif not target.variable:
             self._run(f"pop {quote(target.layer)}")
         elif target.state == "wins":
-            self._run(f"pop --var {quote(_root(target.variable))}")
+            self._run(f"pop --var {quote(target.variable)}")
         else:
-            self._screen.tell("Only a winning definition pops alone. On a layer's row, this pops the layer.")
+            self._run(f"pop --var {quote(target.variable)} {quote(target.layer)}")
 
     def _do_push(self) -> None:
         target = self.target
         at = f"--at {target.level} " if target.level not in (None, "pushed", "magic") else ""
-        self._screen.open_console(f"push {at}" + (f"{_root(target.variable)}: " if target.variable else ""))
+        self._screen.open_console(
+            f"push {at}" + (f"{root_name(target.variable)}: " if target.variable else "")
+        )
 
     def _do_set(self) -> None:
         target = self.target
-        self._screen.open_console(f"set {_root(target.variable)}=" if target.variable else "set ")
+        self._screen.open_console(f"set {target.variable}=" if target.variable else "set ")
         if target.variable:
-            self._then_keys(self._offer_value(replace(target, variable=_root(target.variable))))
+            self._then_keys(self._offer_value(target))
 
     async def _offer_value(self, target: Target) -> None:
         console = self._screen.console
@@ -270,10 +271,6 @@ class Actions:
             self._screen.keys.label(name),
             partial(self._screen.perform, name),
         )
-
-
-def _root(path: str) -> str:
-    return path.replace("[", ".").partition(".")[0]
 
 
 def _shown_value(answer: Json) -> object:

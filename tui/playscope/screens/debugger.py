@@ -105,6 +105,13 @@ class DebuggerScreen(KeyScreen[None]):
 
     def footer_keys(self) -> list[FooterKey]:
         """Hook: the keys on the footer's left, the most useful first. A click on one calls `perform`."""
+        if self.typing:
+            completing = [("tab", "Tab", "complete"), ("up", "↑", "recall")]
+            return (
+                [("enter", "Enter", "keep")]
+                if self.console.filtering
+                else [("enter", "Enter", "run"), *completing]
+            )
         target, mode = self._actions.target, self.state.mode
         running = status.run_actions(self.state)
         names = [*running[:2], *target.actions[:4], *running[2:], "filter", *target.actions[4:]]
@@ -114,6 +121,13 @@ class DebuggerScreen(KeyScreen[None]):
             for name in names
             if ACTION_NAMED[name].works_in(mode) and self.keys.label(name)
         ]
+
+    def footer_ends(self) -> list[FooterKey]:
+        """Hook: the keys on the footer's right, which always show."""
+        if self.typing:
+            return [("escape", "Esc", "leave")]
+        names = ["console", *["palette"] * (self.app.size.width >= 140), "help", "quit"]
+        return [(name, self.keys.label(name), name) for name in names if self.keys.label(name)]
 
     def perform(self, action: str) -> None:
         """Hook: an action of the key table, by key, click, menu or palette."""
@@ -183,9 +197,7 @@ class DebuggerScreen(KeyScreen[None]):
         width = self.app.size.width
         self._crumbs.show(*status.crumbs(self.state, width - 2))
         self._situation.show(*status.situation(self.link, self.keys, width - 2))
-        always = ("console", "help", "quit") if width < 140 else ("console", "palette", "help", "quit")
-        last = [(name, self.keys.label(name), name) for name in always if self.keys.label(name)]
-        self._footer.offer(self.footer_keys(), last, width)
+        self._footer.offer(self.footer_keys(), self.footer_ends(), width)
         notes = (self.state.stop.get("notes") or []) if self.state.stopped else []
         if notes != self._noted:
             self._noted, self._notes.display = notes, bool(notes)
@@ -318,5 +330,8 @@ class DebuggerScreen(KeyScreen[None]):
         self.focus_pane(event.name)
 
     def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
-        self.perform(event.action)
+        if self.typing and event.action in ("enter", "tab", "up", "escape"):
+            self._type(event.action)
+        else:
+            self.perform(event.action)
         self.redraw()

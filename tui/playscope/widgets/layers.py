@@ -11,7 +11,7 @@ from playscope.link import Link
 from playscope.text import label
 from playscope.widgets.layer_rows import LayerRow, is_templated
 from playscope.widgets.pane import Pane
-from playscope.widgets.target import Target
+from playscope.widgets.target import Target, root_name
 from playscope_engine.protocol import Json
 
 PAGE = 200
@@ -75,7 +75,7 @@ class LayersPane(Pane):
         if name is None:
             return None
         layers = [found["layer"] for found in (await self.link.look(f"why {name}", 1)).get("definitions", [])]
-        self._revealed = (name.replace("[", ".").partition(".")[0], layers)
+        self._revealed = (root_name(name), layers)
         for layer in layers:
             self._chosen.pop(("", layer), None)
         return (layers[0], "variable", self._revealed[0]) if layers else None

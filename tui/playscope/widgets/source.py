@@ -2,37 +2,16 @@
 
 from __future__ import annotations
 
-from pathlib import PurePath
-
-from pygments.lexers import get_lexer_by_name
-from pygments.token import Token
-from rich.style import Style
-from rich.syntax import ANSISyntaxTheme
 from rich.text import Text
 
 from playscope.link import Link
 from playscope.text import label, visible
+from playscope.widgets.highlight import highlighted
 from playscope.widgets.pane import Pane
 from playscope.widgets.target import Target
 
 # Highlighting goes by parts as they come into view, so a long file opens as quickly as a short one.
 _PART = 200
-_MAX_LINE = 1_000
-_LEXERS = {".ini": "ini", ".cfg": "ini", ".j2": "jinja", ".py": "python", ".sh": "bash", ".toml": "toml"}
-_THEME = ANSISyntaxTheme(
-    {
-        Token: Style(),
-        Token.Comment: Style(dim=True, italic=True),
-        Token.Comment.Preproc: Style(color="magenta"),
-        Token.Keyword: Style(color="magenta"),
-        Token.Name.Tag: Style(color="blue"),
-        Token.Name.Attribute: Style(color="blue"),
-        Token.Name.Variable: Style(color="cyan"),
-        Token.Name.Function: Style(color="magenta"),
-        Token.Literal.String: Style(color="green"),
-        Token.Literal.Number: Style(color="yellow"),
-    }
-)
 
 
 class SourcePane(Pane):
@@ -123,13 +102,5 @@ class SourcePane(Pane):
         part, offset = divmod(index, _PART)
         if part not in self._parts:
             lines = self._lines[part * _PART : (part + 1) * _PART]
-            code = "\n".join(line[:_MAX_LINE] + "…" * (len(line) > _MAX_LINE) for line in lines)
-            path = PurePath(self._file or "")
-            language = "ini" if code.startswith("[") else _LEXERS.get(path.suffix, "yaml+jinja")
-            # The text stays the file's own; the lexer only says where the colours go.
-            text = Text(code)
-            for start, token, word in get_lexer_by_name(language).get_tokens_unprocessed(code + "\n"):
-                if style := _THEME.get_style_for_token(token):
-                    text.stylize(style, start, start + len(word))
-            self._parts[part] = list(text.split(allow_blank=True))
+            self._parts[part] = highlighted("\n".join(lines), self._file or "")
         return self._parts[part][offset]

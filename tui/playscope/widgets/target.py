@@ -30,7 +30,7 @@ class Target:
         editable = bool(self.layer) and self.level != "magic"
         offers = {
             "why": self.variable,
-            "pop": editable and self.state != "shadowed",
+            "pop": editable,
             "set": self.variable,
             "push": editable,
             "break": self.breakable,
@@ -45,3 +45,8 @@ class Target:
             "copy": True,
         }
         return [name for name, offered in offers.items() if offered]
+
+
+def root_name(path: str) -> str:
+    """`app` of `app.db[0].port`."""
+    return path.replace("[", ".").partition(".")[0]

@@ -1,0 +1,62 @@
+"""Remake every picture in this folder from real runs: `uv run python screenshots/make.py`."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "tests"))
+
+from playscope.demo import copy_demo  # noqa: E402
+from support.project import Project  # noqa: E402
+from support.screen import User, open_screen  # noqa: E402
+
+SIZE = (124, 34)
+
+
+def save(user: User, name: str, title: str) -> None:
+    svg = user.app.export_screenshot(title=title, simplify=True)
+    # The exporter numbers its styles by a hash, which would make every remake a change of every line.
+    (HERE / f"{name}.svg").write_text(re.sub(r"terminal-\d+-", "terminal-", svg), encoding="utf-8")
+    print(f"screenshots/{name}.svg")
+
+
+async def demo(folder: Path) -> None:
+    project = Project(folder)
+    copy_demo(folder)
+    async with open_screen(project, size=SIZE) as user:
+        await user.run("c")
+        save(user, "failure", "playscope: a failure explains itself")
+        await user.resize(80, 24)
+        save(user, "small", "playscope at 80×24")
+        await user.resize(*SIZE)
+        await user.press("enter", "enter", "4")
+        save(user, "why", "playscope: every definition, and why it lost")
+        await user.press("L")
+        save(user, "ladder", "playscope: all levels for one variable")
+        await user.press("escape", "1", "down", "down", "d")
+        save(user, "host-diff", "playscope: what differs between two hosts")
+        await user.press("9", "p")
+        await user.run("r")
+        await user.press("8", "9")
+        save(user, "pop-and-redo", "playscope: pop the wrong definition, and redo")
+        await user.press("T")
+        await user.run("s")
+        await user.press("t")
+        await user.resize(200, 50)
+        save(user, "large-light", "playscope at 200×50, in the light theme")
+
+
+def main() -> None:
+    os.environ.pop("NO_COLOR", None)
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(demo(Path(scratch) / "demo"))
+
+
+if __name__ == "__main__":
+    main()

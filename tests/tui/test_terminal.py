@@ -1,0 +1,102 @@
+"""The TUI on real terminals: tmux, and a bare pty."""
+
+import re
+import shlex
+import shutil
+import signal
+
+import pytest
+
+from support.processes import Terminal, command_line, processes_of, until
+from support.project import ARGS
+
+
+class Tmux:
+    def __init__(self, project):
+        self._project = project
+        self._command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket"]
+
+    def __call__(self, *arguments):
+        done = self._project.run([*self._command, *arguments])
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def start(self, command):
+        self("new", "-d", "-x", "80", "-y", "24", f"{shlex.join(command)}; echo CODE=$?; read line")
+
+    def see(self, text):
+        try:
+            return until(lambda: text in (shown := self("capture-pane", "-p")) and shown)
+        except AssertionError:
+            raise AssertionError(f"{text!r} never came:\n{self('capture-pane', '-p')}") from None
+
+
+@pytest.fixture
+def tmux(demo):
+    if not shutil.which("tmux"):
+        pytest.skip("tmux is not installed")
+    demo.env.pop("TMUX", None)
+    server = Tmux(demo)
+    yield server
+    server("kill-server")
+
+
+def test_the_job_by_keys_alone_in_tmux(demo, tmux):
+    editor = demo.root / "my editor"
+    demo.write({"my editor": '#!/bin/sh\nprintf "%s\\n" "$@" > out/edited\necho EDITING; read line\n'})
+    demo.env |= {"VISUAL": shlex.quote(str(editor)), "NO_COLOR": "1"}
+    tmux.start(command_line(ARGS))
+    tmux.see("STOPPED")
+    tmux("send-keys", "c")
+    tmux.see("group_vars/web.yml:3")
+    assert not re.search(r"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7])[;m]", tmux("capture-pane", "-p", "-e"))
+
+    tmux("send-keys", "e")
+    tmux.see("EDITING")
+    tmux("send-keys", "Enter")
+    tmux.see("Back from group_vars/web.yml")
+    assert (demo.root / "out/edited").read_text() == f"+3\n{demo.root}/group_vars/web.yml\n"
+
+    # In one write, so that Escape and `r` arrive together.
+    tmux("send-keys", ":", "pop group_vars/web.yml", "Enter", "Escape", "r", "c", "q")
+    shown = tmux.see("CODE=")
+    assert "CODE=0" in shown and re.search(r"PLAY RECAP.*\n.*\nweb1 +: ok=5 ", shown)
+    assert tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag}") == "0 1 0\n"
+
+
+ASKS = """
+- hosts: web1
+  gather_facts: false
+  vars_prompt: [{name: phrase, prompt: Passphrase}]
+  tasks:
+    - copy: {dest: out/said, content: "{{ phrase }}"}
+    - name: Hang
+      shell: touch out/started; sleep 600
+"""
+
+
+@pytest.mark.parametrize("ending", ["quit", "sigterm", "hangup"])
+def test_prompts_and_every_ending_leave_the_terminal_whole(make_project, ending):
+    project = make_project({"site.yml": ASKS})
+    terminal = Terminal(project, f"--continue -K {ARGS}")
+    for question, answer in [("BECOME password", "sudo-words"), ("Passphrase", "open-sesame")]:
+        terminal.see(question)
+        terminal.type(f"{answer}\r")
+    until(lambda: terminal.listen() or (project.root / "out/started").exists())
+    assert (project.root / "out/said").read_text() == "open-sesame"
+    if ending == "hangup":
+        terminal.child.ptyproc.fileobj.close()
+    else:
+        terminal.type("qy") if ending == "quit" else terminal.child.kill(signal.SIGTERM)
+        assert terminal.wait() == (99 if ending == "quit" else 128 + signal.SIGTERM)
+        assert terminal.is_cooked and "Hang" in terminal.text.rpartition("\x1b[?1049l")[2]
+    until(lambda: not processes_of(project))
+    assert "sudo-words" not in terminal.text and "open-sesame" not in terminal.text
+
+
+def test_ansibles_error_stays_readable(make_project):
+    terminal = Terminal(make_project(), "-i hosts.ini missing.yml")
+    terminal.see("could not be found")
+    terminal.type("q")
+    assert terminal.wait() == 1 and terminal.is_cooked
+    assert "missing.yml could not be found" in terminal.text.rpartition("\x1b[?1049l")[2]
