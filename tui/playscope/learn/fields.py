@@ -115,7 +115,7 @@ def _check_depth(file: Path, text: str) -> None:
     depth = 0
     for event in yaml.parse(text, yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_DEPTH:
+        if depth > _MAX_DEPTH and event.start_mark:
             raise LessonError(file, event.start_mark.line + 1, f"is nested more than {_MAX_DEPTH} deep")
 
 

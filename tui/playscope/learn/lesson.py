@@ -36,6 +36,11 @@ class Step:
     lines: Mapping[str, int]
 
     @property
+    def root_name(self) -> str:
+        """The variable without its path, as the layers list it."""
+        return (self.variable or "").replace("[", ".").partition(".")[0]
+
+    @property
     def has_goal(self) -> bool:
         return bool(self.wins or self.push or self.until)
 
@@ -48,7 +53,9 @@ class Lesson:
     title: str
     summary: str
     rule: str
-    args: tuple[str, ...]
+    inventory: str
+    playbook: str
+    more_args: tuple[str, ...]
     args_line: int
     # The project's files, relative to `project`.
     files: tuple[str, ...]
@@ -57,6 +64,10 @@ class Lesson:
     @property
     def project(self) -> Path:
         return self.file.with_name("project")
+
+    @property
+    def args(self) -> list[str]:
+        return ["-i", self.inventory, self.playbook, *self.more_args]
 
     def mistake(self, step: Step, key: str, problem: str) -> LessonError:
         return LessonError(self.file, step.lines.get(key, step.lines["say"]), problem)

@@ -71,7 +71,9 @@ def load_lesson(file: Path) -> Lesson:
         title=fields.text("title"),
         summary=fields.optional("summary") or "",
         rule=fields.text("rule"),
-        args=_args(fields, files),
+        inventory=_path(fields, "inventory", "hosts.ini", files),
+        playbook=_path(fields, "playbook", "site.yml", files),
+        more_args=_more_args(fields),
         args_line=next((fields.lines[key] for key in ("args", "playbook") if key in fields), 1),
         files=files,
         steps=tuple(steps),
@@ -126,18 +128,18 @@ def _walk(project: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in (*folders, *names))
 
 
-def _args(fields: Fields, files: tuple[str, ...]) -> tuple[str, ...]:
-    def path(key: str, default: str) -> str:
-        name = str(PurePosixPath(fields.optional(key) or default))
-        if not any(f"{file}/".startswith(f"{name}/") for file in files):
-            raise fields.mistake(key, f"{key}: {unknown('project file', name, files)}")
-        return name
+def _path(fields: Fields, key: str, default: str, files: tuple[str, ...]) -> str:
+    name = str(PurePosixPath(fields.optional(key) or default))
+    if not any(f"{file}/".startswith(f"{name}/") for file in files):
+        raise fields.mistake(key, f"{key}: {unknown('project file', name, files)}")
+    return name
 
+
+def _more_args(fields: Fields) -> tuple[str, ...]:
     try:
-        more = shlex.split(fields.optional("args") or "")
+        return tuple(shlex.split(fields.optional("args") or ""))
     except ValueError as error:
         raise fields.mistake("args", f"args: {str(error).lower()}") from None
-    return "-i", path("inventory", "hosts.ini"), path("playbook", "site.yml"), *more
 
 
 def _step(file: Path, fields: Fields, files: tuple[str, ...], previous: Step | None) -> Step:

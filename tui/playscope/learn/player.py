@@ -109,10 +109,16 @@ class Player:
     def intercept(self, line: str) -> bool:
         """Whether the lesson has dealt with the learner's command, which must then not be sent."""
         try:
-            name = parse(line).command.name
+            command = parse(line).command
         except CommandError:
             return False
-        if self.card.stage in ("moving", "predict"):
+        name = command.name
+        if name in ("quit", "cancel"):
+            return False
+        if self.card.stage == "moving":
+            return True
+        if self.card.stage == "predict" and (self.card.concealed or command.group not in ("Looking", "Help")):
+            self._remark("Give your answer first.", "plain")
             return True
         if self.step.mend and self.card.stage in ("mend", "passed") and name in ("ignore", "skip"):
             self._remark(f"{name} would only hide the failure. Mend its cause, then redo.", "wrong")

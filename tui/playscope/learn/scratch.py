@@ -27,7 +27,7 @@ def scratch_run(lesson: Lesson, python: str | None) -> Iterator[Client]:
             copy.chmod(copy.stat().st_mode | stat.S_IWUSR)
         # Were there none, Ansible would go on to ~/.ansible.cfg.
         (project / "ansible.cfg").touch()
-        start = Start(args=list(lesson.args), screen=True)
+        start = Start(args=lesson.args, screen=True)
         client = launch(start, python=python, cwd=project, env=_environment(project, python))
         try:
             yield client
