@@ -13,6 +13,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
 from playscope.demo import copy_demo  # noqa: E402
+from support.course import open_course  # noqa: E402
 from support.project import Project  # noqa: E402
 from support.screen import User, open_screen  # noqa: E402
 
@@ -52,10 +53,23 @@ async def demo(folder: Path) -> None:
         save(user, "large-light", "playscope at 200×50, in the light theme")
 
 
+async def lesson() -> None:
+    async with open_course(size=SIZE) as student:
+        await student.press("enter")
+        await student.reach("predict")
+        await student.press(*"8080", "enter")
+        await student.reach("passed")
+        await student.press("enter")
+        await student.reach("try", 1)
+        save(student, "lesson", "playscope learn: test the rule on a real run")
+
+
 def main() -> None:
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_STATE_HOME"] = os.environ["XDG_CONFIG_HOME"] = scratch
         asyncio.run(demo(Path(scratch) / "demo"))
+        asyncio.run(lesson())
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ WAITS = """
     - name: Remember
       set_fact: {seen: early}
     - name: Wait for the gate
-      shell: "test {{ item }} = a || test {{ inventory_hostname }} = web2 || until test -e gate; do sleep 0.05; done"
+      shell: "test {{ item }}{{ inventory_hostname }} != bweb1 || until test -e gate; do sleep 0.05; done"
       loop: [a, b]
     - name: Retry
       command: test -e second-gate

@@ -12,13 +12,13 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from playscope.client import Client
-from playscope.echo import echo_of
 from playscope.keyboard import KeyScreen
 from playscope.keys import ACTION_NAMED, Keymap
 from playscope.link import Link, command_of
 from playscope.screens.actions import Actions
 from playscope.screens.dialogs import PromptDialog, QuitDialog
 from playscope.screens.follower import Follower
+from playscope.screens.typist import Typist
 from playscope.text import label
 from playscope.widgets import status
 from playscope.widgets.answer import ArgsPane, ResultPane
@@ -66,7 +66,7 @@ class DebuggerScreen(KeyScreen[None]):
         self.console = Console(link)
         self.deck: Deck
         self.pane_name = "layers"
-        self.typing = False
+        self.typist = Typist(self)
         self._actions = Actions(self)
         self._crumbs, self._situation, self._footer = Bar("crumbs"), Bar("situation"), KeyBar("footer")
         self._notes = Static(id="notes")
@@ -161,6 +161,11 @@ class DebuggerScreen(KeyScreen[None]):
         """The pane that has the focus, or will have it again after the console."""
         return self.deck.panes[self.pane_name]
 
+    @property
+    def typing(self) -> bool:
+        """Whether the console line has the keys, for a command or a filter."""
+        return self.has_class("typing")
+
     def focus_pane(self, name: str) -> None:
         self.pane_name = name
         self.deck.bring(name)
@@ -214,26 +219,10 @@ class DebuggerScreen(KeyScreen[None]):
     def _answer_prompt(self, text: str) -> None:
         self.link.client.type(f"{text}\n")
 
-    def open_console(self, text: str = "") -> None:
-        self.console.begin(text)
-        self._set_typing(True)
-
-    def open_filter(self, pane: Pane) -> None:
-        self.focus_pane(str(pane.id))
-        self.console.begin(pane.filter, pane)
-        self._set_typing(True)
-
-    def _set_typing(self, typing: bool) -> None:
-        self.typing = typing
-        self.set_class(typing, "typing")
-        if not typing:
-            self.console.end()
-        self.set_focus(self.console.line if typing else self.pane, scroll_visible=False)
-
     def take_key(self, key: str) -> bool:
         pane, action = self.pane, self.keys.action(key)
         if self.typing:
-            self._type(key)
+            self.typist.take_key(key)
         elif isinstance(pane, Rows) and pane.take_key(key):
             if isinstance(pane, Pane) and pane.fetching:
                 self.hold_keys(pane.fetching)
@@ -250,7 +239,7 @@ class DebuggerScreen(KeyScreen[None]):
 
     def take_paste(self, text: str) -> bool:
         if not self.typing:
-            self.open_console()
+            self.typist.begin_command()
         self.console.line.write(text)
         return True
 
@@ -263,39 +252,6 @@ class DebuggerScreen(KeyScreen[None]):
         elif self.pane_name not in ("layers", "why"):
             self.focus_pane("why" if self.state.failing else "layers")
 
-    def _type(self, key: str) -> None:
-        console, pane = self.console, self.console.filtering
-        if key == "ctrl+c" and (self.state.moving or self.link.unanswered):
-            self.perform("pause")
-        elif pane and key in ("escape", "ctrl+c", "enter", "up", "down", "tab"):
-            pane.set_filter("" if key in ("escape", "ctrl+c") else console.line.value)
-            self._set_typing(False)
-            if pane.fetching:
-                self.hold_keys(pane.fetching)
-        elif key in ("escape", "ctrl+c"):
-            self._set_typing(False)
-        elif key == "enter":
-            self._submit(console.line.value.strip())
-        elif key in ("up", "down"):
-            console.recall(1 if key == "up" else -1)
-        elif key in ("tab", "shift+tab"):
-            self.hold_keys(console.complete(1 if key == "tab" else -1))
-        elif key in ("pageup", "pagedown") and isinstance(self.pane, Rows):
-            (self.transcript if self.transcript.in_view else self.pane).take_key(key)
-        elif not console.line.take_key(key) and (action := self.keys.action(key)):
-            self.perform(action)
-
-    def _submit(self, line: str) -> None:
-        # A line that a key began is that key's one command; the next key should be a key again.
-        once = self.console.begun_by_key
-        self.console.begin()
-        if once or not line:
-            self._set_typing(False)
-        if line:
-            if echo_of(line, {}) == line:
-                self.console.remember(line)
-            self.run_command(line)
-
     def on_input_changed(self, event: Input.Changed) -> None:
         pane = self.console.filtering
         if pane and pane.filter != self.console.line.value:
@@ -307,14 +263,14 @@ class DebuggerScreen(KeyScreen[None]):
             return
         if event.widget is self.console.line:
             if not self.typing:
-                self.open_console()
+                self.typist.begin_command()
             return
         within = event.widget.ancestors_with_self
         self.pane_name = next(
             (name for name, pane in self.deck.panes.items() if pane in within), self.pane_name
         )
         if self.typing:
-            self._set_typing(False)
+            self.typist.end()
         self.redraw()
 
     def on_rows_moved(self) -> None:
@@ -331,7 +287,7 @@ class DebuggerScreen(KeyScreen[None]):
 
     def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
         if self.typing and event.action in ("enter", "tab", "up", "escape"):
-            self._type(event.action)
+            self.typist.take_key(event.action)
         else:
             self.perform(event.action)
         self.redraw()

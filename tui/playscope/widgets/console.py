@@ -29,7 +29,6 @@ class Console(Guarded, Vertical):
         self.line = Line()
         # The pane that the line filters. Without one, the line takes commands.
         self.filtering: Pane | None = None
-        self.begun_by_key = False
         self.said = Text()
         self._link = link
         self._sign = Static(":", id="sign")
@@ -52,7 +51,6 @@ class Console(Guarded, Vertical):
 
     def begin(self, text: str = "", filtering: Pane | None = None) -> None:
         self.filtering, self._recalled, self._chosen = filtering, 0, None
-        self.begun_by_key = bool(text)
         self._sign.update("/" if filtering else ":")
         self.line.placeholder = (
             f"filter {filtering.id}: Enter keeps it, Escape clears it"
