@@ -217,6 +217,11 @@ def _split_options(command: Command, text: str) -> tuple[str, dict[str, str]]:
     return unquote("".join(operands).strip()), options
 
 
+def split_first_word(text: str) -> tuple[str, str]:
+    word = _WORD.match(text)
+    return (unquote(word[1]), text[word.end() :].strip()) if word else ("", "")
+
+
 def unquote(word: str) -> str:
     quoted = len(word) > 1 and word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1
     return word[1:-1] if quoted else word

@@ -20,6 +20,10 @@ class ProtocolError(Exception):
     """The other side sent something that is no message."""
 
 
+class Refused(Exception):
+    """The engine cannot start. The message is one line for the user."""
+
+
 @dataclass
 class Start:
     """What the engine is to do. It travels over the channel, so that no argument shows in `ps`."""

@@ -1,0 +1,147 @@
+"""Watching Ansible read files: their text, their secrets, and which data came from which."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultLib
+
+from playscope_engine.bridge import compat, tracing
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.layers import Layer, Place
+from playscope_engine.lines import Position
+from playscope_engine.paths import Path
+from playscope_engine.secrets import Secrets, scalars
+from playscope_engine.sources import Source, Sources, real_path, shown_path
+
+
+class Files:
+    def __init__(self, secrets: Secrets) -> None:
+        self.sources = Sources()
+        # Files that were broken at the last `reload`: Ansible goes on getting what it had.
+        self.pinned: dict[str, tuple[bytes, bool]] = {}
+        self.last_read: dict[str, tuple[bytes, bool]] = {}
+        self._secrets = secrets
+        self._searched: set[Source] = set()
+        self._loaded: list[tuple[str, Any]] | None = None
+
+    def install(self) -> None:
+        self._secrets.encrypted_types = (compat.ENCRYPTED_TYPE,)
+        around(DataLoader, "_get_file_contents")(self._get_file_contents)
+        around(DataLoader, "load_from_file")(self._load_from_file)
+        around(VaultLib, "decrypt_and_get_vault_id")(self._decrypt)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[list[tuple[str, Any]]]:
+        """Collects each file loaded meanwhile, with its data."""
+        before, self._loaded = self._loaded, []
+        try:
+            yield self._loaded
+        finally:
+            self._loaded = before
+
+    def layer(
+        self, level: str, file: str, data: Any, prefix: Path = (), source: Source | None = None
+    ) -> Layer:
+        """For a file that is all variables."""
+        source = source or self.sources.get(file)
+        key = f"{real_path(file)}{prefix or ''}"
+        return Layer(
+            level,
+            data,
+            file,
+            key,
+            file,
+            place=Place(source, prefix=prefix),
+            secret=bool(source and source.vaulted),
+        )
+
+    def locate(self, written: Any) -> tuple[str | None, Source | None, Position | None]:
+        """Where a mapping such as a task or play stands, in the text that it was read from."""
+        position = compat.position(written)
+        if position is None:
+            return None, None, None
+        file, start = shown_path(position[0]), position[1:]
+        newest = source = self.sources.get(file)
+        while newest and newest.older and source and not source.outline.has(start, written):
+            source = source.older
+        return file, source or newest, start
+
+    def inline_layer(
+        self, level: str, written: Any, prefix: Path, data: Any, owner: str | None = None
+    ) -> Layer:
+        """For variables that stand at `prefix` inside a task, block, role entry or play."""
+        file, source, start = self.locate(written)
+        line = start[0] if start else "?"
+        name = f"{level}:{file}" if level in ("play-vars", "vars-prompt") else f"{level}:{file}:{line}"
+        key = f"{file}:{start or id(written)}:{prefix}"
+        secret = bool(source and source.vaulted)
+        return Layer(
+            level,
+            data,
+            name,
+            key,
+            file,
+            owner,
+            Place(source if start else None, start, prefix),
+            secret=secret,
+        )
+
+    def note_secrets(self, data: Any, vaulted: bool = False) -> None:
+        for variables in data if isinstance(data, list) else [data]:
+            if vaulted and isinstance(variables, Mapping):
+                self._secrets.add(variables)
+            elif isinstance(variables, Mapping):
+                self._secrets.add_passwords(variables)
+
+    def _get_file_contents(self, original: Hook, loader: Any, file_name: Any) -> Any:
+        if not isinstance(file_name, str) or not file_name:
+            return original(loader, file_name)
+        file = shown_path(loader.path_dwim(file_name))
+        content, was_plain = self.last_read[file] = self.pinned.get(file) or original(loader, file_name)
+        self.sources.remember(file, content, not was_plain)
+        return content, was_plain
+
+    def _load_from_file(self, original: Hook, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
+        data = original(loader, file_name, *args, **kwargs)
+        trace = tracing.state.trace
+        file = shown_path(loader.path_dwim(file_name))
+        source = self.sources.get(file)
+        if source is not None and source not in self._searched:
+            self._searched.add(source)
+            self.note_secrets(data, source.vaulted)
+            if b"$ANSIBLE_VAULT" in source.content:
+                self._secrets.add_later(lambda: _opened(data))
+        if self._loaded is not None:
+            self._loaded.append((file, data))
+        if trace is not None:
+            # A file in `vars_files` may be a list of mappings.
+            parts = (
+                [((index,), part) for index, part in enumerate(data)]
+                if isinstance(data, list)
+                else [((), data)]
+            )
+            for prefix, part in parts:
+                trace.note(part, self.layer("", file, part, prefix))
+        return data
+
+    def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        opened = original(*args, **kwargs)
+        # A longer text is a file, whose values count one by one once it is parsed.
+        if b"\n" not in opened[0].strip() or opened[0].startswith(b"-----BEGIN"):
+            self._secrets.add(opened[0])
+        return opened
+
+
+def _opened(data: Any) -> list[str]:
+    plaintexts = []
+    for value in scalars(data):
+        if isinstance(value, compat.ENCRYPTED_TYPE):
+            with looking(), contextlib.suppress(AnsibleError, UnicodeError):
+                plaintexts.append(str(value))
+    return plaintexts

@@ -1,0 +1,92 @@
+"""Telling the UI when Ansible asks something on its terminal. The asking stays Ansible's."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ansible.cli import CLI
+from ansible.utils.display import Display
+
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.channel import flush_output
+from playscope_engine.session import Session
+
+
+class Prompts:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._pause_text = ""
+        self.is_open = False
+
+    def install(self) -> None:
+        # Each is hooked where the terminal has been set up and emptied, so that no answer is too early.
+        around(getpass, "_raw_input")(self._hidden_input)
+        around(Display, "prompt")(self._prompt)
+        around(Display, "prompt_until")(self._prompt_until)
+        around(Display, "_read_non_blocking_stdin")(self._read_keys)
+        around(CLI, "get_password_from_file")(self._password_from_file)
+
+    @contextlib.contextmanager
+    def _asking(self, text: str, hidden: bool, seconds: int | None = None) -> Iterator[None]:
+        flush_output()
+        self.is_open = True
+        self._session.channel.event(
+            "prompt", text=self._session.secrets.mask(str(text)), hidden=hidden, seconds=seconds
+        )
+        try:
+            yield
+        finally:
+            self.is_open = False
+            self._session.channel.event("answered")
+
+    def _hidden_input(self, original: Hook, prompt: str = "", *args: Any, **kwargs: Any) -> Any:
+        with self._asking(prompt, hidden=True):
+            answer = original(prompt, *args, **kwargs)
+        self._session.secrets.add(answer)
+        return answer
+
+    def _prompt(self, original: Hook, msg: str, private: bool = False) -> Any:
+        with contextlib.nullcontext() if private or not os.isatty(0) else self._asking(msg, hidden=False):
+            return original(msg, private)
+
+    def _prompt_until(self, original: Hook, display: Any, msg: str, *args: Any, **kwargs: Any) -> Any:
+        self._pause_text = msg
+        return original(display, msg, *args, **kwargs)
+
+    def _read_keys(
+        self, original: Hook, display: Any, echo: bool = False, seconds: int | None = None, **kwargs: Any
+    ) -> Any:
+        with self._asking(self._pause_text.strip(), not echo, seconds):
+            answer = original(display, echo=echo, seconds=seconds, **kwargs)
+        if not echo and seconds is None:
+            self._session.secrets.add(answer)
+        return answer
+
+    def _password_from_file(self, original: Hook, *args: Any) -> Any:
+        password = original(*args)
+        self._session.secrets.add(password)
+        return password
+
+
+class MaskedOutput:
+    """Ansible's output on its way to our screen."""
+
+    def __init__(self, stream: Any, session: Session) -> None:
+        self._stream = stream
+        self._secrets = session.secrets
+
+    def write(self, text: str) -> int:
+        self._stream.write(self._secrets.mask(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def mask_output(session: Session) -> None:
+    sys.stdout, sys.stderr = MaskedOutput(sys.stdout, session), MaskedOutput(sys.stderr, session)

@@ -1,0 +1,52 @@
+"""Getting Ansible ready, as its own command would be."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import sysconfig
+from collections.abc import Callable
+from typing import TypeVar
+
+from playscope_engine.bridge import version
+from playscope_engine.session import Session
+
+T = TypeVar("T")
+
+
+def start(session: Session, install: Callable[[], T]) -> T:
+    """Import Ansible and run `install`, which imports and sets the hooks.
+
+    Raises Refused if a hook is missing, and SystemExit if Ansible cannot start, as with a broken ansible.cfg.
+    """
+    sys.argv = [os.path.join(_scripts_folder(), "ansible-playbook"), *session.start.args]
+    # First, because it checks the locale and the configuration and words their errors.
+    importlib.import_module("ansible.cli.playbook")
+    try:
+        installed = install()
+    except (ImportError, AttributeError) as error:
+        raise version.lacking(error) from None
+    session.begin(version.TEXT)
+    if warning := version.warning():
+        session.notice(warning)
+    return installed
+
+
+def exit_code(stop: SystemExit) -> int:
+    if stop.code is None or isinstance(stop.code, int):
+        return int(stop.code or 0)
+    print(stop.code, file=sys.stderr)
+    return 1
+
+
+def _scripts_folder() -> str:
+    """Ansible looks beside its own command for its helpers, such as the one that gives ssh a password."""
+    folders = [
+        sysconfig.get_path("scripts"),
+        sysconfig.get_path("scripts", "posix_user"),
+        os.path.dirname(sys.executable),
+    ]
+    return next(
+        (folder for folder in folders if os.path.exists(os.path.join(folder, "ansible-playbook"))), folders[0]
+    )

@@ -1,0 +1,31 @@
+"""Reports of our own bugs. They hold types and places in the code, and no value."""
+
+from __future__ import annotations
+
+import os
+import platform
+import tempfile
+import traceback
+
+
+def report(error: BaseException, folder: str | None) -> str:
+    """Write a crash file, and return the sentence that tells the user."""
+    lines = [f"playscope engine, Python {platform.python_version()}"]
+    causes: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in causes:
+        causes.append(cause)
+        frames = traceback.extract_tb(cause.__traceback__)
+        lines += "", type(cause).__name__, *(f"  {f.filename}:{f.lineno} in {f.name}" for f in frames)
+        cause = cause.__cause__ or cause.__context__
+    said = f"a bug in playscope ({type(error).__name__}); the run goes on"
+    if folder is None:
+        return said
+    try:
+        os.makedirs(folder, exist_ok=True)
+        descriptor, path = tempfile.mkstemp(".txt", "crash-engine-", folder)
+        with open(descriptor, "w", errors="replace") as file:
+            file.write("\n".join(lines) + "\n")
+    except OSError as failure:
+        return f"{said}. No report could be written: {failure.strerror}"
+    return f"{said}. The report, which holds no values, is in {path}"

@@ -1,0 +1,155 @@
+"""The user's edits: a log, and what it comes to for each host."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from playscope_engine.layers import Layer
+from playscope_engine.levels import HOST_LEVELS
+from playscope_engine.paths import Path
+from playscope_engine.tasks import TaskInfo
+
+# Stands for every host, those added later too, and for the variables that Ansible reads without one.
+EVERYONE = "*"
+
+
+@dataclass(kw_only=True, eq=False)
+class Edit:
+    # As a script would repeat it, with its hosts spelled out. It may hold a secret.
+    command: str
+    # The same with secret values masked.
+    masked_command: str
+    hosts: Collection[str]
+    # Where it was made.
+    task: TaskInfo | None = None
+    when: str | None = None
+
+
+@dataclass(kw_only=True, eq=False)
+class Push(Edit):
+    layer: Layer
+
+
+@dataclass(kw_only=True, eq=False)
+class Set(Edit):
+    path: Path
+    value: Any
+    # By host: the whole variable with `value` at the path. Empty if the path is only a name.
+    wholes: Mapping[str, Any]
+    secret: bool
+    # For the hosts that have no pushed layer yet.
+    new_layer: Layer
+
+
+@dataclass(frozen=True)
+class Removal:
+    layer: Layer = field(compare=False)
+    key: str
+    path: Path
+
+
+@dataclass(kw_only=True, eq=False)
+class Pop(Edit):
+    removals: Mapping[str, frozenset[Removal]]
+
+
+@dataclass(kw_only=True, eq=False)
+class Restore(Edit):
+    removals: frozenset[Removal]
+
+
+@dataclass(kw_only=True, eq=False)
+class TaskEdit(Edit):
+    """Sets a module argument or a keyword of `task`. MISSING deletes the argument."""
+
+    task_key: str
+    name: str
+    value: Any
+    keyword: bool = False
+
+
+@dataclass
+class HostEdits:
+    pushed: list[Layer] = field(default_factory=list)
+    removals: set[Removal] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.pushed or self.removals)
+
+    @property
+    def popped(self) -> dict[str, frozenset[Path]]:
+        by_key: dict[str, set[Path]] = {}
+        for removal in self.removals:
+            by_key.setdefault(removal.key, set()).add(removal.path)
+        return {key: frozenset(paths) for key, paths in by_key.items()}
+
+    @property
+    def standing(self) -> list[Layer]:
+        """The pushed layers that have not been popped, oldest first."""
+        return [layer for layer in self.pushed if Removal(layer, layer.key, ()) not in self.removals]
+
+
+class Edits:
+    def __init__(self) -> None:
+        self.log: list[Edit] = []
+        # Grows with every change, undoing too.
+        self.version = 0
+        # The log as it stood at the last `export`.
+        self.exported: list[Edit] = []
+        self._by_host: dict[tuple[str | None, bool], HostEdits] = {}
+
+    def add(self, edit: Edit) -> None:
+        self.log.append(edit)
+        self.touch()
+
+    def undo(self) -> Edit:
+        edit = self.log.pop()
+        self.touch()
+        return edit
+
+    def next_layer(self, level: str, data: Mapping[Any, Any]) -> Layer:
+        name = f"pushed:{sum(isinstance(edit, (Push, Set)) for edit in self.log) + 1}"
+        return Layer(level, data, id=name, key=name, owner=name.replace("pushed:", "push "), pushed=True)
+
+    def for_task(self, task_key: str) -> list[TaskEdit]:
+        return [edit for edit in self.log if isinstance(edit, TaskEdit) and edit.task_key == task_key]
+
+    def for_host(self, host: str | None, in_inventory: bool = True) -> HostEdits:
+        """The implicit localhost and unlisted delegates are not in the inventory, so not in `all`."""
+        state = self._by_host.get((host, in_inventory))
+        if state is None:
+            state = self._by_host[host, in_inventory] = HostEdits()
+            for edit in self.log:
+                if host in edit.hosts or (in_inventory and EVERYONE in edit.hosts):
+                    _apply(edit, host, state)
+        return state
+
+    def touch(self) -> None:
+        """Variables have changed, here or by `reload`."""
+        self.version += 1
+        self._by_host = {}
+
+
+def _apply(edit: Edit, host: str | None, state: HostEdits) -> None:
+    if isinstance(edit, Push) and (host or edit.layer.level not in HOST_LEVELS):
+        state.pushed.append(edit.layer)
+    elif isinstance(edit, Pop):
+        state.removals |= edit.removals.get(host or EVERYONE, edit.removals.get(EVERYONE, frozenset()))
+    elif isinstance(edit, Restore):
+        state.removals -= edit.removals
+    elif isinstance(edit, Set) and (len(edit.path) == 1 or host in edit.wholes):
+        name = edit.path[0]
+        top = next((layer for layer in reversed(state.standing) if layer.level == "pushed"), None)
+        if top is None:
+            state.pushed.append(top := edit.new_layer)
+        state.pushed[state.pushed.index(top)] = replace(
+            top,
+            data={**top.data, name: edit.wholes.get(host or EVERYONE, edit.value)},
+            secret_names=top.secret_names | ({name} if edit.secret else set()),
+            place=top.place.without(name),
+        )
+        state.removals -= {
+            taken for taken in state.removals if taken.key == top.key and taken.path[:1] == (name,)
+        }

@@ -1,0 +1,201 @@
+"""Commands that change variables and arguments."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from playscope_engine import paths, typed
+from playscope_engine.ask import Ask, Handler
+from playscope_engine.commands import CommandError, quote, unknown, unquote
+from playscope_engine.edits import EVERYONE, Edit, Push, Set, TaskEdit
+from playscope_engine.handlers import popping
+from playscope_engine.handlers.task import current_task
+from playscope_engine.layers import Place, leaves
+from playscope_engine.levels import LEVELS
+from playscope_engine.paths import MISSING, Path
+from playscope_engine.protocol import MASK, Json
+from playscope_engine.references import looks_templated
+from playscope_engine.reports import count
+from playscope_engine.secrets import is_password_name
+from playscope_engine.sources import shown_path
+
+# What people call the argument that Ansible keeps as `_raw_params` when it is written without a name.
+_FREE_FORM_NAMES = ("cmd", "file")
+
+
+def _assignment(text: str, usage: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise CommandError(f"expected NAME=VALUE. Usage: {usage}")
+    if re.search(r"\s--hosts[\s=]\S+$", value):
+        raise CommandError("put --hosts before NAME=VALUE, or quote the value")
+    return name.strip(), value.strip()
+
+
+def _value(ask: Ask, text: str) -> Any:
+    if not text or text.startswith(("{{", "{%")):
+        text = typed.as_yaml(text)
+    typed.check(text, "the value")
+    return ask.target.parse_yaml(text)
+
+
+def _set(ask: Ask) -> Json:
+    name, text = _assignment(ask.text, "set [--hosts HOSTS] NAME=VALUE")
+    return set_variable(ask, paths.parse(name), _value(ask, text), text)
+
+
+def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
+    """`text` is the value as a script would give it."""
+    reach, name = popping.Reach.of(ask), path[0]
+    scopes = [ask.scope(host) for host in (reach.names if len(path) > 1 else reach.names[:1])]
+    _check_name(ask, name)
+    wholes = {}
+    for scope in scopes if len(path) > 1 else ():
+        whole = scope.variables.get(name, {})
+        holder = paths.descend(whole, path[1:-1])[1]
+        if isinstance(holder, str) and looks_templated(holder):
+            raise CommandError(
+                f"{name} comes from a template there; set the whole of it, or a variable that it uses"
+            )
+        wholes[scope.host] = paths.replaced(whole, path[1:], value)
+    secret = any(ask.masker(scope).is_secret_name(name) for scope in scopes)
+    if secret:
+        ask.session.secrets.add(value)
+    start = f"set {reach.option} {paths.spell(path)}="
+    edit = Set(
+        command=start + text,
+        masked_command=start + (MASK if secret else ask.session.secrets.mask_always(text)),
+        hosts=reach.hosts,
+        path=path,
+        value=value,
+        wholes=wholes,
+        secret=secret,
+        new_layer=ask.session.edits.next_layer("pushed", {}),
+    )
+    return popping.record(ask, edit, f"Set {paths.spell(path)} for {reach}.")
+
+
+def _check_name(ask: Ask, name: Any) -> None:
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise CommandError(f"{str(name)[:100]!r} is not a valid variable name")
+    if any(
+        name in layer.data
+        for step in ask.scope().stack.steps
+        if step.level == "magic"
+        for layer in leaves(step.node)
+    ):
+        raise CommandError(f"{name} is a magic or loop variable, which Ansible sets above every other level")
+
+
+def _push(ask: Ask) -> Json:
+    level = ask.options.get("--at", "pushed")
+    if level not in LEVELS[:-1]:
+        raise CommandError(f"{unknown('level', level, LEVELS[:-1])} The levels are: {', '.join(LEVELS[:-1])}")
+    reach, file, text = popping.Reach.of(ask), None, ask.text
+    if text.startswith("@"):
+        file = shown_path(os.path.expanduser(unquote(text[1:])))
+        data = ask.target.load_yaml(file)
+        data = {} if data is None else data
+    else:
+        typed.check(text, "the mapping")
+        data = ask.target.parse_yaml(text)
+    if not isinstance(data, Mapping):
+        raise CommandError(f"{file or 'that'} is not a mapping of names to values, such as {{port: 8080}}")
+    for name in data:
+        _check_name(ask, name)
+    masker, secrets = ask.masker(ask.scope(reach.names[0])), ask.session.secrets
+    secret_names = frozenset(name for name in data if masker.is_secret_name(name))
+    secrets.add([data[name] for name in secret_names])
+    layer = replace(ask.session.edits.next_layer(level, data), secret_names=secret_names)
+    if file:
+        source = ask.target.source(file)
+        layer = replace(layer, file=file, place=Place(source), secret=source.vaulted)
+    start = f"push {reach.option} {f'--at {level} ' if level != 'pushed' else ''}"
+    hidden = typed.as_yaml({name: MASK if name in secret_names else value for name, value in data.items()})
+    masked = text if file else secrets.mask_always(hidden if secret_names else text)
+    edit = Push(command=start + text, masked_command=start + masked, hosts=reach.hosts, layer=layer)
+    answer = popping.record(ask, edit, f"Pushed {count(len(data), 'variable')} for {reach}.")
+    winners = ask.scope(reach.names[0]).stack.winners
+    beaten = [name for name in data if winners[name].key != layer.key]
+    lost = [
+        f"{name} still comes from {winners[name].file or winners[name].level}, which ranks higher."
+        for name in beaten[:5]
+    ]
+    return {**answer, "warnings": lost} if lost else answer
+
+
+def _arg(ask: Ask) -> Json:
+    if "--delete" in ask.options:
+        return edit_task(ask, ask.text, MISSING, "")
+    name, text = _assignment(ask.text, "arg NAME=VALUE, or arg --delete NAME")
+    return edit_task(ask, name, _value(ask, text), text)
+
+
+def edit_task(ask: Ask, name: str, value: Any, text: str, keyword: bool = False) -> Json:
+    task, details = current_task(ask), ask.target.details(ask.scope(accepted=False))
+    assert details
+    if task.action.split(".")[-1] == "meta":
+        raise CommandError("a meta task has no arguments to edit; `skip` passes over it")
+    if name in _FREE_FORM_NAMES and name not in details.args and "_raw_params" in details.args:
+        name = "_raw_params"
+    if value is MISSING and name not in details.args:
+        raise unknown("argument", name, details.args)
+    start = (
+        f"task.{name} = "
+        if keyword
+        else f"arg --delete {quote(name)}"
+        if value is MISSING
+        else f"arg {name}="
+    )
+    secret = text and (details.no_log or is_password_name(f"ansible_{name}"))
+    if secret:
+        ask.session.secrets.add(value)
+    edit = TaskEdit(
+        command=start + text,
+        masked_command=start + (MASK if secret else ask.session.secrets.mask_always(text)),
+        hosts=(EVERYONE,),
+        task_key=task.key,
+        name=name,
+        value=value,
+        keyword=keyword,
+    )
+    done = "Deleted" if value is MISSING else "Set"
+    return popping.record(
+        ask, edit, f"{done} the {'keyword' if keyword else 'argument'} {name} of this task, for every host."
+    )
+
+
+def _shown(ask: Ask, edit: Edit) -> str:
+    return ask.encoder.text(edit.masked_command if ask.encoder.masking else edit.command)
+
+
+def _undo(ask: Ask) -> Json:
+    if not ask.session.edits.log:
+        raise CommandError("there is no edit to undo")
+    edit = ask.session.edits.undo()
+    ask.target.forget()
+    return {"message": f"Took back: {_shown(ask, edit)}"}
+
+
+def _edits(ask: Ask) -> Json:
+    return {
+        "edits": [
+            {"command": _shown(ask, edit), "hosts": ["all"] if EVERYONE in edit.hosts else list(edit.hosts)}
+            for edit in ask.session.edits.log
+        ]
+    }
+
+
+COMMANDS: dict[str, Handler] = {
+    "set": _set,
+    "push": _push,
+    "pop": popping.pop,
+    "restore": popping.restore,
+    "arg": _arg,
+    "undo": _undo,
+    "edits": _edits,
+}

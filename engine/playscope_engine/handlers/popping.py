@@ -1,0 +1,164 @@
+"""`pop` and `restore`: finding the layers that a name means."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from playscope_engine import paths
+from playscope_engine.ask import Ask
+from playscope_engine.commands import CommandError, quote, unknown
+from playscope_engine.edits import EVERYONE, Edit, Pop, Removal, Restore
+from playscope_engine.layers import Layer
+from playscope_engine.levels import LEVELS
+from playscope_engine.protocol import Json
+from playscope_engine.reports import some
+from playscope_engine.sources import ends_with, shown_path
+from playscope_engine.stack import Stack
+
+
+@dataclass
+class Reach:
+    """The hosts that an edit is for."""
+
+    names: list[str]
+    pattern: str
+
+    @classmethod
+    def of(cls, ask: Ask) -> Reach:
+        pattern = ask.options.get("--hosts")
+        names = ask.hosts(pattern)
+        return cls(names, ",".join(names) if pattern in (None, "@held") else str(pattern))
+
+    @property
+    def hosts(self) -> Collection[str]:
+        return dict.fromkeys([EVERYONE] if self.pattern in ("all", "*") else self.names)
+
+    @property
+    def option(self) -> str:
+        return f"--hosts {quote(self.pattern)}"
+
+    def __str__(self) -> str:
+        return "all hosts" if EVERYONE in self.hosts else some(self.names)
+
+
+def record(ask: Ask, edit: Edit, message: str) -> Json:
+    stop = ask.session.stop
+    edit.task, edit.when = ask.target.task(ask.host), stop.when if stop else None
+    ask.session.edits.add(edit)
+    ask.target.forget()
+    return {"message": message}
+
+
+def named(layers: Iterable[Layer], name: str) -> list[Layer]:
+    """By level, path, id, or the end of a path or id that only one file has."""
+    layers = list(layers)
+    for is_meant in (
+        lambda layer: layer.level == name,
+        lambda layer: layer.file is not None and layer.file == shown_path(name),
+        lambda layer: layer.id == name,
+    ):
+        if found := [layer for layer in layers if is_meant(layer)]:
+            return found
+    found = [layer for layer in layers if ends_with(layer.file, name)]
+    files = list(dict.fromkeys(str(layer.file) for layer in found))
+    if len(files) > 1:
+        raise CommandError(f"{name} could mean {some(files)}; give more of the path")
+    return found
+
+
+def pop(ask: Ask) -> Json:
+    reach, variable = Reach.of(ask), ask.options.get("--var")
+    if ask.text == "magic":
+        raise CommandError("magic variables cannot be popped: Ansible needs them")
+    removals = {host: frozenset(found) for host in reach.names if (found := _removals(ask, host, variable))}
+    if not removals:
+        raise _nothing_to_pop(ask, reach, variable)
+    if EVERYONE in reach.hosts:
+        removals[EVERYONE] = (
+            frozenset().union(*removals.values())
+            if not variable
+            else frozenset.intersection(*removals.values())
+        )
+    taken = dict.fromkeys(one.layer.file or one.layer.id for found in removals.values() for one in found)
+    operands = [f"--var {quote(variable)}"] if variable else []
+    command = " ".join(["pop", reach.option, *operands, *([quote(ask.text)] if ask.text else ())])
+    hosts = [host for host in removals if host != EVERYONE]
+    # A host that had nothing to pop keeps what it has, also where the others' layer reaches it later.
+    removals |= {host: frozenset() for host in reach.names if variable and host not in removals}
+    edit = Pop(command=command, masked_command=command, hosts=reach.hosts, removals=removals)
+    return record(
+        ask, edit, f"Popped {f'{variable} from ' if variable else ''}{some(taken)} for {some(hosts)}."
+    )
+
+
+def _removals(ask: Ask, host: str, variable: str | None) -> list[Removal]:
+    if not ask.text and not variable:
+        newest = ask.session.edits.for_host(host, ask.target.is_in_inventory(host)).standing[-1:]
+        return [Removal(layer, layer.key, ()) for layer in newest]
+    stack = ask.scope(host).stack
+    layers = _poppable(stack, ask.text) if ask.text else None
+    if variable is None:
+        return [Removal(layer, layer.key, ()) for layer in layers or () if not stack.is_popped(layer)]
+    path = paths.parse(variable)
+    candidates = [
+        one.layer for one in stack.resolve(path).definitions if layers is None or one.layer in layers
+    ]
+    if candidates and candidates[0].level == "magic":
+        raise CommandError(f"{variable} is a magic variable, which cannot be popped")
+    return [Removal(layer, layer.key, path) for layer in candidates[:1]]
+
+
+def _poppable(stack: Stack, name: str) -> list[Layer]:
+    # By level, a layer counts where it is shown, not at the lower place where Ansible also merged it.
+    highest: dict[str, Layer] = {}
+    for layer in stack.layers:
+        if layer.level != "magic":
+            highest.setdefault(layer.key, layer)
+    return named(highest.values(), name)
+
+
+def _nothing_to_pop(ask: Ask, reach: Reach, variable: str | None) -> CommandError:
+    stack = ask.scope(reach.names[0]).stack
+    if variable:
+        return CommandError(
+            f"{variable} has no definition to pop{f' in {ask.text}' if ask.text else ''} for {reach}"
+        )
+    if not ask.text:
+        return CommandError(
+            f"no layer has been pushed for {reach}; name one by its level or path (`layers` lists them)"
+        )
+    if _poppable(stack, ask.text):
+        return CommandError(f"{ask.text} is popped already for {reach}")
+    if ask.text in LEVELS:
+        return CommandError(f"the level {ask.text} is empty for {reach}")
+    if ask.text in stack.winners:
+        return CommandError(
+            f"{ask.text} is a variable, not a layer; `pop --var {ask.text}` takes off its winner"
+        )
+    return unknown(
+        f"layer of {reach}", ask.text, [*(shown.top.file or shown.top.id for shown in stack.shown), *LEVELS]
+    )
+
+
+def restore(ask: Ask) -> Json:
+    edits = ask.session.edits
+    reach = Reach.of(ask) if "--hosts" in ask.options else None
+    hosts = reach.names if reach else dict.fromkeys([*ask.target.host_names(), ask.host])
+    popped = [
+        one for host in hosts for one in edits.for_host(host, ask.target.is_in_inventory(host)).removals
+    ]
+    layers = set(named((one.layer for one in popped), ask.text))
+    meant = frozenset(one for one in popped if one.layer in layers) or frozenset(
+        one for one in popped if one.path and paths.spell(one.path) == ask.text
+    )
+    if not meant:
+        raise unknown("popped layer", ask.text, (one.layer.file or one.layer.id for one in popped))
+    command = " ".join(["restore", *([reach.option] if reach else ()), quote(ask.text)])
+    edit = Restore(
+        command=command,
+        masked_command=command,
+        hosts=reach.hosts if reach else dict.fromkeys([EVERYONE, *hosts]),
+        removals=meant,
+    )
+    return record(ask, edit, f"Restored {ask.text}.")

@@ -1,0 +1,46 @@
+"""The handshake, and the choice of what answers: a run, a project without one, or a recording."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+from playscope_engine import protocol
+from playscope_engine.channel import Channel
+from playscope_engine.protocol import Start
+
+REFUSED_CODE = 1
+# Each has `main(session) -> int`.
+_BACKENDS = {"run": "bridge.run", "static": "bridge.static", "replay": "replay.main"}
+
+
+def main(descriptor: int) -> int:
+    channel = Channel(descriptor)
+    first = next(channel.messages, None)
+    if first is None:
+        return protocol.QUIT_CODE
+    try:
+        if first["start"]["protocol"] != protocol.VERSION:
+            raise protocol.Refused("the UI and the engine come from different releases of playscope")
+        start = Start(**first["start"])
+        if start.mode != "replay":
+            _require_ansible()
+        from playscope_engine.session import Session
+
+        code: int = importlib.import_module(f"playscope_engine.{_BACKENDS[start.mode]}").main(
+            Session(channel, start)
+        )
+    except protocol.Refused as refusal:
+        channel.event("refused", error=str(refusal))
+        channel.event("exit", exit={"code": REFUSED_CODE, "stats": {}})
+        return REFUSED_CODE
+    return code
+
+
+def _require_ansible() -> None:
+    try:
+        importlib.import_module("playscope_engine.bridge.version").refuse_if_too_old()
+    except ImportError:
+        raise protocol.Refused(
+            f"{sys.executable} has no ansible-core; name one that has with --python"
+        ) from None

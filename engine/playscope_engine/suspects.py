@@ -1,0 +1,147 @@
+"""The variables that a task uses, with the likely cause of its result first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from playscope_engine import paths
+from playscope_engine.paths import Path
+from playscope_engine.protocol import Json
+from playscope_engine.references import Reference, as_template, references
+from playscope_engine.scope import Scope
+from playscope_engine.tasks import Status, TaskDetails, message_of
+from playscope_engine.why import Why
+
+MAX_VARIABLES = 200
+# These see the task's own result.
+_AFTER_THE_RESULT = ("failed_when", "changed_when", "until")
+_CONNECTION_VARIABLES = ("ansible_host", "ansible_port", "ansible_user", "ansible_connection")
+
+
+@dataclass
+class _Use:
+    scope: Scope
+    used_in: list[str] = field(default_factory=list)
+    guarded: bool = True
+    in_condition: bool = False
+
+
+def false_condition(data: Mapping[str, Any], details: TaskDetails) -> str | None:
+    for key in ("assertion", "false_condition"):
+        if key in data:
+            return str(data[key])
+    keyword = (
+        "failed_when"
+        if data.get("failed_when_result")
+        else "until"
+        if data.get("failed") and "attempts" in data
+        else ""
+    )
+    return " and ".join(text.strip("{} ") for text in details.keywords.get(keyword, ())) or None
+
+
+def variables_used(
+    why: Why,
+    scopes: tuple[Scope, Scope],
+    details: TaskDetails,
+    template: str | None,
+    status: Status | None,
+    data: Mapping[str, Any],
+) -> list[Json]:
+    """`scopes` are the one the task ran in, and the one with its result."""
+    before, after = scopes
+    uses: dict[Path, _Use] = {}
+
+    def note(reference: Reference, used_in: str, scope: Scope, in_condition: bool = False) -> None:
+        use = uses.setdefault(reference.path, _Use(scope))
+        use.guarded &= reference.guarded
+        use.in_condition |= in_condition
+        if used_in and used_in not in use.used_in:
+            use.used_in.append(used_in)
+
+    for used_in, reference in _references(before, details, template, status):
+        note(reference, used_in, after if used_in in _AFTER_THE_RESULT else before)
+    condition = false_condition(data, details)
+    for reference in references(as_template(condition)) if condition else ():
+        note(reference, "", before, in_condition=True)
+    # Follow templates down, so that the variable behind a value is listed too.
+    pending = list(uses)
+    while pending and len(uses) < MAX_VARIABLES:
+        path = pending.pop(0)
+        use = uses[path]
+        reached, raw = paths.descend(use.scope.variables, path)
+        for inner in use.scope.references_in(raw) if reached and path[0] not in ("vars", "hostvars") else ():
+            if inner.path not in uses:
+                pending.append(inner.path)
+            note(
+                inner._replace(guarded=inner.guarded or use.guarded),
+                paths.spell(path),
+                use.scope,
+                use.in_condition,
+            )
+    message = message_of(data) if status in ("failed", "unreachable") else ""
+    rows = [_row(why, path, use, status, message) for path, use in list(uses.items())[:MAX_VARIABLES]]
+    return [row for _, row in sorted(rows, key=lambda ranked: ranked[0])]
+
+
+def _references(
+    scope: Scope, details: TaskDetails, template: str | None, status: Status | None
+) -> Iterator[tuple[str, Reference]]:
+    for keyword, texts in details.keywords.items():
+        yield from ((keyword, reference) for text in texts for reference in references(text))
+    yield from (("args", reference) for reference in scope.references_in(details.args))
+    for reference in references(template) if template else ():
+        if (
+            not re.match("template_|ansible_managed$", str(reference.path[0]))
+            or reference.path[0] in scope.variables
+        ):
+            yield f"template line {reference.line}", reference
+    for name in _CONNECTION_VARIABLES if status == "unreachable" else ():
+        if name in scope.variables:
+            yield "connection", Reference((name,), False, 0)
+
+
+def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -> tuple[int, Json]:
+    answer = why.brief(use.scope, path)
+    definitions = answer.pop("definitions")
+    winner = definitions[0] if answer["defined"] and definitions else answer.get("hidden_by", {})
+    rank, suspect = _suspicion(answer, definitions, use, status, message)
+    return rank, {
+        **{
+            key: answer[key]
+            for key in ("name", "defined", "value", "deferred", "problem", "similar")
+            if key in answer
+        },
+        **{key: winner.get(key) for key in ("level", "file", "line", "layer")},
+        "used_in": use.used_in,
+        "suspect": suspect,
+    }
+
+
+def _suspicion(
+    answer: Json, definitions: list[Json], use: _Use, status: Status | None, message: str
+) -> tuple[int, str | None]:
+    bad = status in ("failed", "unreachable")
+    if not answer["defined"] and (not use.guarded or use.in_condition):
+        return (
+            0,
+            "hidden by a mapping that replaced the one holding it" if "hidden_by" in answer else "undefined",
+        )
+    if "problem" in answer:
+        return 1, "its template fails"
+    if not definitions or not answer["defined"]:
+        return 9, None
+    other = next((one for one in definitions[1:] if one["raw"] != definitions[0]["raw"]), None)
+    overrides = other and f"overrides a different value in {other['file'] or other['level']}"
+    if use.in_condition:
+        return (2, f"in the condition, and {overrides}") if overrides else (3, "in the condition")
+    value = answer["value"]
+    quoted = isinstance(value, (str, int)) and len(str(value)) > 1 and str(value) in message
+    if quoted and definitions[0]["level"] != "magic":
+        return 4 if overrides else 5, "its value is in the message"
+    if bad and overrides:
+        return 6, overrides
+    return 10 if definitions[0]["level"] == "magic" else 8, None

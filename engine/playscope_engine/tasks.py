@@ -1,0 +1,85 @@
+"""Tasks and their results, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Status = Literal["ok", "changed", "skipped", "failed", "unreachable"]
+BAD: tuple[Status, ...] = ("failed", "unreachable")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """An include, role or play that a task lies in."""
+
+    id: str
+    kind: Literal["include", "role", "play"]
+    name: str
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class TaskInfo:
+    id: str
+    # As written: it may be a template.
+    name: str
+    role: str | None
+    action: str
+    file: str | None
+    line: int | None
+    column: int | None
+    # Innermost first; the last is the play.
+    frames: tuple[Frame, ...]
+    handler: bool = False
+    # The same for every use of one task in a file.
+    key: str = ""
+
+
+@dataclass
+class TaskDetails:
+    """What a task asks for, before templating."""
+
+    args: Mapping[str, Any]
+    # By keyword (`when`, `loop`, `failed_when`, …): its templates. Bare conditions are in braces.
+    keywords: Mapping[str, list[str]] = field(default_factory=dict)
+    no_log: bool = False
+    # For a `template` task: its file, or None where it cannot be found.
+    template_file: str | None = None
+
+
+@dataclass
+class Item:
+    """One pass of a loop."""
+
+    variables: Mapping[str, Any]
+    status: Status | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Outcome:
+    status: Status
+    data: Mapping[str, Any]
+    held: bool = False
+    ignored: bool = False
+    no_log: bool = False
+    items: list[Item] = field(default_factory=list)
+    diff: str | None = None
+
+
+def message_of(data: Mapping[str, Any]) -> str:
+    """What a result says about itself, in a few lines."""
+    said = [
+        str(data[key]).strip()
+        for key in ("msg", "message", "reason", "stderr", "skip_reason")
+        if data.get(key)
+    ]
+    for key in ("failed_when_result", "changed_when_result"):
+        if isinstance(data.get(key), str):
+            said.append(data[key])
+    if not said and data.get("failed_when_result"):
+        said.append("failed_when was true")
+    return "\n".join(dict.fromkeys(said))
