@@ -85,11 +85,13 @@ def test_without_a_stop_the_output_is_ansibles(project, ours, theirs):
 
 
 def test_standard_input_and_inherited_descriptors_reach_ansible(project):
-    project.write({"site.yml": SITE.replace("{{ port }}", "{{ port }} {{ word }}")})
-    command = shlex.join(command_line(f"{ARGS} --no-stop --json -e @/dev/stdin"))
-    done = project.run(["bash", "-c", f"{command} -e @<(echo 'port: 8080')"], "word: piped\n")
+    project.write({"vaulted.yml": "port: 8080\n"})
+    project.encrypt("vaulted.yml")
+    # Ansible refuses an empty password, as it would get from /dev/null.
+    command = shlex.join(command_line(f"{ARGS} --no-stop --json -e @vaulted.yml --become-password-file -"))
+    done = project.run(["bash", "-c", f"{command} --vault-password-file <(cat vault-pass)"], "piped\n")
     assert [list(each) for each in objects(done)] == [["stop"], ["exit"]]
-    assert "SAY 8080 piped" in done.stderr
+    assert "SAY 8080" in done.stderr
 
 
 @pytest.mark.parametrize(

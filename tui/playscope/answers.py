@@ -125,6 +125,12 @@ def _result(answer: Json) -> Lines:
     yield from wording.diff(answer.get("diff"))
 
 
+def _try(answer: Json) -> Lines:
+    if not answer.get("refused"):
+        value = {key: inner for key, inner in answer["value"].items() if key != "invocation"}
+        yield from _result(answer | {"value": value})
+
+
 def _args(answer: Json) -> Lines:
     yield word(answer.get("action"), NAME)
     raw, templated = answer["raw"], answer["value"]
@@ -195,10 +201,7 @@ def _breakpoints(answer: Json) -> Lines:
 def _edits(answer: Json) -> Lines:
     if not answer["edits"]:
         yield Text("No edits.")
-    yield from table(
-        [word(number), word(edit["command"]), word(some(edit.get("hosts") or []), QUIET)]
-        for number, edit in enumerate(answer["edits"], 1)
-    )
+    yield from table([word(number), word(edit["command"])] for number, edit in enumerate(answer["edits"], 1))
 
 
 def _help(answer: Json) -> Lines:
@@ -226,7 +229,7 @@ _BODIES: dict[str, Callable[[Json], Lines]] = {
     "render": _render,
     "result": _result,
     "shadowed": origins.shadowed,
-    "try": _result,
+    "try": _try,
     "where": _where,
     "why": origins.why,
 }

@@ -71,7 +71,7 @@ def launch(
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                # Arguments may name descriptors that we inherited, as in `-e @<(...)`.
+                # Arguments may name descriptors that we inherited, as in `--vault-password-file <(...)`.
                 close_fds=False,
                 start_new_session=True,
                 preexec_fn=partial(_adopt, terminal.runner_end) if terminal else None,

@@ -117,12 +117,18 @@ def layers(answer: Json) -> Lines:
     yield from table(
         [
             word(each["level"], QUIET if each["popped"] else NAME),
-            word("popped" if each["popped"] else None, WARNING),
+            word(_popped(each), WARNING),
             word(each["file"], PLACE) if each.get("file") else word(each.get("owner")),
             word(some(each["names"], 4), QUIET),
         ]
         for each in answer["layers"]
     )
+
+
+def _popped(layer: Json) -> str | None:
+    if layer["popped"]:
+        return "popped"
+    return f"popped: {some(layer['popped_names'], 3)}" if layer.get("popped_names") else None
 
 
 def shadowed(answer: Json) -> Lines:

@@ -98,15 +98,16 @@ class RelayedTerminal(PrivateTerminal):
     def __init__(self, users_terminal: int) -> None:
         super().__init__()
         self._user = users_terminal
-        self._usual_mode = termios.tcgetattr(users_terminal)
+        # Noted early, because a `pause` leaves Ansible's standard output in raw mode. In the background,
+        # though, the mode that we would see is the shell's.
+        self._usual_mode = termios.tcgetattr(users_terminal) if self._in_foreground() else None
         self._announced = False
         self._lent = False
         rows, columns = termios.tcgetwinsize(users_terminal)
         self.resize(columns, rows)
-        mode = termios.tcgetattr(self.runner_end)
-        mode[tty.CC] = self._usual_mode[tty.CC]
-        mode[tty.IFLAG] = self._usual_mode[tty.IFLAG]
-        if self._in_foreground():
+        if self._usual_mode:
+            mode = termios.tcgetattr(self.runner_end)
+            mode[tty.CC], mode[tty.IFLAG] = self._usual_mode[tty.CC], self._usual_mode[tty.IFLAG]
             termios.tcsetattr(self.runner_end, termios.TCSANOW, mode)
 
     def before(self, event: Json) -> None:
@@ -133,6 +134,10 @@ class RelayedTerminal(PrivateTerminal):
             return
         self._lent = lent
         with suppress(termios.error):
+            if self._usual_mode is None:
+                # This suspends a background job until it is brought forward.
+                termios.tcdrain(self._user)
+                self._usual_mode = termios.tcgetattr(self._user)
             mode = self._usual_mode
             if lent:
                 # The private terminal does the echoing and the editing, as the runner has set it.

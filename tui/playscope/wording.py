@@ -112,7 +112,7 @@ def variable(answer: Json) -> Lines:
 
 
 def diff(text: str | None) -> Lines:
-    for line in visible(text or "").splitlines():
+    for line in visible(text or "").rstrip("\n").splitlines():
         style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
         yield Text.assemble((line, style))
 
