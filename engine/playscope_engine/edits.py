@@ -9,10 +9,25 @@ from typing import Any
 from playscope_engine.layers import Layer
 from playscope_engine.levels import HOST_LEVELS
 from playscope_engine.paths import Path
+from playscope_engine.route import Route
+from playscope_engine.sources import Source
 from playscope_engine.tasks import TaskInfo
 
 # Stands for every host, those added later too, and for the variables that Ansible reads without one.
 EVERYONE = "*"
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Where on the route an edit was made."""
+
+    visit: int
+    host: str
+    # The task had run, and its results were held.
+    after: bool
+    failed: bool
+    # How often the task had been redone by then.
+    redos: int
 
 
 @dataclass(kw_only=True, eq=False)
@@ -22,9 +37,12 @@ class Edit:
     # The same with secret values masked.
     masked_command: str
     hosts: Collection[str]
-    # Where it was made.
+    # As it was typed, if the hosts were given.
+    pattern: str | None = None
+    # Where it was made, and the text that the task's line counts in.
     task: TaskInfo | None = None
-    when: str | None = None
+    source: Source | None = None
+    moment: Moment | None = None
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,6 +54,7 @@ class Push(Edit):
 class Set(Edit):
     path: Path
     value: Any
+    text: str
     # By host: the whole variable with `value` at the path. Empty if the path is only a name.
     wholes: Mapping[str, Any]
     secret: bool
@@ -67,6 +86,7 @@ class TaskEdit(Edit):
     task_key: str
     name: str
     value: Any
+    text: str
     keyword: bool = False
 
 
@@ -74,6 +94,8 @@ class TaskEdit(Edit):
 class HostEdits:
     pushed: list[Layer] = field(default_factory=list)
     removals: set[Removal] = field(default_factory=set)
+    # Oldest first: the key of the layer that each one wrote to.
+    written: dict[Push | Set, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.pushed or self.removals)
@@ -98,6 +120,7 @@ class Edits:
         self.version = 0
         # The log as it stood at the last `export`.
         self.exported: list[Edit] = []
+        self.route = Route()
         self._by_host: dict[tuple[str | None, bool], HostEdits] = {}
 
     def add(self, edit: Edit) -> None:
@@ -135,6 +158,7 @@ class Edits:
 def _apply(edit: Edit, host: str | None, state: HostEdits) -> None:
     if isinstance(edit, Push) and (host or edit.layer.level not in HOST_LEVELS):
         state.pushed.append(edit.layer)
+        state.written[edit] = edit.layer.key
     elif isinstance(edit, Pop):
         state.removals |= edit.removals.get(host or EVERYONE, edit.removals.get(EVERYONE, frozenset()))
     elif isinstance(edit, Restore):
@@ -144,6 +168,7 @@ def _apply(edit: Edit, host: str | None, state: HostEdits) -> None:
         top = next((layer for layer in reversed(state.standing) if layer.level == "pushed"), None)
         if top is None:
             state.pushed.append(top := edit.new_layer)
+        state.written[edit] = top.key
         state.pushed[state.pushed.index(top)] = replace(
             top,
             data={**top.data, name: edit.wholes.get(host or EVERYONE, edit.value)},

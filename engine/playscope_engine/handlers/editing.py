@@ -70,8 +70,10 @@ def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
         command=start + text,
         masked_command=start + (MASK if secret else ask.session.secrets.mask_always(text)),
         hosts=reach.hosts,
+        pattern=reach.pattern,
         path=path,
         value=value,
+        text=text,
         wholes=wholes,
         secret=secret,
         new_layer=ask.session.edits.next_layer("pushed", {}),
@@ -117,7 +119,7 @@ def _push(ask: Ask) -> Json:
     start = f"push {reach.option} {f'--at {level} ' if level != 'pushed' else ''}"
     hidden = typed.as_yaml({name: MASK if name in secret_names else value for name, value in data.items()})
     masked = text if file else secrets.mask_always(hidden if secret_names else text)
-    edit = Push(command=start + text, masked_command=start + masked, hosts=reach.hosts, layer=layer)
+    edit = Push(command=start + text, masked_command=start + masked, hosts=reach.hosts, pattern=reach.pattern, layer=layer)
     answer = popping.record(ask, edit, f"Pushed {count(len(data), 'variable')} for {reach}.")
     winners = ask.scope(reach.names[0]).stack.winners
     beaten = [name for name in data if winners[name].key != layer.key]
@@ -161,6 +163,7 @@ def edit_task(ask: Ask, name: str, value: Any, text: str, keyword: bool = False)
         task_key=task.key,
         name=name,
         value=value,
+        text=text,
         keyword=keyword,
     )
     done = "Deleted" if value is MISSING else "Set"

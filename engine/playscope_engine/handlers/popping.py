@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from playscope_engine import paths
 from playscope_engine.ask import Ask
 from playscope_engine.commands import CommandError, quote, unknown
-from playscope_engine.edits import EVERYONE, Edit, Pop, Removal, Restore
+from playscope_engine.edits import EVERYONE, Edit, Moment, Pop, Removal, Restore
 from playscope_engine.layers import Layer
 from playscope_engine.levels import LEVELS
 from playscope_engine.protocol import Json
 from playscope_engine.reports import some
 from playscope_engine.sources import ends_with, shown_path
 from playscope_engine.stack import Stack
+from playscope_engine.tasks import BAD
 
 
 @dataclass
@@ -43,11 +44,25 @@ class Reach:
 
 
 def record(ask: Ask, edit: Edit, message: str) -> Json:
-    stop = ask.session.stop
-    edit.task, edit.when = ask.target.task(ask.host), stop.when if stop else None
+    edit.task, edit.moment = ask.target.task(ask.host), _moment(ask)
+    edit.source = ask.target.sources.get(edit.task.file or "") if edit.task else None
     ask.session.edits.add(edit)
     ask.target.forget()
     return {"message": message}
+
+
+def _moment(ask: Ask) -> Moment | None:
+    route, stop = ask.session.edits.route, ask.session.stop
+    if not route:
+        return None
+    if stop is None or stop.task is None:
+        return Moment(len(route), ask.host, after=False, failed=False, redos=0)
+    host = ask.host if ask.host in stop.hosts else stop.hosts[0]
+    index, after = route.newest(host, stop.task.id), stop.when == "after"
+    if index is None:
+        return None
+    failed = after and any(one and one.status in BAD for one in map(ask.target.outcome, stop.hosts))
+    return Moment(index, host, after, failed, route[index].redos)
 
 
 def named(layers: Iterable[Layer], name: str) -> list[Layer]:
