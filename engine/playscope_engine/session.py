@@ -52,6 +52,10 @@ class Session:
         self.channel.event("hello", protocol=protocol.VERSION, ansible=ansible_version, mode=self.start.mode)
         threading.Thread(target=self._read, name="playscope-channel", daemon=True).start()
 
+    @property
+    def is_stopped(self) -> bool:
+        return self.phase in ("before", "after")
+
     def notice(self, text: str) -> None:
         self.channel.event("notice", text=self.secrets.mask(text))
 
@@ -70,7 +74,7 @@ class Session:
         self.host, self.chosen_item = stop.hosts[0] if stop.hosts else None, None
         flush_output()
         self.channel.event("stop", stop=reports.of_stop(self, stop))
-        while self.phase != "running":
+        while self.is_stopped:
             self._answer(self._requests.get())
         self.stop = None
 

@@ -123,7 +123,7 @@ def native(value: Any) -> Any:
 class ScratchFactCache(dict[str, Any]):
     """Stands in for a cache plugin (from 2.19) or a FactCache (before)."""
 
-    def get(self, key: str, *default: Any) -> Any:  # type: ignore[override]
+    def get(self, key: str, *default: Any) -> Any:
         return super().get(key, *default) if default else self[key]
 
     def set(self, key: str, value: Any) -> None:
@@ -316,7 +316,7 @@ class _UnifiedResult:
         return type(self.raw)(host=self.host, task=self.task, utr=copied(self.part))
 
 
-if _UNIFIED:
+if _UNIFIED:  # noqa: SIM108 - mypy takes only this form for a type
     Result = _UnifiedResult
 else:
     Result = _DictResult  # type: ignore[misc,assignment]

@@ -117,6 +117,7 @@ class Debugger:
         # What was typed ahead of the first stop is meant for that stop.
         if not (rules.goal and rules.goal.reason == "entry"):
             self.session.serve()
+        self.tell("reached", target, task, [host.name for host, _ in host_tasks])
         stop = None
         if rules.may_stop_before:
             with self.guard():

@@ -85,7 +85,7 @@ def foreseen_items(scope: AnsibleScope, task: Any) -> list[Item]:
 def item_of(status: Any, data: Mapping[str, Any]) -> Item:
     """One pass of a loop that has run, with the variables that it had."""
     name = data.get("ansible_loop_var", "item")
-    names = (name, "ansible_loop_var", data.get("ansible_index_var"), "ansible_index_var", "ansible_loop")
+    names = (name, "ansible_loop_var", data.get("ansible_index_var", ""), "ansible_index_var", "ansible_loop")
     return Item({key: data[key] for key in names if key in data}, status, data)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from playscope_engine.bridge.flights import Flight
 from playscope_engine.bridge.live import LiveTarget
 from playscope_engine.protocol import Json
@@ -13,6 +15,9 @@ class Listener:
 
     def play_started(self, target: LiveTarget) -> None:
         """A play or a `serial` batch begins."""
+
+    def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        """These hosts have come to a task, which has not been queued yet."""
 
     def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
         """A meta task, which has no worker and no result, is about to run."""

@@ -21,6 +21,7 @@ from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.progress import Progress
 from playscope_engine.bridge.python import Python
 from playscope_engine.bridge.reloading import Reloading
+from playscope_engine.bridge.route import RouteKeeper
 from playscope_engine.protocol import QUIT_CODE, Json
 from playscope_engine.session import Session
 
@@ -33,7 +34,7 @@ class Runner:
         self._queue_manager: Any = None
         hooks, asking = Hooks(session), prompts.Prompts(session)
         self._progress = Progress(session)
-        self._debugger = Debugger(session, hooks, [self._progress])
+        self._debugger = Debugger(session, hooks, [self._progress, RouteKeeper(session.edits.route)])
         self._control = Control(self._debugger, asking)
         self._ending = Ending(session, self._workers_in_flight, self._finish_by_force)
         # With the script on standard input, nobody could answer the questions of `--step`.
