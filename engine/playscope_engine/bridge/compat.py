@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import importlib
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from ansible import template as ansible_template
@@ -108,6 +109,29 @@ def render(templar: Any, text: str, search_path: list[str], variables: Any, over
         newline_sequence=overrides.pop("newline_sequence", "\n"),
     )
     return str(templar.do_template(text, escape_backslashes=False, overrides=overrides))
+
+
+def foreseen_include(task: Any, host: Any, args: Mapping[str, Any], loop: Mapping[str, Any]) -> Any:
+    """Stands in for the result of an include with these templated arguments, for one loop item or none."""
+    args = dict(args)
+    file = args.pop("_raw_params", None)
+    if not _UNIFIED:
+        part = {"include": file, "include_args": args, **loop}
+        data = {"results": [part]} if task.loop else part
+        return SimpleNamespace(
+            host=host, task=task, _host=host, _task=task, _result=data, _return_data=data, _loop_results=[part]
+        )
+    name = loop.get("ansible_loop_var")
+    unset = dict.fromkeys(["skipped", "failed", "loop_index_var", "loop_item_label", "loop_extended"])
+    utr = SimpleNamespace(
+        include_file=file, include_args=args, loop_var=name, loop_item=loop.get(name or ""), **unset
+    )
+    utr.loop_results = [utr]
+    return SimpleNamespace(host=host, task=task, utr=utr)
+
+
+def load_tasks(loader: Any, path: str) -> Any:
+    return loader.load_from_file(path, **({"trusted_as_template": True} if _TAGGED else {}))
 
 
 def inner_templar(templar: Any) -> Any:
