@@ -34,13 +34,16 @@ def parse(line):
         "site.yml demo",
         "--ssh-extra-args --help site.yml",
         "-i hosts -- --json --script",
-        "site.yml --an-option-of-a-later-release",
     ],
 )
 def test_ansibles_arguments_pass_unchanged(line):
     arguments = parse(line)
     assert (arguments.subcommand, arguments.ansible, arguments.help) == ("run", shlex.split(line), False)
     assert not any(map(arguments.has, options.FLAGS))
+
+
+def test_another_ansible_judges_the_options_that_we_do_not_know():
+    assert parse("site.yml --brand-new -Z --python p").ansible == ["site.yml", "--brand-new", "-Z"]
 
 
 def test_our_flags_stand_anywhere():
@@ -70,6 +73,9 @@ def test_listings_are_recognised_when_abbreviated_but_not_as_values():
         ("site.yml --record --json", "--record needs a value"),
         ("site.yml --json=1", "--json takes no value"),
         ("site.yml --no-stp", "did you mean --no-stop"),
+        ("site.yml --no-stp --python p", "did you mean --no-stop"),
+        ("site.yml --brand-new=secret", "no option --brand-new; see --help"),
+        ("site.yml -Zsecret", "no option -Z;"),
         ("site.yml --cont", "did you mean --continue"),
         ("site.yml --host web1", "run does not take --host"),
         ("site.yml --no-stop --script x", "cannot be used together"),
@@ -95,4 +101,5 @@ def test_the_table_agrees_with_ansibles_own_parser(make_project):
     theirs = {name: valued == "True" for name, valued in map(str.split, done.stdout.splitlines())}
     valued = {*options.ANSIBLE_VALUE_OPTIONS, *(f"-{letter}" for letter in options.ANSIBLE_VALUE_LETTERS)}
     assert {name for name in theirs if theirs[name]} == valued
+    assert all(parse(f"site.yml {name} value").ansible for name in theirs)
     assert not [flag for flag in options.FLAGS if any(name.startswith(flag) for name in theirs)]

@@ -142,14 +142,21 @@ def test_suspending_us_suspends_the_runner(project):
     assert run.read()["exit"]["code"] == run.wait() == 99
 
 
-def test_a_normal_end_leaves_an_async_job_running(project):
-    job = "shell: until [ -e out/go ]; do sleep 0.05; done; touch out/done"
-    play = f"- hosts: web1\n  gather_facts: false\n  tasks:\n  - {job}\n    async: 300\n    poll: 0\n"
-    project.write({"site.yml": play})
+def test_a_normal_end_leaves_background_jobs_running(project):
+    play = """
+        - hosts: web1
+          gather_facts: false
+          tasks:
+            - {command: ./job async, async: 300, poll: 0}
+            - shell: ./job shell >/dev/null 2>&1 &
+    """
+    job = "#!/bin/sh\nuntil [ -e out/go ]; do sleep 0.05; done\ntouch out/$1\n"
+    project.write({"site.yml": play, "job": job})
     terminal = Terminal(project, f"{ARGS} --no-stop -e ansible_async_dir={project.root}/.async")
     assert terminal.wait() == 0 and "playscope:" not in terminal.text
     (project.root / "out/go").touch()
-    until((project.root / "out/done").exists)
+    until(lambda: not processes_of(project))
+    assert {file.name for file in (project.root / "out").iterdir()} == {"go", "async", "shell"}
 
 
 def test_arguments_travel_on_a_channel_that_has_no_address(project):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from playscope.options import (
     ANSIBLE_LISTINGS,
+    ANSIBLE_SWITCH_LETTERS,
     ANSIBLE_SWITCHES,
     ANSIBLE_VALUE_LETTERS,
     ANSIBLE_VALUE_OPTIONS,
@@ -35,6 +36,7 @@ class Arguments:
         self.version = False
         self.lists_only = False
         self._flags: dict[str, list[str]] = {}
+        self._unknown: list[str] = []
         self._playbook_seen = False
         self._split(list(reversed(words)))
         if not (self.help or self.version):
@@ -89,13 +91,16 @@ class Arguments:
             name, equals, _ = word.partition("=")
             meanings = _expansions(name)
             if not meanings:
-                _refuse_if_misspelt(name)
+                self._unknown.append(name)
             self.lists_only |= any(meaning in ANSIBLE_LISTINGS for meaning in meanings)
             takes_next = not equals and any(meaning in ANSIBLE_VALUE_OPTIONS for meaning in meanings)
         else:
             # In `-vi hosts`, the first letter that takes a value takes the rest, or else the next word.
             valued = [index for index, letter in enumerate(word) if letter in ANSIBLE_VALUE_LETTERS]
             takes_next = valued[:1] == [len(word) - 1]
+            switches = word[1 : valued[0]] if valued else word[1:]
+            if not set(switches) <= set(ANSIBLE_SWITCH_LETTERS):
+                self._unknown.append(word[:2] if word[1] not in ANSIBLE_SWITCH_LETTERS else f"-{switches}")
         if takes_next and stack:
             self.ansible.append(stack.pop())
 
@@ -114,6 +119,12 @@ class Arguments:
     def _check(self) -> None:
         subcommand = SUBCOMMANDS[self.subcommand]
         usage = f"Usage: playscope {subcommand.usage}"
+        for name in self._unknown:
+            close = _close_options(name)
+            # Another interpreter may have a later ansible-core, with options that we do not know.
+            if not self.has("--python") or set(close) & FLAGS.keys():
+                hint = f"did you mean {' or '.join(close)}?" if close else "see --help"
+                raise UsageError(f"there is no option {name}; {hint}")
         for name in self._flags:
             if subcommand.name not in FLAGS[name].subcommands:
                 owners = ", ".join(FLAGS[name].subcommands)
@@ -146,12 +157,9 @@ def _expansions(name: str) -> list[str]:
     return [name] if name in _ANSIBLE_OPTIONS else [o for o in _ANSIBLE_OPTIONS if o.startswith(name)]
 
 
-def _refuse_if_misspelt(name: str) -> None:
-    """Any other unknown option is Ansible's to judge: a newer release may have it."""
+def _close_options(name: str) -> list[str]:
     import difflib
 
-    known = [*FLAGS, *_ANSIBLE_OPTIONS]
-    close = [flag for flag in FLAGS if flag.startswith(name)]
-    close = close or difflib.get_close_matches(name[:100], known, n=1, cutoff=0.8)
-    if close:
-        raise UsageError(f"there is no option {name}; did you mean {' or '.join(close)}?")
+    known = [*FLAGS, "--help", "--version", *_ANSIBLE_OPTIONS]
+    longer = [option for option in known if option.startswith(name)]
+    return longer or difflib.get_close_matches(name[:100], known, n=1, cutoff=0.8)

@@ -28,6 +28,9 @@ _MODES: dict[str, Mode] = {"why": "static", "inspect": "static", "shadowed": "st
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if sys.stdout is None:
+        warn("standard output is closed; redirect it to /dev/null instead")
+        return _USAGE_CODE
     for number in _ENDING_SIGNALS:
         # Under nohup a signal is ignored, and must stay so.
         if signal.getsignal(number) == signal.SIG_DFL:
@@ -59,7 +62,7 @@ def _unwind(number: int, frame: FrameType | None) -> None:
 
 def _drop_unwritable_output() -> None:
     """Otherwise Python complains as it exits, and changes the exit code."""
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:

@@ -88,8 +88,8 @@ FLAGS = {flag.name: flag for flag in (
          (*_READING, "learn")),
 )}
 
-# Ansible's options are known only so that their values are never taken for ours, and for completion.
-# One that is missing here is passed on all the same.
+# The options of every supported ansible-playbook, so that their values are never taken for ours.
+ANSIBLE_SWITCH_LETTERS = "CDJKbhkv"
 ANSIBLE_VALUE_LETTERS = "MTcefiltu"
 ANSIBLE_VALUE_OPTIONS = (
     "--become-method", "--become-pass-file", "--become-password-file", "--become-user", "--conn-pass-file",
