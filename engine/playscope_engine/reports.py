@@ -79,7 +79,7 @@ def failures(target: Target, hosts: Iterable[str], encoder: Encoder) -> list[Jso
     by_message: dict[str, list[str]] = {}
     for host in hosts:
         outcome = target.outcome(host)
-        if outcome and outcome.status in BAD and not outcome.ignored:
+        if outcome and outcome.status in BAD and (outcome.held or not outcome.ignored):
             by_message.setdefault(message(outcome, encoder), []).append(host)
     return [
         {"message": text, "hosts": names}

@@ -93,7 +93,8 @@ class Session:
         flush_output()
         self.channel.event("exit", exit={"code": code, "stats": stats})
         with contextlib.suppress(SessionEnded):
-            while self.start.screen and not self.is_ending:
+            # A replay can go back from its end.
+            while self.start.screen and not self.is_ending and self.phase == "ended":
                 self._answer(self._requests.get())
 
     def item_of(self, host: str) -> int | None:

@@ -24,6 +24,8 @@ _TAGGED = VERSION >= (2, 19)
 # From 2.21 a result is an object, and workers change the inventory through calls to the controller.
 _UNIFIED = VERSION >= (2, 21)
 CHANGES_INVENTORY_EARLY = OVERWRITES_RUN_ONCE = _UNIFIED
+# From 2.19 each worker leads a process group of its own.
+WORKERS_SHARE_OUR_GROUP = not _TAGGED
 
 
 def _imported(module: str, name: str) -> Any:

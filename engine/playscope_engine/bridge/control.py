@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import uuid
 from collections.abc import Iterable
@@ -166,8 +167,10 @@ def _among(ask: Ask, flights: Iterable[Flight], having: str) -> list[Flight]:
 
 def _cancel(flight: Flight) -> None:
     flight.cancelled = True
-    if flight.worker.is_alive():
-        os.kill(flight.worker.pid, interrupts.SIGNAL)
+    # The worker may have ended just now, its result not yet seen.
+    with contextlib.suppress(OSError, ValueError):
+        if flight.worker.is_alive():
+            os.kill(flight.worker.pid, interrupts.SIGNAL)
 
 
 def _refusal(ask: Ask, task: Any, play: Any) -> str | None:

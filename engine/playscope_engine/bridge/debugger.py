@@ -183,7 +183,8 @@ class Debugger:
             result = Result(results.inbox.popleft())
             flight = self.batch.flights.get((result.host.name, result.task._uuid))
             if flight is not None:
-                flight.result = result
+                # A worker holds all of its host's variables, and open pipes.
+                flight.result, flight.worker = result, None
                 with self.guard():
                     self._land(flight)
                 self.tell("finished", self.target, flight)
@@ -201,7 +202,7 @@ class Debugger:
         self.target.landed[host] = flight
         self.target.past_task.add(host)
         self.target.forget()
-        if not rules.detached:
+        if not rules.detached or self.session.start.recording is not None:
             with self.guard():
                 flight.problem = self._include_problem(flight.result)
         flight.reason = self._reason_to_hold(flight)
@@ -213,6 +214,9 @@ class Debugger:
                 self.batch.held.pop()
                 flight.reason = None
             self.target.forget()
+        if flight.reason and not flight.info.action.endswith(("add_host", "group_by")):
+            # Only those two need the variables again, and a thousand hosts may be held.
+            self.batch.strategy._queued_task_cache[host, flight.info.id]["task_vars"] = {}
 
     def _reason_to_hold(self, flight: Flight) -> str | None:
         assert flight.result
@@ -345,11 +349,7 @@ class Debugger:
                 self._keep_change(flight)
             self.tell("accepted", self.target, flight)
         # `linear` judges `any_errors_fatal` by the task as written, to which the failure is not ignored.
-        hidden = [
-            flight.result.raw
-            for flight in taken
-            if flight.ignored and flight.result and not includes.is_include(flight.task)
-        ]
+        hidden = [one.result.raw for one in taken if one.ignored and one.result and not _includes_any(one)]
         if not hidden or not self.batch.strategy.in_lockstep:
             return results
         self.batch.strategy.update_active_connections(hidden)
@@ -377,6 +377,11 @@ class Debugger:
             secret=task.no_log is True,
             templates=task.args,
         )
+
+
+def _includes_any(flight: Flight) -> bool:
+    assert flight.result
+    return includes.is_include(flight.task) and any(part.status == "ok" for part in flight.result.items)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -97,6 +97,9 @@ def connection(scope: AnsibleScope, task: Any, play_context: Any, manager: Any) 
         delegated, own.delegate_to = manager.get_delegated_vars_and_hostname(
             compat.inner_templar(templar), own, variables
         )
+        # Keywords are templated for the host itself, connection variables for its delegate.
+        for keyword in ("connection", "port", "remote_user", "become", "become_user"):
+            setattr(own, keyword, templar.template(getattr(own, keyword)))
         context = play_context.set_task_and_variable_override(
             own, variables | delegated, compat.inner_templar(templar)
         )

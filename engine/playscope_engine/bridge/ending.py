@@ -68,3 +68,20 @@ class Ending:
             # It may hold decrypted files, and no exit handler will run.
             shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
             self._finish()
+
+
+def spare_background_jobs() -> None:
+    """When the runner exits, its terminal hangs up on the foreground group, so make that an empty one.
+
+    Otherwise a job that a local task has left running would die, which it does not under ansible-playbook.
+    """
+    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        if child := os.fork():
+            os.waitpid(child, 0)
+            return
+        try:
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+            os.setpgid(0, 0)
+            os.tcsetpgrp(terminal.fileno(), os.getpid())
+        finally:
+            os._exit(0)

@@ -66,7 +66,7 @@ class Progress(Listener):
             hidden = result.no_log and not self._session.secrets.shown
             text = MASK if hidden else Encoder(self._session.secrets, _LABEL_CHARACTERS).encode(result.label)
         elif kind == "retry":
-            text = f"{result.retries_left} retries left"
+            text = f"{result.retries_left} {'retry' if result.retries_left == 1 else 'retries'} left"
         else:
             text = f"job {data.get('ansible_job_id')} is still running"
         self._session.channel.event(

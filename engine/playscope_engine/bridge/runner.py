@@ -12,10 +12,10 @@ from typing import Any
 from ansible.cli.playbook import PlaybookCLI
 from ansible.executor.task_queue_manager import TaskQueueManager
 
-from playscope_engine.bridge import prompts, startup, strategy, workers
+from playscope_engine.bridge import compat, prompts, startup, strategy, workers
 from playscope_engine.bridge.control import Control
 from playscope_engine.bridge.debugger import Debugger
-from playscope_engine.bridge.ending import Ending
+from playscope_engine.bridge.ending import Ending, spare_background_jobs
 from playscope_engine.bridge.hooks import Hooks
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.progress import Progress
@@ -69,6 +69,8 @@ class Runner:
             code, announce = QUIT_CODE, True
         if self._session.is_ending:
             self._ending.sweep()
+        elif compat.WORKERS_SHARE_OUR_GROUP:
+            spare_background_jobs()
         if announce:
             self._finish(code)
         return code

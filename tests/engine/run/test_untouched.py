@@ -1,0 +1,123 @@
+"""A run that nobody edits is the run that ansible-playbook makes."""
+
+import re
+
+import pytest
+
+from support.project import ARGS
+
+CONTROL_FLOW = {
+    "roles/base/tasks/main.yml": "- {name: base, debug: {msg: 'SAY base {{ inventory_hostname }}'}}",
+    "roles/app/meta/main.yml": "dependencies: [base]",
+    "roles/app/tasks/main.yml": "- {name: app, debug: {}, changed_when: true, notify: restart app}",
+    "roles/app/handlers/main.yml": "- {name: restart app, debug: {msg: 'SAY restart {{ inventory_hostname }}'}}",
+    "inner.yml": "- {name: inner, debug: {msg: 'SAY inner {{ item }}'}}",
+    "site.yml": """
+        - hosts: web
+          gather_facts: false
+          roles: [base, app]
+          tasks:
+            - block:
+                - {name: breaks, fail: {}, when: inventory_hostname == 'web1'}
+              rescue:
+                - {name: rescue, debug: {msg: "SAY rescued {{ ansible_failed_task.name }}"}}
+              always:
+                - {name: always, set_fact: {mark: "{{ inventory_hostname }}"}, throttle: 1}
+            - meta: flush_handlers
+            - {name: includes, include_tasks: inner.yml, loop: [1, 2]}
+            - {name: tolerated, assert: {that: item}, loop: [true, false], ignore_errors: true, register: r}
+            - {meta: end_host, when: inventory_hostname == 'web2'}
+            - {name: last, debug: {msg: "SAY {{ mark }} {{ r.results | length }}"}}
+        - hosts: all
+          gather_facts: false
+          serial: 2
+          tasks:
+            - {name: db fails, fail: {}, when: "'db' in group_names"}
+    """,
+}
+FATAL = {
+    "site.yml": """
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - {name: once, set_fact: {first: "{{ inventory_hostname }}"}, run_once: true}
+            - {name: add, add_host: {name: extra, groups: late, size: 3}}
+            - {name: sort, group_by: {key: "from_{{ first }}"}}
+            - {name: note, debug: {msg: "SAY {{ groups.from_web1 | sort | join }} {{ hostvars.extra.size }}"}}
+            - {name: missing, include_tasks: nowhere.yml, when: inventory_hostname == 'db1'}
+            - {name: fatal, fail: {}, when: inventory_hostname == 'web2', any_errors_fatal: true}
+            - {name: never, debug: {msg: SAY never}}
+    """
+}
+LOOKS = ["layers", "args", "explain", "why mark", "eval hostvars.web2.group_names", "where", "hosts"]
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free", "host_pinned"])
+def test_stepping_and_looking_change_nothing(make_project, strategy):
+    env = {"ANSIBLE_STRATEGY": strategy}
+    debugged = make_project(CONTROL_FLOW, env).debug(*[*LOOKS, "step"] * 8, "continue", "continue")
+    assert [answer["error"] for answer in debugged.answers[:64] if not answer["ok"]] == []
+    assert debugged.outcome == make_project(CONTROL_FLOW, env).plain()
+
+
+def test_failures_that_are_continued_end_the_play_as_they_would(twins):
+    run = twins(FATAL, ["continue", "continue", "continue"])
+    assert [answer["stop"]["task"] for answer in run.answers[:2]] == ["missing", "fatal"]
+
+
+def test_the_output_is_ansibles_to_the_byte(make_project):
+    project = make_project(CONTROL_FLOW)
+    # One host at a time, since the order of results is otherwise a race.
+    args = f"{ARGS} --limit web1 -vv --diff"
+    plain = project.ansible("playbook", args)
+    ours = project.playscope(f"run --no-stop {args}")
+
+    def comparable(text):
+        return re.sub(r"executable location = .*", "", text)
+
+    assert "SAY rescued breaks" in plain.stdout
+    assert (ours.returncode, comparable(ours.stdout)) == (plain.returncode, comparable(plain.stdout))
+    assert ours.stderr == plain.stderr
+
+
+def test_callbacks_hear_only_the_attempt_that_counts(make_project):
+    files = {
+        "callback_plugins/tally.py": """
+            from ansible.plugins.callback import CallbackBase
+
+            class CallbackModule(CallbackBase):
+                CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "aggregate", "tally"
+
+                def note(self, word):
+                    with open("out/heard", "a") as heard:
+                        heard.write(word + " ")
+
+                def v2_runner_on_ok(self, result):
+                    self.note("ok")
+
+                def v2_runner_on_failed(self, result, ignore_errors=False):
+                    self.note("failed")
+
+                def v2_playbook_on_task_start(self, task, is_conditional):
+                    self.note("task")
+        """,
+        "site.yml": "- {hosts: web1, gather_facts: false, tasks: [{assert: {that: ready | default(false)}}]}",
+    }
+    run = make_project(files).debug("try", "continue", "set ready=true", "redo")
+    assert run.outcome.files == {"heard": "task ok "}
+
+
+@pytest.mark.parametrize(
+    ("files", "args", "message"),
+    [
+        ({"site.yml": "- hosts: [web\n"}, ARGS, "YAML"),
+        ({}, ARGS, "could not be found"),
+        ({"site.yml": "[]"}, f"{ARGS} --no-such-flag", "unrecognized arguments"),
+        ({"site.yml": "[]", "ansible.cfg": "no section\n"}, ARGS, "ansible.cfg"),
+    ],
+)
+def test_bad_input_gets_ansibles_message_and_code(make_project, files, args, message):
+    project = make_project(files)
+    ours = project.playscope(f"run --no-stop {args}")
+    assert ours.returncode == project.ansible("playbook", args).returncode != 0
+    assert message in ours.stderr
