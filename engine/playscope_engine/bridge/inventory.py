@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -13,7 +14,7 @@ from ansible.inventory import manager as inventory_manager
 from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.inventory.manager import InventoryManager
-from ansible.vars import plugins as vars_plugins
+from ansible.plugins.loader import vars_loader
 
 from playscope_engine.bridge import compat, tracing
 from playscope_engine.bridge.loading import Files
@@ -45,7 +46,7 @@ class InventoryOrigins:
         around(InventoryManager, "parse_source")(self._parse_source)
         around(InventoryManager, "add_dynamic_host")(self._add_dynamic_host)
         around(inventory_manager, "get_vars_from_inventory_sources")(self._plugins_at_start)
-        around(vars_plugins, "get_plugin_vars")(self._get_plugin_vars)
+        around(vars_loader, "get")(self._get_plugin)
         for kind in (Host, Group):
             around(kind, "set_variable")(self._set_variable)
             around(kind, "get_vars")(self._get_vars)
@@ -144,8 +145,17 @@ class InventoryOrigins:
             nodes_of(entity).append(node)
         return data
 
-    def _get_plugin_vars(self, original: Hook, loader: Any, plugin: Any, path: str, entities: Any) -> Any:
-        data = original(loader, plugin, path, entities)
+    def _get_plugin(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        plugin = original(*args, **kwargs)
+        # A stateless plugin is made once and handed out again.
+        if hasattr(plugin, "get_vars") and "get_vars" not in vars(plugin) and not isinstance(plugin, type):
+            around(plugin, "get_vars")(partial(self._plugin_vars, plugin))
+        return plugin
+
+    def _plugin_vars(
+        self, plugin: Any, original: Hook, loader: Any, path: str, entities: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        data = original(loader, path, entities, *args, **kwargs)
         trace = tracing.state.trace
         if trace is None or not data:
             return data
