@@ -89,7 +89,10 @@ def _stop(stop: Json) -> Lines:
     task = spaced(word(stop.get("role")), word(stop.get("task")), gap=" : ")
     task.stylize(NAME)
     reason = Text.assemble("(", status(stop.get("reason")), ")")
-    yield spaced("Stopped", word(stop.get("when")) if task else None, task, reason, location(stop))
+    if task:
+        yield spaced("Stopped", word(stop.get("when")), task, reason, location(stop))
+    else:
+        yield spaced("In play", word(stop["play"], NAME)) if stop.get("play") else Text("In no play")
     others = [host for host in stop.get("hosts") or [] if host != stop.get("host")]
     item = word(f"item {stop['item']}") if stop.get("item") is not None else None
     if stop.get("host"):

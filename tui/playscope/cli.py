@@ -12,15 +12,18 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
+from typing import TYPE_CHECKING
 
 from playscope.arguments import Arguments, UsageError
-from playscope.client import Client
 from playscope.conversation import Conversation
 from playscope.launch import LaunchError, find_python, launch
 from playscope.output import warn
 from playscope.script import open_script, run_script
 from playscope.workers import signal_groups
 from playscope_engine.protocol import QUIT_CODE, Mode, Start
+
+if TYPE_CHECKING:
+    from playscope.client import Client
 
 _USAGE_CODE = 2
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import queue
-from concurrent.futures import Future
+from typing import TYPE_CHECKING
 
-from playscope.client import Client
 from playscope.output import warn
 from playscope_engine.protocol import Json
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from playscope.client import Client
 
 _PRIVATE_KEYS = ("id", "event", "resumed")
 

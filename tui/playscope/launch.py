@@ -13,11 +13,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import playscope_engine
-from playscope.client import Client
 from playscope.terminal import PrivateTerminal, RelayedTerminal
 from playscope_engine.protocol import Start
+
+if TYPE_CHECKING:
+    from playscope.client import Client
 
 _ENGINE = Path(playscope_engine.__file__).with_name("__main__.py")
 
@@ -81,7 +84,13 @@ def launch(
             if terminal:
                 terminal.close()
             raise LaunchError(f"cannot run {error.filename or interpreter}: {error.strerror}") from None
-    return Client(replace(start, crash_folder=start.crash_folder or _crash_folder()), process, ours, terminal)
+    # Imported only now, while the engine is already loading.
+    import platformdirs
+
+    from playscope.client import Client
+
+    crash_folder = start.crash_folder or str(platformdirs.user_state_path("playscope") / "crashes")
+    return Client(replace(start, crash_folder=crash_folder), process, ours, terminal)
 
 
 def _adopt(terminal: int) -> None:
@@ -94,10 +103,3 @@ def _relay_to_user() -> RelayedTerminal | None:
         return RelayedTerminal(os.open("/dev/tty", os.O_RDWR | os.O_NONBLOCK))
     except OSError:
         return None
-
-
-def _crash_folder() -> str:
-    # Imported only now, while the engine is already loading.
-    import platformdirs
-
-    return str(platformdirs.user_state_path("playscope") / "crashes")

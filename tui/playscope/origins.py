@@ -54,10 +54,13 @@ def _chain(answer: Json) -> Lines:
         if definition.get("because"):
             yield from indented(wording.paragraph(definition["because"], QUIET), indent)
     for other in answer.get("elsewhere") or []:
-        reason = word(other.get("because"), QUIET)
-        yield spaced("defined out of this scope:", location(other), level(other), reason, gap="  ")
+        yield spaced("defined out of this scope:", location(other), level(other), gap="  ")
+        if other.get("because"):
+            yield from indented(wording.paragraph(other["because"], QUIET))
     for writer in answer.get("writers") or []:
-        yield spaced("set by a task:", location(writer), word(writer.get("task")), gap="  ")
+        action = word(f"({writer['action']})", QUIET) if writer.get("action") else None
+        source = spaced("from", location(writer["loads"])) if writer.get("loads") else None
+        yield spaced("set by a task:", location(writer), word(writer.get("task")), action, source, gap="  ")
     yield from _similar(answer)
     for note in answer.get("notes") or []:
         yield from wording.sentence("note", note, WARNING)
