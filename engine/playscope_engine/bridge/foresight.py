@@ -7,22 +7,27 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ansible.errors import AnsibleError
 
+from playscope_engine import paths
 from playscope_engine.bridge import compat, tracing
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.templating import AnsibleScope
+from playscope_engine.paths import Path
+from playscope_engine.references import references
 from playscope_engine.scope import Deferred, Scope
 from playscope_engine.secrets import scalars
 from playscope_engine.sources import shown_path
 from playscope_engine.stack import Stack
 
 MAX_CANDIDATES = 200
+ALL_BELOW = os.path.join("**", "*")
 _EXPRESSION = re.compile(r"(\{\{.*?\}\}|\{%.*%\})", re.DOTALL)
 _GROUP_ARGUMENTS = {"group_by": ("key", "parents"), "add_host": ("groups", "group", "groupname")}
-_DATA_EXTENSIONS = ("", ".yml", ".yaml", ".json")
+DATA_EXTENSIONS = ("", ".yml", ".yaml", ".json")
 
 
 def folder_of(play: Any) -> str | None:
@@ -82,6 +87,27 @@ def as_glob(text: str, scope: Scope | None = None) -> str:
     return "".join(piece(*one) for one in enumerate(_EXPRESSION.split(text)))
 
 
+def needs_a_run(template: str, scope: Scope) -> bool:
+    """Whether its value rests on a fact, or on something that is undefined so far."""
+    seen: set[Path] = set()
+    pending = [one.path for one in references(template)]
+    while pending:
+        seen.add(path := pending.pop())
+        reached, raw = paths.descend(scope.variables, path)
+        if not reached or path[0] in ("ansible_facts", "ansible_local"):
+            return True
+        pending += (one.path for one in scope.references_in(raw) if one.path not in seen)
+    return False
+
+
+def reaches(task: Any, host: str, is_in_play: bool) -> bool:
+    """Whether what the task writes could be for this host."""
+    if task.action.split(".")[-1] != "add_host":
+        return is_in_play or bool(task.delegate_facts)
+    named = next((task.args[key] for key in ("name", "hostname", "host") if key in task.args), "*")
+    return fnmatchcase(host, as_glob(str(named)))
+
+
 def groups_made(task: Any) -> list[str]:
     """Globs for the groups that a `group_by` or `add_host` task could put a host in."""
     keys = _GROUP_ARGUMENTS.get(task.action.split(".")[-1], ())
@@ -91,12 +117,13 @@ def groups_made(task: Any) -> list[str]:
 
 def files_matching(pattern: str, folders: Iterable[str], kind: str) -> list[str]:
     """The YAML files that match in the first folder that has any. Each folder's `kind` comes before it."""
+    depth = pattern.endswith(ALL_BELOW)
     for folder in folders:
         for below in (os.path.join(folder, kind), folder):
             found = [
                 shown_path(path)
-                for path in sorted(glob.glob(os.path.join(glob.escape(below), pattern)))
-                if os.path.isfile(path) and os.path.splitext(path)[1] in _DATA_EXTENSIONS
+                for path in sorted(glob.glob(os.path.join(glob.escape(below), pattern), recursive=depth))
+                if os.path.isfile(path) and os.path.splitext(path)[1] in DATA_EXTENSIONS
             ]
             if found:
                 return found[:MAX_CANDIDATES]

@@ -33,6 +33,13 @@ def nodes_of(entity: Any) -> list[Node]:
     return nodes
 
 
+def vars_level(beside: str, entity: Any) -> str:
+    """The level of a host's or group's files that lie beside the `inventory` or the `playbook`."""
+    if isinstance(entity, Host):
+        return f"{beside}-host-vars"
+    return f"{beside}-group-vars-all" if entity.name == "all" else f"{beside}-group-vars"
+
+
 class InventoryOrigins:
     def __init__(self, files: Files, written_by_task: Callable[[str, Variables], Layer]) -> None:
         self._files = files
@@ -133,15 +140,8 @@ class InventoryOrigins:
             data = original(loader, sources, entities, stage)
         if data:
             entity, node = entities[0], trace.node(data)
-            kind = (
-                "host-vars"
-                if isinstance(entity, Host)
-                else "group-vars-all"
-                if entity.name == "all"
-                else "group-vars"
-            )
             for layer in leaves(node):
-                layer.level = f"inventory-{kind}"
+                layer.level = vars_level("inventory", entity)
             nodes_of(entity).append(node)
         return data
 

@@ -24,7 +24,30 @@ from playscope_engine.tasks import TaskInfo
 
 # Parts of a `no_log` result that would blot out everyday words if they were hunted in every text.
 _EVERYDAY_KEYS = frozenset(
-    ["action", "ansible_index_var", "ansible_loop_var", "cmd", "delta", "end", "exception", "failed", "gid", "group", "invocation", "mode", "msg", "owner", "rc", "size", "skip_reason", "start", "state", "status", "uid", "discovered_interpreter_python"]
+    [
+        "action",
+        "ansible_index_var",
+        "ansible_loop_var",
+        "cmd",
+        "delta",
+        "end",
+        "exception",
+        "failed",
+        "gid",
+        "group",
+        "invocation",
+        "mode",
+        "msg",
+        "owner",
+        "rc",
+        "size",
+        "skip_reason",
+        "start",
+        "state",
+        "status",
+        "uid",
+        "discovered_interpreter_python",
+    ]
 )
 
 

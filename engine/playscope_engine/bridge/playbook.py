@@ -166,12 +166,16 @@ class PlaybookOrigins:
         private = str(prompt.get("private", True)).lower() not in ("false", "no", "n", "off", "0", "f")
         return replace(layer, place=replace(layer.place, source=None, fallback=line), secret=private)
 
-    def task_vars(self, task: Any, data: Variables) -> Node:
-        layers: list[Node] = [
+    def vars_around(self, task: Any) -> list[Layer]:
+        """The `vars` of the task and of each block and include around it, outermost first."""
+        return [
             self._own_vars("task-vars" if holder is task else "block-vars", holder)
             for holder in reversed(list(lineage(task)))
             if holder.vars
         ]
+
+    def task_vars(self, task: Any, data: Variables) -> Node:
+        layers: list[Node] = [*self.vars_around(task)]
         return matching(data, Merge(layers, False), tracing.combine, lambda rest: Layer("", rest, "", ""))
 
     def include_params(self, task: Any, data: Variables) -> Node:

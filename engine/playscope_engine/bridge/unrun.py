@@ -12,16 +12,19 @@ from typing import Any
 from ansible.inventory.manager import split_host_pattern
 from ansible.playbook.play_context import PlayContext
 
-from playscope_engine.bridge import compat, foresight
+from playscope_engine.bridge import compat, foresight, survey
+from playscope_engine.bridge.catalogue import catalogue
+from playscope_engine.bridge.caveats import Caveats
 from playscope_engine.bridge.hooks import Hooks
 from playscope_engine.bridge.project import ProjectTarget, Spot
 from playscope_engine.bridge.templating import AnsibleScope
 from playscope_engine.bridge.walk import Visit, Walk
 from playscope_engine.layers import Variables
 from playscope_engine.paths import Path
+from playscope_engine.protocol import Json
 from playscope_engine.session import Session
 from playscope_engine.sources import WORKING_FOLDER, real_path
-from playscope_engine.target import TaskList
+from playscope_engine.target import Survey, TaskList
 from playscope_engine.tasks import TaskInfo
 
 UNANSWERED = "(asked when the play starts)"
@@ -57,6 +60,8 @@ class UnrunTarget(ProjectTarget):
         self._session = session
         self._edits_version = session.edits.version
         self._options: dict[str, Any] = {}
+        self._catalogues: dict[str, Json] = {}
+        self._caveats: dict[str, Caveats] = {}
         self.plays = plays
         self.unrun = [self._prepare(number, play) for number, play in enumerate(plays, 1)]
         # Without one, each host stands in the first play that has it.
@@ -147,9 +152,11 @@ class UnrunTarget(ProjectTarget):
 
     def forget(self) -> None:
         super().forget()
+        self._caveats.clear()
         if self._edits_version != self._session.edits.version:
             # An edit may change what an include names.
             self._edits_version = self._session.edits.version
+            self._catalogues.clear()
             for play in self.unrun:
                 play.walks = {host: walk for host, walk in play.walks.items() if not walk.varies_by_host}
 
@@ -169,5 +176,15 @@ class UnrunTarget(ProjectTarget):
             visits.index(current) if current else None,
         )
 
+    def catalogue(self, host: str) -> Json:
+        if host not in self._catalogues:
+            walks = [self.walk(play, host) for play in self.unrun]
+            self._catalogues[host] = catalogue(self.hooks, self.manager, walks, host)
+        return self._catalogues[host]
+
+    def survey(self, host: str, path: Path) -> Survey:
+        return survey.search(self.catalogue(host), self.scope(host), path)
+
     def notes(self, host: str, path: Path) -> list[str]:
-        return []
+        caveats = self._caveats.setdefault(host, Caveats(self, host))
+        return [*caveats.about(path), *caveats.about_scope()]

@@ -47,8 +47,9 @@ class Walk:
         self, manager: Any, play: Any, hosts: list[str], host: str | None, every_candidate: bool = False
     ) -> None:
         self._manager, self._loader = manager, manager._loader
-        self._hosts, self._host = hosts, host
+        self._hosts, self.host = hosts, host
         self._every_candidate = every_candidate
+        self.play = play
         self._play = play.copy()
         self.visits: list[Visit] = []
         self.varies_by_host = False
@@ -96,7 +97,7 @@ class Walk:
         passes: list[tuple[Mapping[str, Any] | None, Variables]] = [(naming, {})]
         if is_templated or task.loop is not None:
             self.varies_by_host = True
-            scope = foresight.quick_scope(self._manager, visit.play, self._host, task)
+            scope = foresight.quick_scope(self._manager, visit.play, self.host, task)
             items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
             passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
         # Items that name the same thing are followed once, as the first of them.
@@ -121,7 +122,7 @@ class Walk:
         scope = (
             None
             if self._every_candidate
-            else foresight.quick_scope(self._manager, visit.play, self._host, task)
+            else foresight.quick_scope(self._manager, visit.play, self.host, task)
         )
         pattern = foresight.as_glob(task.args["_raw_params"], scope)
         places = (compat.position(getattr(one, "_ds", None)) for one in lineage(task))
@@ -137,7 +138,7 @@ class Walk:
         ]
 
     def _resolve(self, visit: Visit, args: Mapping[str, Any], loop: Variables) -> Any:
-        host = self._host and self._manager._inventory.get_host(self._host)
+        host = self.host and self._manager._inventory.get_host(self.host)
         result = compat.foreseen_include(visit.task, host, args, loop)
         with foresight.attempt():
             iterator = SimpleNamespace(_play=visit.play)
@@ -171,7 +172,7 @@ class Walk:
     def _may_run(self, visit: Visit) -> bool:
         """For any host: a role that one host makes public is public for the whole play."""
         task, play = visit.task, visit.play
-        for host in self._hosts or [self._host]:
+        for host in self._hosts or [self.host]:
             scope = foresight.quick_scope(self._manager, play, host, task)
             with foresight.attempt():
                 if not task.evaluate_tags(play.only_tags, play.skip_tags, scope.variables):
