@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import sys
 
@@ -34,6 +35,9 @@ def main(descriptor: int) -> int:
         channel.event("refused", error=str(refusal))
         channel.event("exit", exit={"code": REFUSED_CODE, "stats": {}})
         return REFUSED_CODE
+    if start.mode != "run":
+        # Collecting Ansible's objects at exit is a fifth of `playscope why`. A run's plugins may need it.
+        gc.freeze()
     return code
 
 

@@ -121,7 +121,13 @@ def foreseen_include(task: Any, host: Any, args: Mapping[str, Any], loop: Mappin
         part = {"include": file, "include_args": args, **loop}
         data = {"results": [part]} if task.loop else part
         return SimpleNamespace(
-            host=host, task=task, _host=host, _task=task, _result=data, _return_data=data, _loop_results=[part]
+            host=host,
+            task=task,
+            _host=host,
+            _task=task,
+            _result=data,
+            _return_data=data,
+            _loop_results=[part],
         )
     name = loop.get("ansible_loop_var")
     unset = dict.fromkeys(["skipped", "failed", "loop_index_var", "loop_item_label", "loop_extended"])
@@ -198,6 +204,9 @@ Write = tuple[str, Mapping[str, Any], str | None]
 """A level, the variables written at it, and the host they are for if that is a delegate."""
 
 
+_ITEMS_SO_FAR = "_ansible_playscope_items"
+
+
 class _DictResult:
     """A task's result for one host, or for one loop item."""
 
@@ -205,6 +214,8 @@ class _DictResult:
         self.raw = raw
         self.host, self.task = raw._host, raw._task
         self.part = part if part is not None else raw._return_data if _TAGGED else raw._result
+        if _ITEMS_SO_FAR in self.part:
+            raw.playscope_items = self.part.pop(_ITEMS_SO_FAR)
 
     def _whole(self) -> Any:
         if self.part is (self.raw._return_data if _TAGGED else self.raw._result):
@@ -231,6 +242,8 @@ class _DictResult:
     @property
     def items(self) -> list[Result]:
         parts = self.part.get("results") if self.task.loop else None
+        if parts is None and self._whole() is self.raw:
+            parts = getattr(self.raw, "playscope_items", None)
         return (
             [Result(self.raw, part) for part in parts if isinstance(part, dict)]
             if isinstance(parts, list)
@@ -399,6 +412,19 @@ def failure_in_worker(message: str) -> Any:
     return _imported("ansible._internal._task", "UnifiedTaskResult").create_from_action_exception(
         AnsibleError(message)
     )
+
+
+def keep_items_of_broken_loop(executor: Any, result: Any, parts: list[Any]) -> None:
+    """Before 2.19 an error in one item ends the loop, with a result that says nothing of any item."""
+    item = () if _TAGGED or "results" in result else current_item(executor)
+    if item:
+        variables = executor._job_vars
+        names = ("ansible_loop_var", "ansible_index_var", "ansible_loop")
+        own = (*names, *(variables.get(name) for name in names[:2]))
+        result[_ITEMS_SO_FAR] = [
+            *parts,
+            {**result, **{name: variables[name] for name in own if name in variables}},
+        ]
 
 
 def count_as_changed(part: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from playscope_engine.bridge.playbook import lineage
-from playscope_engine.bridge.tasks import is_implicit, tasks_in
+from playscope_engine.bridge.tasks import tasks_in
 from playscope_engine.tasks import Status
 
 _WORST_LAST: tuple[str, ...] = ("passed", "skipped", "ok", "changed", "unreachable", "failed")
@@ -14,11 +14,8 @@ _WORST_LAST: tuple[str, ...] = ("passed", "skipped", "ok", "changed", "unreachab
 
 class PlayOutline:
     def __init__(self, iterator: Any) -> None:
-        gathers = iterator._play.gather_facts is not False
-        listed = (task for task in iterator.all_tasks if not is_implicit(task))
-        self.tasks: list[Any] = [
-            task for task in listed if gathers or hasattr(task, "_ds") or task.action != "gather_facts"
-        ]
+        # Ansible lists its own first tasks, such as gathering facts, even where it will not run them.
+        self.tasks: list[Any] = list(tasks_in(iterator._blocks[1:]))
         self.states: dict[str, str] = {}
         self.current: Any = None
         self._known = {task._uuid for task in self.tasks}

@@ -51,6 +51,8 @@ class Carried:
 
 # Set before the fork, for the worker that is about to start.
 carried = Carried()
+# In a worker: the results of the loop items so far.
+_parts: list[Any] = []
 
 
 def install() -> None:
@@ -63,11 +65,17 @@ def _run(original: Hook, executor: Any) -> Any:
     result = original(executor)
     if carried.changed:
         compat.count_as_changed(result)
+    compat.keep_items_of_broken_loop(executor, result, _parts)
     return result
 
 
 def _execute(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
     """Runs the task once, or one item of its loop."""
+    _parts.append(_attempt(original, executor, *args, **kwargs))
+    return _parts[-1]
+
+
+def _attempt(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
     item = compat.current_item(executor) if carried.kept or carried.changed_items else ()
     for index, (kept_item, result) in enumerate(carried.kept):
         if item == (kept_item,):

@@ -36,11 +36,11 @@ def test_under_every_strategy_with_throttle_and_a_handler(twins, strategy):
 
 def test_with_delegation_until_async_and_fact_gathering(twins):
     tasks = [
-        "{name: delegated, set_fact: {from: '{{ one }}'}, delegate_to: db1, delegate_facts: true}",
+        "{name: delegated, set_fact: {origin: '{{ one }}'}, delegate_to: db1, delegate_facts: true}",
         "{name: waits, debug: {}, until: two is defined, retries: 1, delay: 0, register: waited}",
         "{name: job, command: \"{{ three | default('false') }}\", async: 60, poll: 1}",
         "{name: tolerant, fail: {}, ignore_errors: '{{ four | default(false) }}'}",
-        "{debug: {msg: 'SAY {{ hostvars.db1.from }} {{ waited.attempts }} {{ ansible_facts.system }}'}}",
+        "{debug: {msg: 'SAY {{ hostvars.db1.origin }} {{ waited.attempts }} {{ ansible_facts.system }}'}}",
     ]
     files = play(tasks, gather_facts=True, gather_subset="['!all', '!min', platform]")
     files["host_vars/web1.yml"] = "ansible_python_interpreter: /no/such/python"
