@@ -142,7 +142,7 @@ class Control:
         strategy = debugger.batch.strategy
         blocked = dict(strategy._blocked_hosts)
         with interrupts.interruptible(False):
-            debugger.launch(flight, flight.task, variables)
+            debugger.holding.launch(flight, flight.task, variables)
             try:
                 while flight.result is None:
                     if interrupts.signalled:
@@ -150,7 +150,7 @@ class Control:
                         _cancel(flight)
                     if flight.worker.exitcode:
                         raise CommandError("the worker died")
-                    debugger.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL, serving=False)
+                    debugger.holding.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL, serving=False)
             finally:
                 del debugger.batch.flights[key], strategy._queued_task_cache[key]
                 strategy._pending_results -= 1

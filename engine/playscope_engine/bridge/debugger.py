@@ -1,22 +1,15 @@
-"""Stopping a run: before tasks, and after them with the results held."""
+"""Following a run from task to task, and stopping before the tasks."""
 
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ansible import constants
-from ansible.errors import AnsibleError
-
-from playscope_engine import interrupts
-from playscope_engine.bridge import compat, includes, lasting, workers
-from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.flights import Flight
+from playscope_engine.bridge.holding import Holding
 from playscope_engine.bridge.hooks import Hooks
-from playscope_engine.bridge.journal import writes_of
 from playscope_engine.bridge.listener import Listener
 from playscope_engine.bridge.live import Batch, LiveTarget
 from playscope_engine.bridge.outline import PlayOutline
@@ -26,7 +19,7 @@ from playscope_engine.commands import CommandError
 from playscope_engine.handlers.breakpoints import doubts
 from playscope_engine.layers import Layer, Variables
 from playscope_engine.session import Session
-from playscope_engine.stops import AFTER_REASONS, Breakpoint, Stop
+from playscope_engine.stops import Breakpoint
 
 # These pay no heed to `when`.
 _UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
@@ -44,9 +37,7 @@ class Debugger:
         self.skipping: set[tuple[str, str]] = set()
         self.stands_in_for_step = False
         self._stepped_into: str | None = None
-        self._taken: list[Flight] = []
-        self._include_problems: dict[str, str | None] = {}
-        self._next_worker_check = 0.0
+        self.holding = Holding(self)
         hooks.added_by = self._added_by
 
     @property
@@ -72,6 +63,12 @@ class Debugger:
         for listener in self.listeners:
             with self.guard():
                 getattr(listener, event)(*args)
+
+    def serve(self) -> None:
+        goal = self.session.rules.goal
+        # What was typed ahead of the first stop is meant for that stop.
+        if goal is None or goal.reason != "entry":
+            self.session.serve()
 
     def play_started(self, strategy: Any, iterator: Any, play_context: Any) -> None:
         batch = Batch(strategy, iterator, play_context, PlayOutline(iterator))
@@ -112,11 +109,9 @@ class Debugger:
             self.batch.at[host.name] = own
             target.past_task.discard(host.name)
         self.batch.outline.reach(task)
-        self._include_problems.clear()
+        self.holding.include_problems.clear()
         target.forget()
-        # What was typed ahead of the first stop is meant for that stop.
-        if not (rules.goal and rules.goal.reason == "entry"):
-            self.session.serve()
+        self.serve()
         self.tell("reached", target, task, [host.name for host, _ in host_tasks])
         stop = None
         if rules.may_stop_before:
@@ -150,217 +145,7 @@ class Debugger:
         if (host.name, task._uuid) in self.skipping:
             self.skipping.discard((host.name, task._uuid))
             queued = _skipped(queued)
-        self.launch(flight, queued, variables)
-
-    def launch(self, flight: Flight, task: Any, variables: Any) -> None:
-        strategy = self.batch.strategy
-        # Ansible would wait for a free worker itself, deaf to `cancel`.
-        limit = (
-            task.throttle
-            if isinstance(task.throttle, int) and task.throttle > 0 and strategy.in_lockstep
-            else None
-        )
-        while self.is_observed and all(worker and worker.is_alive() for worker in strategy._workers[:limit]):
-            self.wait_a_moment(0.0001, serving=not flight.is_trial)
-        flight.queued, workers.carried, interrupts.signalled = task, flight.carried, False
-        self.batch.flights[flight.host.name, task._uuid] = flight
-        strategy.start_worker(flight.host, task, variables, flight.play_context)
-        mine = (one for one in strategy._workers if one and one._host is flight.host and one._task is task)
-        flight.worker = next(mine, None)
-        flight.pid = flight.worker and flight.worker.pid
-        self.tell("started", self.target, flight)
-
-    def wait_a_moment(self, seconds: float, serving: bool = True) -> None:
-        compat.serve_workers(self.batch.strategy)
-        self._sort_inbox()
-        if serving:
-            self.session.serve()
-        time.sleep(seconds)
-
-    def _sort_inbox(self) -> None:
-        results = self.batch.strategy._results
-        while results.inbox:
-            result = Result(results.inbox.popleft())
-            flight = self.batch.flights.get((result.host.name, result.task._uuid))
-            if flight is not None:
-                # A worker holds all of its host's variables, and open pipes.
-                flight.result, flight.worker = result, None
-                with self.guard():
-                    self._land(flight)
-                self.tell("finished", self.target, flight)
-            if flight is None or not (flight.reason or flight.is_trial):
-                results.let_through(result.raw)
-
-    def _land(self, flight: Flight) -> None:
-        assert flight.result
-        if not self.is_observed:
-            return
-        self.hooks.journal.note_secrets(flight.result)
-        if flight.is_trial:
-            return
-        host, rules = flight.host.name, self.session.rules
-        self.target.landed[host] = flight
-        self.target.past_task.add(host)
-        self.target.forget()
-        if not rules.detached or self.session.start.recording is not None:
-            with self.guard():
-                flight.problem = self._include_problem(flight.result)
-        flight.reason = self._reason_to_hold(flight)
-        if flight.reason or rules.watches:
-            # A watch looks at the result as a held one.
-            reason, flight.reason = flight.reason, flight.reason or "watch"
-            self.batch.held.append(flight)
-            if not reason and not self._changes_a_watch(flight):
-                self.batch.held.pop()
-                flight.reason = None
-            self.target.forget()
-        if flight.reason and not flight.info.action.endswith(("add_host", "group_by")):
-            # Only those two need the variables again, and a thousand hosts may be held.
-            self.batch.strategy._queued_task_cache[host, flight.info.id]["task_vars"] = {}
-
-    def _reason_to_hold(self, flight: Flight) -> str | None:
-        assert flight.result
-        if self.session.rules.detached:
-            return None
-        if flight.attempt > 1 or (flight.cancelled and flight.status == "failed"):
-            return "redo" if flight.attempt > 1 else "failed"
-        tolerated = flight.tolerated or flight.result.task.debugger == "never"
-        asked = flight.result.wants_debugger(self.batch.strategy.debugger_active)
-        return self.session.rules.after(flight.info.id, flight.host.name, flight.status, tolerated, asked)
-
-    def _changes_a_watch(self, flight: Flight) -> bool:
-        assert flight.result
-        delegates = {delegate or flight.host.name for _, _, delegate in writes_of(flight.result)}
-        with self.guard():
-            return any(
-                self.session.rules.changed_watches(self.target, host)
-                for host in delegates
-                if self.target.has_host(host)
-            )
-        return False
-
-    def _include_problem(self, result: Result) -> str | None:
-        if not includes.is_include(result.task) or result.status not in ("ok", "changed"):
-            return None
-        subject = result.task._uuid + includes.subject(result)
-        if subject not in self._include_problems:
-            self._include_problems[subject] = includes.problem(
-                result, self.batch.iterator, self.target.manager
-            )
-        return self._include_problems[subject]
-
-    def before_processing(self) -> None:
-        batch, strategy = self.batch, self.batch.strategy
-        self._sort_inbox()
-        if not (self.session.rules.goal and self.session.rules.goal.reason == "entry"):
-            self.session.serve()
-        if not strategy.in_lockstep:
-            self.check_workers()
-            while batch.held:
-                self._stop_after(batch.held[:1])
-        elif batch.held and strategy.is_waiting and len(batch.held) == strategy._pending_results:
-            self._stop_after(list(batch.held))
-
-    def check_workers(self) -> None:
-        """Only `linear` notices a dead worker by itself; the others would wait for it for ever."""
-        if time.monotonic() >= self._next_worker_check:
-            self._next_worker_check = time.monotonic() + 0.2
-            if self.batch.strategy._tqm.has_dead_workers():
-                raise AnsibleError("A worker was found in a dead state")
-
-    def _stop_after(self, flights: list[Flight]) -> None:
-        while not self.session.rules.detached:
-            reason = min((str(flight.reason) for flight in flights), key=AFTER_REASONS.index)
-            hosts = self.target.in_inventory_order(flight.host.name for flight in flights)
-            info = self.hooks.tasks.info(flights[0].task, self.batch.play)
-            stop = Stop(reason, "after", info, hosts)
-            self.batch.outline.current = flights[0].task
-            self.target.forget()
-            with self.guard():
-                stop.notes = lasting.at_stop(flights, self.session, self.target)
-            self.session.stop_at(stop)
-            if all(flight.redo is None for flight in flights):
-                break
-            flights = [flight if flight.redo is None else self._redo(flight) for flight in flights]
-            while any(flight.result is None for flight in flights):
-                self.check_workers()
-                self.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
-        accepted = set(flights)
-        for flight in [flight for flight in self.batch.held if flight in accepted]:
-            assert flight.result
-            flight.reason = None
-            self.batch.strategy._results.let_through(flight.result.raw)
-        self.batch.held[:] = [flight for flight in self.batch.held if flight.reason]
-
-    def _redo(self, dropped: Flight) -> Flight:
-        assert dropped.redo is not None
-        strategy, host = self.batch.strategy, dropped.host
-        self.tell("dropped", self.target, dropped)
-        self.batch.held.remove(dropped)
-        self.target.past_task.discard(host.name)
-        self._include_problems.clear()
-        dropped.reason = None
-        strategy._pending_results -= 1
-        task = copy_of(self.hooks.tasks.edited(dropped.task))
-        if compat.OVERWRITES_RUN_ONCE:
-            task.run_once = dropped.run_once
-        variables = self.fresh_variables(host, dropped.task)
-        # These strategies throttle before they queue.
-        limit = (
-            self.target.scope(host.name).look(task.throttle).value
-            if task.throttle and not strategy.in_lockstep
-            else 0
-        )
-        while limit and sum(
-            one.result is None and one.task._uuid == task._uuid for one in self.batch.flights.values()
-        ) >= int(limit):
-            self.check_workers()
-            self.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
-        info = self.hooks.tasks.info(dropped.task, self.batch.play)
-        flight = Flight(
-            host,
-            dropped.task,
-            info,
-            dropped.play_context,
-            dropped.run_once,
-            dropped.redo,
-            dropped.attempt + 1,
-        )
-        self.launch(flight, task, variables)
-        return flight
-
-    def result_taken(self, raw: Any) -> None:
-        """Ansible is about to process this result."""
-        result = Result(raw)
-        flight = self.batch.flights.pop((result.host.name, result.task._uuid), None)
-        self.hooks.journal.writing = None
-        if flight is not None and self.is_observed:
-            self._taken.append(flight)
-            self.hooks.journal.begin(flight.writing())
-
-    def after_processing(self, results: list[Any]) -> list[Any]:
-        if not self._taken:
-            return results
-        taken, self._taken, self.hooks.journal.writing = self._taken, [], None
-        self.target.forget()
-        for flight in taken:
-            self.batch.outline.note(flight.task, "ok" if flight.tolerated else flight.status)
-            if flight.carried.changed and flight.status == "skipped":
-                self._keep_change(flight)
-            self.tell("accepted", self.target, flight)
-        # `linear` judges `any_errors_fatal` by the task as written, to which the failure is not ignored.
-        hidden = [one.result.raw for one in taken if one.ignored and one.result and not _includes_any(one)]
-        if not hidden or not self.batch.strategy.in_lockstep:
-            return results
-        self.batch.strategy.update_active_connections(hidden)
-        return [result for result in results if not any(result is one for one in hidden)]
-
-    def _keep_change(self, flight: Flight) -> None:
-        """A dropped attempt changed the host, and the one that counts was skipped."""
-        self.batch.strategy._tqm._stats.increment("changed", flight.host.name)
-        with self.guard():
-            for name in self.target.scope(flight.host.name).look(_as_list(flight.queued.notify)).value or ():
-                self.batch.iterator.add_notification(flight.host.name, name)
+        self.holding.launch(flight, queued, variables)
 
     def _added_by(self, host: str, data: Variables) -> Layer:
         task = self.batch.outline.current if self.session.target else None
@@ -377,15 +162,6 @@ class Debugger:
             secret=task.no_log is True,
             templates=task.args,
         )
-
-
-def _includes_any(flight: Flight) -> bool:
-    assert flight.result
-    return includes.is_include(flight.task) and any(part.status == "ok" for part in flight.result.items)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str) else list(value or ())
 
 
 def _skipped(task: Any) -> Any:

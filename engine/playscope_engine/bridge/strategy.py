@@ -59,7 +59,7 @@ def install(debugger: Debugger) -> None:
             if kind not in classes:
                 classes[kind] = _debugged(kind, debugger)
             strategy.__class__ = classes[kind]
-            strategy._results = Results(debugger.result_taken)
+            strategy._results = Results(debugger.holding.result_taken)
         return strategy
 
 
@@ -110,8 +110,10 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
                 self.is_waiting = False
 
         def _process_pending_results(self, iterator: Any, *args: Any, **kwargs: Any) -> Any:
-            debugger.before_processing()
-            return debugger.after_processing(super()._process_pending_results(iterator, *args, **kwargs))
+            debugger.holding.before_processing()
+            return debugger.holding.after_processing(
+                super()._process_pending_results(iterator, *args, **kwargs)
+            )
 
     Debugged.__name__, Debugged.__module__ = kind.__name__, kind.__module__
     return Debugged
