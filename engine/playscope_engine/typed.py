@@ -2,38 +2,54 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import yaml
 
 from playscope_engine.commands import CommandError
+from playscope_engine.references import looks_templated
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 MAX_NODES = 100_000
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-def as_yaml(value: Any) -> str:
-    """One line that reads back as the same value."""
+def plain_scalar(value: Any) -> Any:
+    """Without the subclass in which Ansible keeps it. What YAML has no type for becomes text."""
+    if isinstance(value, datetime.date):
+        kind = datetime.datetime if isinstance(value, datetime.datetime) else datetime.date
+        return kind.fromisoformat(value.isoformat())
+    if isinstance(value, bytes):
+        return bytes(memoryview(value))
+    number = next((number for number in (bool, int, float) if isinstance(value, number)), None)
+    return number(value) if number else None if value is None else str.__str__(str(value))
+
+
+def as_yaml(value: Any, is_template: Callable[[str], bool] = looks_templated) -> str:
+    """One line that reads back as the same value. Braces that are no template are marked `!unsafe`."""
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(part)}" for key, part in value.items()) + "}"
+        pairs = (f"{as_yaml(key)}: {as_yaml(part, is_template)}" for key, part in value.items())
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, (list, tuple, set)):
-        return "[" + ", ".join(map(as_yaml, value)) + "]"
-    kinds = (bool, int, float, bytes, datetime.date, type(None))
-    kind = next((kind for kind in kinds if isinstance(value, kind)), str)
-    if kind is datetime.date:
-        return str(value.isoformat())
-    plain = None if value is None else str.__str__(str(value)) if kind is str else kind(value)
-    style = '"' if kind is bytes or (kind is str and not str(plain).isprintable()) else None
+        return "[" + ", ".join(as_yaml(part, is_template) for part in value) + "]"
+    plain = plain_scalar(value)
+    if isinstance(plain, datetime.date):
+        return plain.isoformat()
+    if isinstance(plain, bytes):
+        return f'!!binary "{base64.b64encode(plain).decode()}"'
+    is_text = isinstance(plain, str)
+    style = '"' if is_text and not plain.isprintable() else None
     dumped = yaml.safe_dump(
         [plain], default_flow_style=True, default_style=style, allow_unicode=True, width=2**31
     )
-    return dumped.strip()[1:-1]
+    tag = "!unsafe " if isinstance(value, str) and looks_templated(value) and not is_template(value) else ""
+    return tag + dumped.strip()[1:-1]
 
 
 def check(text: str, what: str) -> None:
@@ -47,7 +63,7 @@ def check(text: str, what: str) -> None:
 def check_syntax(text: str, what: str) -> None:
     """Ansible's own message would quote the file, which may be a secret."""
     with _as_command_error(what):
-        for _ in yaml.parse(text.replace("\t", " ") if text.lstrip()[:1] in "{[" else text, Loader=_LOADER):
+        for _ in yaml.parse(text.replace("\t", " ") if text.lstrip()[:1] in "{[" else text, Loader=LOADER):
             pass
 
 
@@ -68,7 +84,7 @@ def _check_events(text: str, what: str) -> None:
     anchors: dict[str | None, tuple[int, int]] = {}
     opened: list[tuple[str | None, int, int]] = []
     total = 0
-    for event in yaml.parse(text, Loader=_LOADER):
+    for event in yaml.parse(text, Loader=LOADER):
         height = 0
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, total, 0))

@@ -1,0 +1,152 @@
+"""What the edits come to for each host, and which definition would have to change for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from playscope_engine import paths
+from playscope_engine.edits import EVERYONE, Edit, Edits, Pop, Push, Set
+from playscope_engine.layers import Layer
+from playscope_engine.paths import MISSING, Path
+from playscope_engine.scope import Scope
+from playscope_engine.stack import Stack
+from playscope_engine.target import Target
+
+
+@dataclass
+class Write:
+    """MISSING as the value takes the definition out."""
+
+    path: Path
+    value: Any
+    edit: Edit
+
+
+@dataclass
+class Change:
+    """To one variable of one host."""
+
+    host: str
+    name: Any
+    # The definition to change, or None if there is none.
+    layer: Layer | None
+    # Where it was made, with and without the pushed layers.
+    scope: Scope
+    stack: Stack
+    writes: list[Write] = field(default_factory=list)
+    # Why it cannot be placed, if that is known already.
+    problem: str | None = None
+
+    @property
+    def edit(self) -> Edit:
+        return self.writes[-1].edit
+
+    @property
+    def is_removal(self) -> bool:
+        return self.writes[0].value is MISSING
+
+    def applied_to(self, whole: Any) -> Any:
+        for write in self.writes:
+            whole = paths.replaced({} if whole is MISSING else whole, write.path[1:], write.value)
+        return whole
+
+
+def site(layer: Layer, name: Any) -> tuple[Any, ...]:
+    """The same for every host that one written definition reaches."""
+    return layer.file or layer.key, layer.place.start, layer.place.prefix, layer.place.line((name,)), name
+
+
+class Changes:
+    def __init__(self, edits: Edits, target: Target) -> None:
+        self._edits = edits
+        self._target = target
+        self._scopes: dict[tuple[int | None, str], tuple[Scope, Stack]] = {}
+        named = (host for edit in edits.log for host in edit.hosts if host != EVERYONE)
+        self.hosts = list(dict.fromkeys([*target.host_names(), *named]))
+
+    def __iter__(self) -> Iterator[Change]:
+        """Removals first, since a value may be set in place of one."""
+        for host in self.hosts:
+            yield from self._removals(host)
+        for host in self.hosts:
+            yield from self._writes(host)
+
+    def scope(self, edit: Edit, host: str) -> tuple[Scope, Stack]:
+        """Where the edit was made, with the stack as the project's files give it."""
+        route = self._edits.route
+        index = min(edit.moment.visit, len(route) - 1) if edit.moment else None
+        if (index, host) not in self._scopes:
+            scope = self._target.scope(host) if index is None else route[index].scope(host)
+            pushed = {layer.key: frozenset({()}) for layer in scope.stack.layers if layer.pushed}
+            self._scopes[index, host] = scope, replace(scope.stack, popped={**scope.stack.popped, **pushed})
+        return self._scopes[index, host]
+
+    def _removals(self, host: str) -> Iterator[Change]:
+        left = set(self._edits.for_host(host, self._target.is_in_inventory(host)).removals)
+        for edit in reversed(self._edits.log):
+            if not isinstance(edit, Pop):
+                continue
+            for removal in sorted(edit.removals.get(host, left - left) & left, key=lambda one: one.key):
+                left.discard(removal)
+                taken = [removal.path] if removal.path else [(name,) for name in removal.layer.data]
+                for path in () if removal.layer.pushed else taken:
+                    writes = [Write(path, MISSING, edit)]
+                    yield Change(host, path[0], removal.layer, *self.scope(edit, host), writes)
+
+    def _writes(self, host: str) -> Iterator[Change]:
+        state = self._edits.for_host(host, self._target.is_in_inventory(host))
+        popped = state.popped
+        by_name: dict[Any, list[Write]] = {}
+        for edit, key in state.written.items():
+            for write in _writes_of(edit):
+                taken = popped.get(key, frozenset())
+                if any(write.path[: len(path)] == path for path in taken):
+                    continue
+                for path in (path for path in taken if path[: len(write.path)] == write.path):
+                    write.value = paths.replaced(write.value, path[len(write.path) :], MISSING)
+                above = self._above(edit, host, write.path[0])
+                if above is None:
+                    by_name.setdefault(write.path[0], []).append(write)
+                elif not above.pushed:
+                    problem = f"it has no effect, since {above.file or above.level} ranks higher"
+                    yield Change(host, write.path[0], None, *self.scope(edit, host), [write], problem)
+        for name, writes in by_name.items():
+            yield from self._by_definition(host, name, writes)
+
+    def _above(self, edit: Push | Set, host: str, name: Any) -> Layer | None:
+        """What beats a layer that was pushed at a lower level."""
+        if not isinstance(edit, Push) or edit.layer.level == "pushed":
+            return None
+        winner = self.scope(edit, host)[0].stack.winners.get(name)
+        return None if winner is None or winner.key == edit.layer.key else winner
+
+    def _by_definition(self, host: str, name: Any, writes: list[Write]) -> Iterator[Change]:
+        scope, stack = self.scope(writes[-1].edit, host)
+        whole = stack.fold().get(name, MISSING)
+        merges = stack.combine({0: {1: 1}}, {0: {2: 2}}) != {0: {2: 2}}
+        changes: dict[str | None, Change] = {}
+        for write in writes:
+            for part in _merged_parts(write, paths.find({name: whole}, write.path)) if merges else [write]:
+                # Under `hash_behaviour=merge` each key of a mapping has a winner of its own.
+                survivors = stack.resolve(part.path).survivors
+                layer = survivors[0].layer if survivors else None
+                change = changes.setdefault(layer and layer.key, Change(host, name, layer, scope, stack))
+                kept = [one for one in change.writes if one.path[: len(part.path)] != part.path]
+                change.writes = [*kept, part]
+        return iter(changes.values())
+
+
+def _writes_of(edit: Push | Set) -> list[Write]:
+    if isinstance(edit, Set):
+        return [Write(edit.path, edit.value, edit)]
+    return [Write((name,), value, edit) for name, value in edit.layer.data.items()]
+
+
+def _merged_parts(write: Write, old: Any) -> Iterator[Write]:
+    if not (isinstance(write.value, Mapping) and isinstance(old, Mapping)):
+        yield write
+        return
+    for key, part in write.value.items():
+        yield from _merged_parts(Write((*write.path, key), part, write.edit), old.get(key))

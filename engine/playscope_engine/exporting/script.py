@@ -1,0 +1,116 @@
+"""The edits as a script, with the commands that take a new run to where each was made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from playscope_engine.commands import quote
+from playscope_engine.edits import Edit, Edits, Pop
+from playscope_engine.levels import LEVELS
+from playscope_engine.reports import count
+from playscope_engine.route import Visit
+from playscope_engine.secrets import Secrets
+from playscope_engine.stops import Breakpoint
+from playscope_engine.target import Target
+from playscope_engine.tasks import BAD
+
+_HEADER = "# Edits made in playscope. To repeat them, add `--script THIS_FILE` to the same run."
+_TASK_LEVELS = LEVELS[LEVELS.index("block-vars") : LEVELS.index("extra-vars")]
+
+
+@dataclass
+class Script:
+    lines: list[str] = field(default_factory=lambda: [_HEADER])
+    warnings: list[str] = field(default_factory=list)
+
+
+def script_of(edits: Edits, target: Target, secrets: Secrets) -> Script:
+    script, guide = Script(), _Guide(edits, target, secrets)
+    left_out = 0
+    for edit in edits.log:
+        script.lines += guide.way_to(edit)
+        command = edit.command if secrets.shown else secrets.mask_always(edit.masked_command)
+        if command == edit.command:
+            script.lines.append(command)
+        else:
+            left_out += 1
+            script.lines += "# Put the secret in place of the stars, and remove the #:", f"# {command}"
+        if edit.moment is None and _needs_its_task(edit):
+            script.warnings.append(f"`{command}` works only at its task; add a `break` that leads there.")
+    if guide.breakpoints:
+        script.lines += ["", *(f"catch {kind}" for kind in BAD)]
+    if left_out:
+        script.warnings.append(
+            f"{count(left_out, 'edit')} with a secret value must be filled in; the script says where."
+        )
+    script.warnings += (
+        f"The script does not repeat the `{visit.overruled_by}` at {_title(visit)}."
+        for visit in edits.route
+        if visit.overruled_by
+    )
+    return script
+
+
+def _needs_its_task(edit: Edit) -> bool:
+    taken = (one for found in edit.removals.values() for one in found) if isinstance(edit, Pop) else ()
+    return any(one.layer.level in _TASK_LEVELS and not one.layer.pushed for one in taken)
+
+
+def _title(visit: Visit) -> str:
+    return " ".join(f'"{visit.task.name}"'.split())
+
+
+class _Guide:
+    """Knows where the script has got to."""
+
+    def __init__(self, edits: Edits, target: Target, secrets: Secrets) -> None:
+        self._route = edits.route
+        self._target = target
+        self._secrets = secrets
+        self._at = 0
+        self._is_after = False
+        self.breakpoints = 0
+
+    def way_to(self, edit: Edit) -> Iterator[str]:
+        moment = edit.moment
+        if moment is None:
+            return
+        index = min(moment.visit, len(self._route) - 1)
+        visit = self._route[index]
+        # What mends a failure, or was redone, has to be in force when the task first runs.
+        after = moment.visit > index or (moment.after and not moment.failed and visit.redos == moment.redos)
+        after = after and visit.task.action.split(".")[-1] != "meta"
+        # Without lockstep, hosts stop in another order than the one in which they started.
+        moves = index > self._at or visit.task.key != self._route[self._at].task.key
+        if not moves and (self._is_after or not after):
+            return
+        if moves and not self.breakpoints:
+            yield from ("", "# A failure on the way must not stop the run.")
+            yield from (f"catch --off {kind}" for kind in BAD)
+        yield from ("", f"# {'After' if after else 'Before'} {self._secrets.mask(_title(visit))}")
+        if moves:
+            yield from self._run_to(index, moment.host)
+        if after:
+            yield "after"
+        self._at, self._is_after = index, after
+
+    def _run_to(self, index: int, host: str) -> Iterator[str]:
+        visit = self._route[index]
+        task = visit.task
+        line = visit.source.newest_line(task.line) if visit.source and task.line else task.line
+        point = Breakpoint(0, f"{task.file}:{line}" if task.file and line else task.name)
+        met = [
+            one
+            for one in self._route[self._at + 1 : index]
+            if one.task.key == task.key
+            or (one.source is visit.source and point.matches(one.task, self._target))
+        ]
+        host = host if host in visit.hosts else visit.hosts[0]
+        own = [one for one in met if host in one.hosts]
+        for_host = len(own) < len(met) or not visit.in_lockstep
+        asked = sum(one.asks_for_debugger for one in self._route[self._at + self._is_after : index])
+        self.breakpoints += 1
+        yield f"break {f'--hosts {quote(host)} ' if for_host else ''}{quote(point.where)}"
+        yield from ["continue"] * (len(own) + asked + 1)
+        yield f"delete {self.breakpoints}"
