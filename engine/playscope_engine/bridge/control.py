@@ -181,5 +181,5 @@ def _refusal(ask: Ask, task: Any, play: Any) -> str | None:
     written = (vars(holder).get("_check_mode") for holder in holders)
     setting = next((value for value in written if isinstance(value, (bool, str, int))), True)
     if str(ask.scope(accepted=False).look(setting).value).lower() not in ("true", "yes", "on", "1"):
-        return "Not tried: the task has `check_mode: false`, so it is meant to make its changes even in check mode."
+        return "Not tried: with `check_mode: false` the task makes its changes even in check mode."
     return None
