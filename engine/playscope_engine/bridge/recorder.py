@@ -1,0 +1,258 @@
+"""Recording a run as it goes."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from ansible.plugins.loader import action_loader
+
+from playscope_engine.bridge.capture import Capture
+from playscope_engine.bridge.flights import Flight
+from playscope_engine.bridge.hooks import Hooks
+from playscope_engine.bridge.listener import Listener
+from playscope_engine.bridge.live import LiveTarget
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.tasks import is_meta
+from playscope_engine.commands import CommandError
+from playscope_engine.edits import EVERYONE
+from playscope_engine.layers import Layer
+from playscope_engine.protocol import Json
+from playscope_engine.recording.container import Output
+from playscope_engine.session import Session
+from playscope_engine.stack import Stack
+from playscope_engine.tasks import TaskInfo
+
+# In a larger inventory, working out the hosts that no play has would cost more than a `--limit` run does.
+MAX_IDLE_HOSTS = 500
+_CHANGES_HOSTS = ("add_host", "group_by")
+_META_THAT_CHANGES_HOSTS = ("refresh_inventory", "clear_facts")
+
+_Event = TypeVar("_Event", bound=Callable[..., None])
+
+
+def _recorded(event: _Event) -> _Event:
+    """What the event adds is one record. After a fault, a recording that went on would have a hole."""
+
+    @functools.wraps(event)
+    def guarded(recorder: Recorder, *args: Any) -> None:
+        writer = recorder.writer
+        if not writer.is_open:
+            return
+        try:
+            with looking():
+                event(recorder, *args)
+                writer.flush()
+        except CommandError as error:
+            writer.give_up(str(error))
+        except Exception:
+            writer.give_up("playscope failed to write it")
+            raise
+
+    return cast(_Event, guarded)
+
+
+@dataclass
+class _Visit:
+    """Hosts at one task, or at one more attempt of it."""
+
+    task: Any
+    hosts: list[str]
+    attempt: int = 1
+    number: int | None = None
+    started: set[str] = field(default_factory=set)
+
+
+class Recorder(Listener):
+    def __init__(self, session: Session, hooks: Hooks) -> None:
+        assert session.start.recording is not None
+        self._session = session
+        self._hooks = hooks
+        output = Output.create(session.start.recording, session.start.overwrite)
+        self._capture = Capture(session, hooks, output)
+        self.writer = self._capture.writer
+        self._play = 0
+        self._reached: _Visit | None = None
+        self._redone: _Visit | None = None
+        self._visits: dict[Flight, int] = {}
+        # By host: what Ansible merged last, and for which task.
+        self._merged: dict[str, tuple[str, Stack]] = {}
+        self._writes: dict[str, list[Layer]] = {}
+        self._stale: set[str] = set()
+        self._groups: dict[str, list[str]] = {}
+        self._edits_version = self._serial = 0
+        hooks.observer.on_stack = self._on_stack
+        os.register_at_fork(after_in_child=self._let_go)
+
+    def _on_stack(self, host: Any, task: Any, stack: Stack) -> None:
+        self._merged[host.name] = task._uuid, stack
+        if not self.writer.is_open:
+            self._let_go()
+
+    def _let_go(self) -> None:
+        self._hooks.observer.on_stack = None
+
+    @_recorded
+    def play_started(self, target: LiveTarget) -> None:
+        play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator._host_states)
+        playbook = self._hooks.tasks.place(getattr(play, "_ds", None))[0]
+        self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
+        self._stale.update(host for host in hosts if host not in self._writes)
+        self._capture.forget()
+
+    def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        # Written when it starts, with the edits made at the stop before it.
+        self._reached = _Visit(task, hosts)
+
+    @_recorded
+    def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
+        if self._reached and self._reached.number is None:
+            self._begin(target, self._reached, task)
+            if self._reached.task.args.get("_raw_params") in _META_THAT_CHANGES_HOSTS:
+                self._stale.update(self._writes)
+
+    @_recorded
+    def started(self, target: LiveTarget, flight: Flight) -> None:
+        if flight.is_trial:
+            return
+        host, visit = flight.host.name, self._reached
+        if flight.attempt > 1:
+            visit = self._redone = self._redone or _Visit(flight.task, [], flight.attempt)
+        assert visit
+        if visit.number is None:
+            self._begin(target, visit, flight.info)
+        assert visit.number is not None
+        self._visits[flight] = visit.number
+        self._start(target, visit, host, flight.queued)
+
+    @_recorded
+    def finished(self, target: LiveTarget, flight: Flight) -> None:
+        if flight in self._visits:
+            fields = self._capture.result(target, flight)
+            self.writer.add("result", visit=self._visits[flight], host=flight.host.name, **fields)
+
+    def dropped(self, target: LiveTarget, flight: Flight) -> None:
+        # The hosts of one `redo` share a visit.
+        dropped_visit = self._visits.pop(flight, None)
+        if self._redone and (dropped_visit == self._redone.number or self._is_another_redo(flight)):
+            self._redone = None
+
+    def _is_another_redo(self, flight: Flight) -> bool:
+        assert self._redone
+        return (
+            flight.task._uuid != self._redone.task._uuid or self._edits_version != self._session.edits.version
+        )
+
+    @_recorded
+    def accepted(self, target: LiveTarget, flight: Flight) -> None:
+        visit, host = self._visits.pop(flight, None), flight.host.name
+        self._redone = None
+        if visit is None or flight.result is None:
+            return
+        if flight.ignored:
+            self.writer.add("ignored", visit=visit, host=host)
+        if flight.info.action.endswith(_CHANGES_HOSTS):
+            self._stale.update(self._writes if flight.info.action.endswith("add_host") else [host])
+        if self._serial == self._hooks.journal.serial:
+            return
+        is_shared = flight.result.task.run_once or flight.run_once or flight.result.task.delegate_facts
+        written = [
+            name for name in (list(self._hooks.journal.hosts) if is_shared else [host]) if self._lags(name)
+        ]
+        with self._capture.masking_as(target, host):
+            for name in written:
+                self._note_host(target, name, visit, in_scope=name != host)
+
+    @_recorded
+    def ended(self, code: int, stats: Json) -> None:
+        self._note_edits()
+        counted = [
+            {"host": host, "counts": [{"name": name, "count": count} for name, count in counts.items()]}
+            for host, counts in stats.items()
+        ]
+        self.writer.add("end", code=code, stats=counted)
+        self.writer.close()
+
+    def _begin(self, target: LiveTarget, visit: _Visit, info: TaskInfo) -> None:
+        edited = self._note_edits()
+        if edited:
+            self._capture.forget(files_too=True)
+            self._stale.update(self._writes)
+        self._note_inventory(target)
+        stale, self._stale, self._serial = self._stale, set(), self._hooks.journal.serial
+        for host in target.in_inventory_order(filter(target.has_host, stale)):
+            self._note_host(target, host, None, in_scope=edited and host not in visit.hosts)
+        attempt = visit.attempt if visit.attempt > 1 else None
+        task = self._capture.task(target, info)
+        visit.number = self.writer.add("visit", play=self._play, task=task, attempt=attempt)
+        for host in visit.hosts if _runs_for_one(visit.task) else ():
+            self._start(target, visit, host, self._hooks.tasks.edited(visit.task))
+
+    def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any) -> None:
+        task_id, stack = self._merged.pop(host, (None, None))
+        if host not in visit.started:
+            visit.started.add(host)
+            fields = self._capture.start(target, host, task, stack if task_id == task._uuid else None)
+            self.writer.add("start", visit=visit.number, host=host, **fields)
+
+    def _note_edits(self) -> bool:
+        edits = self._session.edits
+        if self._edits_version == edits.version:
+            return False
+        self._edits_version = edits.version
+        listed = [
+            {
+                "command": edit.masked_command,
+                "hosts": [EVERYONE] if EVERYONE in edit.hosts else list(edit.hosts),
+            }
+            for edit in edits.log
+        ]
+        self.writer.add("edits", edits=listed)
+        return True
+
+    def _note_inventory(self, target: LiveTarget) -> None:
+        groups = target.inventory.get_groups_dict()
+        if groups is self._groups or groups == self._groups:
+            return
+        self._groups, hosts = groups, target.host_names()
+        listed = [{"name": name, "hosts": members} for name, members in groups.items()]
+        self.writer.add("inventory", hosts=hosts, groups=listed)
+        self._stale.update(
+            host for host in hosts if len(hosts) <= MAX_IDLE_HOSTS and host not in self._writes
+        )
+
+    def _lags(self, host: str) -> bool:
+        return self._hooks.journal.hosts[host].history[-1:] != self._writes.get(host, [])[-1:]
+
+    def _note_host(self, target: LiveTarget, host: str, visit: int | None, in_scope: bool) -> None:
+        """What has changed for a host outside its own task."""
+        writes, known = list(target.writes(host)), self._writes.get(host, [])
+        self._writes[host] = writes
+        kept = _shared_start(writes, known)
+        try:
+            fields = self._capture.host(target, host, writes[kept:], in_scope and host in target.batch.at)
+        except CommandError:
+            # Such as a vaulted file of a host that this run leaves alone, and has no password for.
+            self._writes[host] = known
+            return
+        self.writer.add("host", host=host, visit=visit, kept=kept or None, **fields)
+
+
+def _shared_start(one: Iterable[Layer], other: Iterable[Layer]) -> int:
+    count = 0
+    for left, right in zip(one, other, strict=False):
+        if left is not right:
+            break
+        count += 1
+    return count
+
+
+def _runs_for_one(task: Any) -> bool:
+    """Whether some of the hosts at this task may get no worker."""
+    if is_meta(task) or task.run_once or "{{" in task.action:
+        return True
+    action = action_loader.get(task.action, class_only=True, collection_list=task.collections)
+    return bool(getattr(action, "BYPASS_HOST_LOOP", False))

@@ -1,0 +1,1 @@
+"""The format of a recording, and writing it. docs/recordings.md describes it."""

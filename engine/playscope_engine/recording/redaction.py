@@ -1,0 +1,102 @@
+"""Keeping secrets out of a recording."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from playscope_engine.protocol import MASK
+from playscope_engine.recording import entries
+from playscope_engine.recording.codec import TOKEN, Packer
+from playscope_engine.secrets import Secrets, scalars
+
+# A shorter value that is made from a secret is not hunted: it is too often an everyday word.
+MIN_DERIVED_LENGTH = 8
+
+
+class Redactor(Packer):
+    def __init__(self, secrets: Secrets, is_template: Callable[[str], bool]) -> None:
+        self.secrets = secrets
+        self._is_template = is_template
+        # Hashes and the like. Apart from the run's secrets, so that recording changes nothing on screen.
+        self._derived = Secrets()
+        self._numbers: dict[str, int] = {}
+
+    @property
+    def encrypted_types(self) -> tuple[type, ...]:  # type: ignore[override]
+        return self.secrets.encrypted_types
+
+    @property
+    def knowledge(self) -> int:
+        """Grows with each secret that is hunted in texts."""
+        self.secrets.settle()
+        return len(self.secrets._texts) + len(self._derived._texts)
+
+    @property
+    def has_met_secrets(self) -> bool:
+        return bool(self._numbers or self.knowledge)
+
+    def is_template(self, text: str) -> bool:
+        return self._is_template(text)
+
+    def token(self, value: Any) -> str:
+        identity = "a vaulted value that no password opens"
+        with contextlib.suppress(Exception):
+            nested = isinstance(value, (dict, list))
+            identity = json.dumps(Packer().pack(value)) if nested else str(value)
+        return f"<<secret:{self._numbers.setdefault(identity, len(self._numbers) + 1)}>>"
+
+    def password(self, value: Any, depth: int) -> Any:
+        is_pointer = isinstance(value, str) and value.startswith("{{") and self.is_template(value)
+        if is_pointer or isinstance(value, self.encrypted_types):
+            return self._pack(value, depth)
+        return self.token(value)
+
+    def sealed(self, value: Any, depth: int = 0) -> Any:
+        """A secret value, packed. The keys stay down to `depth`, for mappings that others are merged with."""
+        if not depth or not isinstance(value, Mapping):
+            return self.token(value)
+        pairs = ((self.pack(key), self.sealed(part, depth - 1)) for key, part in value.items())
+        return {"map": [one for pair in pairs for one in pair]}
+
+    def blanked(self, value: Any, shown: Any) -> Any:
+        """The value with a token for each part that is masked in `shown`. Those parts are hunted from now."""
+        if shown == MASK:
+            texts = (part for part in scalars(value) if isinstance(part, str))
+            self._derived.add([text for text in texts if len(text) >= MIN_DERIVED_LENGTH])
+            return self.token(value)
+        if isinstance(value, Mapping) and isinstance(shown, dict) and len(value) == len(shown):
+            pairs = zip(value.items(), shown.values(), strict=True)
+            return {key: self.blanked(part, one) for (key, part), one in pairs}
+        if isinstance(value, (list, tuple)) and isinstance(shown, list) and len(value) == len(shown):
+            return [self.blanked(part, one) for part, one in zip(value, shown, strict=True)]
+        return value
+
+    def masked(self, fields: Any, shape: Any) -> Any:
+        """An entry's fields, without the secrets that are known by now."""
+        if isinstance(shape, entries.Maybe):
+            return fields and self.masked(fields, shape.shape)
+        if isinstance(shape, dict):
+            return {name: self.masked(field, shape[name]) for name, field in fields.items()}
+        if isinstance(shape, list):
+            return [self.masked(part, shape[0]) for part in fields]
+        return self._masked_value(fields) if shape in (entries.TEXT, entries.VALUE) else fields
+
+    def mask(self, text: str) -> str:
+        return self._derived.mask_always(self.secrets.mask_always(text))
+
+    def _masked_value(self, packed: Any) -> Any:
+        if isinstance(packed, str):
+            masked = packed if TOKEN.fullmatch(packed) else self.mask(packed)
+            return packed if masked == packed else masked.replace(MASK, self.token(packed))
+        if isinstance(packed, list):
+            return [self._masked_value(part) for part in packed]
+        if isinstance(packed, dict):
+            ((tag, content),) = packed.items()
+            masked = content if tag in ("ref", "float") else self._masked_value(content)
+            # A date with a token in it is no date.
+            return masked if masked != content and tag.startswith(("date", "time")) else {tag: masked}
+        is_number = isinstance(packed, (int, float)) and not isinstance(packed, bool)
+        return self.token(packed) if is_number and self.secrets.is_known(str(packed)) else packed

@@ -1,0 +1,94 @@
+"""The source files that a recording points to, without their secrets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from playscope_engine.handlers.panes import masked_text
+from playscope_engine.protocol import MASK, Json
+from playscope_engine.recording.codec import MAX_CHARACTERS
+from playscope_engine.recording.redaction import Redactor
+from playscope_engine.recording.writer import Writer
+from playscope_engine.sources import Source
+
+# What a task says beside its arguments, and what holds further tasks.
+_HOLDERS = frozenset(["block", "rescue", "always", "tasks", "pre_tasks", "post_tasks", "handlers"])
+_OPEN_KEYWORDS = re.compile(
+    r"name|no_log|register|when|changed_when|failed_when|until|retries|delay|tags|notify|listen|become.*"
+    r"|delegate_.*|run_once|ignore_.*|loop_control|hosts|gather_facts|vars_files|roles|strategy|serial"
+)
+_POINTER = re.compile(r"\{\{[\w. ]*\}\}")
+_FALSE = ("false", "no", "off", "n", "0")
+
+
+class SourceFiles:
+    def __init__(self, writer: Writer, redactor: Redactor) -> None:
+        self._writer = writer
+        self._redactor = redactor
+        self._written: dict[str, Source] = {}
+        self._secret: set[str] = set()
+
+    def keep(self, file: str | None, source: Source | None, secret: bool = False) -> None:
+        """With `secret`, only the names in it are kept, as of a vaulted file."""
+        if file is None or source is None:
+            return
+        if secret:
+            self._secret.add(file)
+        if self._written.get(file) is not source:
+            self._written[file] = source
+            self._writer.add_masked("source", lambda: self._fields(file, source))
+
+    def _fields(self, file: str, source: Source) -> Json:
+        if len(source.content) > MAX_CHARACTERS:
+            return {"file": file, "text": f"# Not recorded: larger than {MAX_CHARACTERS:,} bytes."}
+        if source.vaulted or file in self._secret:
+            shown = source if source.vaulted else Source(source.content, vaulted=True)
+        else:
+            shown = Source(_without_no_log_values(source).encode()) if "no_log" in source.text else source
+        lines = masked_text(shown, self._redactor.secrets).split("\n")
+        text = "\n".join(map(self._redactor.mask, lines))
+        return {"file": file, "text": _without_ciphertext(text), "vaulted": source.vaulted}
+
+
+def _without_ciphertext(text: str) -> str:
+    """An inline vault could be attacked at leisure by whoever gets the recording."""
+    return re.sub(
+        r"(\$ANSIBLE_VAULT;[^\n]*)((?:\n[ \t]+[0-9a-f*]+\r?(?=\n|$))+)",
+        lambda found: found[1] + re.sub(r"[0-9a-f*]+", MASK, found[2]),
+        text,
+    )
+
+
+def _without_no_log_values(source: Source) -> str:
+    """Also for the tasks that the run never reaches. Line numbers stay as they are."""
+    text, pieces, done = source.text, [], 0
+    for start, end in sorted({(one.start_mark.index, one.end_mark.index) for one in _hidden(source)}):
+        pieces += text[done:start], re.sub(r"\S[^\r\n]*", MASK, text[start:end])
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _hidden(source: Source) -> Iterator[ScalarNode]:
+    # Each node with whether `no_log` is in force there, and whether it lies in a value of such a task.
+    pending: list[tuple[Node | None, bool, bool]] = [(source.outline.root, False, False)]
+    seen: set[tuple[int, bool, bool]] = set()
+    while pending:
+        node, no_log, inside = pending.pop()
+        if (id(node), no_log, inside) in seen:
+            continue
+        seen.add((id(node), no_log, inside))
+        if isinstance(node, ScalarNode) and inside and not _POINTER.fullmatch(node.value):
+            yield node
+        elif isinstance(node, SequenceNode):
+            pending += ((part, no_log, inside) for part in node.value)
+        elif isinstance(node, MappingNode):
+            entries = source.outline.entries(node)
+            if "no_log" in entries and not inside:
+                no_log = str(entries["no_log"][1].value).lower() not in _FALSE
+            for key, (_, value) in entries.items():
+                is_open = key in _HOLDERS or _OPEN_KEYWORDS.fullmatch(str(key))
+                is_inherited = key == "vars" and not _HOLDERS.isdisjoint(entries)
+                pending.append((value, no_log, inside or (no_log and not is_open and not is_inherited)))

@@ -1,0 +1,1 @@
+"""Stepping through a recording, which may come from anyone."""

@@ -1,0 +1,182 @@
+"""The entry for a replay, and moving from stop to stop."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+
+from playscope_engine.ask import Ask, Handler
+from playscope_engine.commands import CommandError
+from playscope_engine.edits import Edit
+from playscope_engine.handlers.breakpoints import doubts
+from playscope_engine.handlers.flow import number
+from playscope_engine.protocol import QUIT_CODE, Json, Refused
+from playscope_engine.recording import container
+from playscope_engine.recording.codec import Vaulted
+from playscope_engine.recording.entries import Damaged
+from playscope_engine.replay.store import Store
+from playscope_engine.replay.target import ReplayTarget
+from playscope_engine.replay.timeline import Timeline, Visit
+from playscope_engine.session import Session, SessionEnded
+from playscope_engine.stops import AFTER_REASONS, Breakpoint, Goal, Stop
+
+INCOMPLETE = (
+    "The recording is incomplete: it was cut off, or the run was killed. It ends at its last whole record."
+)
+
+
+def main(session: Session) -> int:
+    path = str(session.start.recording)
+    # A recording holds no secret to show, only their tokens.
+    session.secrets.shown, session.secrets.encrypted_types = False, (Vaulted,)
+    contents = container.read(path)
+    try:
+        store = Store(contents, session.secrets)
+        timeline = Timeline(store)
+    except Damaged as damage:
+        raise Refused(f"{path}: {damage}") from None
+    is_whole = timeline.end is not None and not contents.is_cut
+    if not timeline.visits:
+        cause = "the run ended before its first one" if is_whole else "the recording is incomplete"
+        raise Refused(f"{path} holds no task: {cause}")
+    version = store.header["ansible"]
+    session.begin(version if re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII) else None)
+    if not is_whole:
+        session.notice(INCOMPLETE)
+    return _Player(session, ReplayTarget(session, store, timeline), timeline, is_whole).play()
+
+
+class _Player:
+    def __init__(self, session: Session, target: ReplayTarget, timeline: Timeline, is_whole: bool) -> None:
+        self._session = session
+        self._target = session.target = target
+        self._timeline = timeline
+        self._is_whole = is_whole
+        # Where to look for the next stop: before a task at the even places, after it at the odd ones.
+        self._place = 0
+        self._edits: list[Json] | None = None
+        session.commands |= {"back": self._back, "goto": self._goto}
+        session.views["source"] = self._source
+        for table in (session.commands, session.views):
+            table.update({name: self._with_time_limit(handler) for name, handler in table.items()})
+
+    def play(self) -> int:
+        session, code = self._session, None
+        for where in session.start.breaks:
+            session.rules.breakpoints.append(point := Breakpoint(session.rules.next_number(), where))
+            for doubt in doubts(point, self._target):
+                session.notice(doubt)
+        session.phase = "running"
+        with contextlib.closing(self._target.sandbox), contextlib.suppress(SessionEnded):
+            while session.phase != "ended" and not session.is_ending:
+                stop, code = self._next_stop(), None
+                self._show_edits(stop)
+                if stop is not None:
+                    session.stop_at(stop)
+                elif not session.is_ending:
+                    code = self._finish()
+        if code is None:
+            session.channel.event("exit", exit={"code": QUIT_CODE, "stats": {}})
+        return QUIT_CODE if code is None else code
+
+    def _finish(self) -> int:
+        end = self._timeline.end or {"code": QUIT_CODE, "stats": []}
+        stats = {
+            one["host"]: {count["name"]: count["count"] for count in one["counts"]} for one in end["stats"]
+        }
+        self._target.move(len(self._timeline.visits) - 1, after=True)
+        if self._session.host is None:
+            self._session.host = self._target.in_inventory_order(self._target.visit.starts)[0]
+        self._session.finish(end["code"], stats)
+        return int(end["code"])
+
+    def _next_stop(self) -> Stop | None:
+        session, rules, target = self._session, self._session.rules, self._target
+        while self._place < 2 * len(self._timeline.visits) and not (rules.detached or session.is_ending):
+            index, after = divmod(self._place, 2)
+            self._place += 1
+            target.move(index, bool(after))
+            hosts = target.in_inventory_order(target.visit.results if after else target.visit.starts)
+            try:
+                stop = (
+                    self._after(target.visit, hosts)
+                    if after
+                    else rules.before(target.visit.task, hosts, target)
+                )
+            except CommandError as error:
+                # Running past what could not be decided would hide it.
+                stop = Stop("step", "after" if after else "before", target.visit.task, hosts, [str(error)])
+            if stop is not None:
+                stop.notes += self._notes(index, stop)
+                return stop
+            if after and rules.awaited:
+                rules.goal = Goal("step")
+        return None
+
+    def _after(self, visit: Visit, hosts: list[str]) -> Stop | None:
+        rules, reasons = self._session.rules, {}
+        for host in hosts:
+            result = visit.results[host]
+            tolerated = bool(result.get("tolerated")) or result.get("debugger") == "never"
+            reason = rules.after(
+                visit.task.id, host, result["status"], tolerated, result.get("debugger") == "asked"
+            )
+            if not reason and result.get("stack") is not None and rules.changed_watches(self._target, host):
+                reason = "watch"
+            if reason:
+                reasons[host] = reason
+        if not reasons:
+            return None
+        return Stop(min(reasons.values(), key=AFTER_REASONS.index), "after", visit.task, list(reasons))
+
+    def _notes(self, index: int, stop: Stop) -> list[str]:
+        visit, following = self._timeline.visits[index], self._timeline.visits[index + 1 : index + 2]
+        notes = [f"This is attempt {visit.attempt}, after a redo."] * (visit.attempt > 1)
+        if stop.when == "after" and any(
+            one.attempt > 1 and one.task.id == visit.task.id for one in following
+        ):
+            notes.append("The task was redone; `step` goes to the next attempt.")
+        return notes + [INCOMPLETE] * (not self._is_whole and (stop.reason == "entry" or not following))
+
+    def _show_edits(self, stop: Stop | None) -> None:
+        session = self._session
+        listed = self._timeline.edits.at(self._target.visit.began if stop else self._timeline.last_moment)
+        if listed is self._edits:
+            return
+        self._edits = listed
+        session.edits.log = session.edits.exported = [
+            Edit(command=one["command"], masked_command=one["command"], hosts=one["hosts"])
+            for one in listed or ()
+        ]
+        count = len(session.edits.log)
+        session.channel.event("focus", host=session.host, item=None, edits=count, secrets_shown=False)
+
+    def _with_time_limit(self, handler: Handler) -> Handler:
+        def limited(ask: Ask) -> Json:
+            self._target.sandbox.renew()
+            return handler(ask)
+
+        return limited
+
+    def _back(self, ask: Ask) -> Json:
+        if self._session.phase == "ended":
+            return self._go(self._target.index)
+        if self._target.index == 0 and not self._target.is_after:
+            raise CommandError("this is the first task")
+        return self._go(max(self._target.index - 1, 0))
+
+    def _goto(self, ask: Ask) -> Json:
+        wanted, count = number(ask.text, "a task"), len(self._timeline.visits)
+        if not 1 <= wanted <= count:
+            raise CommandError(f"there is no task {wanted}: they go from 1 to {count}")
+        return self._go(wanted - 1)
+
+    def _go(self, index: int) -> Json:
+        resumed = self._session.resume(Goal("step"))
+        self._place, self._session.rules.detached = 2 * index, False
+        return resumed
+
+    def _source(self, ask: Ask) -> Json:
+        """It was masked when it was written."""
+        source = self._target.source(ask.fields["file"])
+        return {"text": source.text, "vaulted": source.vaulted, "path": None}

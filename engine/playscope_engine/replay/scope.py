@@ -1,0 +1,60 @@
+"""A recorded scope, whose templates are evaluated in the sandbox."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from playscope_engine import paths
+from playscope_engine.bridge import pure
+from playscope_engine.paths import Path
+from playscope_engine.recording.codec import TOKEN
+from playscope_engine.replay.sandbox import Sandbox
+from playscope_engine.replay.templating import is_template
+from playscope_engine.scope import Deferred, Looked, Scope, TemplateProblem
+from playscope_engine.stack import Stack
+from playscope_engine.target import Target
+
+
+class ReplayScope(Scope):
+    def __init__(
+        self, host: str, stack: Stack, target: Target, sandbox: Sandbox, item: int | None = None
+    ) -> None:
+        variables = dict(stack.fold())
+        super().__init__(host, stack, {**variables, "vars": variables})
+        self.item = item
+        self._target = target
+        self._sandbox = sandbox
+        # Here, or each `eval` would import it again in its own process.
+        pure.borrowed()
+
+    def template(self, value: Any, lookups: bool = False) -> Any:
+        return self._run("template", value, lookups)
+
+    def evaluate(self, expression: str, lookups: bool = False) -> Any:
+        return self._run("evaluate", expression, lookups)
+
+    def is_template(self, text: str) -> bool:
+        return is_template(text)
+
+    def look_up(self, path: Path) -> Looked:
+        if self.lies_in_a_secret(path):
+            return Looked(paths.descend(self.variables, path)[1])
+        if path[0] != "hostvars" or len(path) == 1:
+            return super().look_up(path)
+        if not self._target.has_host(str(path[1])):
+            return Looked(undefined=True)
+        if len(path) == 2:
+            return self.look_at(paths.spell(path))
+        return self._target.hostvars_scope(str(path[1])).look_up(path[2:])
+
+    def lies_in_a_secret(self, path: Path) -> bool:
+        reached, raw = paths.descend(self.variables, path)
+        return reached != path and isinstance(raw, str) and bool(TOKEN.fullmatch(raw))
+
+    def _run(self, method: str, subject: Any, lookups: bool) -> Any:
+        try:
+            return self._sandbox.run(self.variables, self._target, method, subject)
+        except Deferred:
+            if lookups:
+                raise TemplateProblem("this needs a lookup, and a replay runs none") from None
+            raise
