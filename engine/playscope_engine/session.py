@@ -69,7 +69,7 @@ class Session:
 
     def stop_at(self, stop: Stop) -> None:
         """Announce a stop, and answer until a command resumes."""
-        self.rules.goal = self.rules.awaited = None
+        self.rules.stopped(stop)
         self.stop, self.phase = stop, stop.when
         self.host, self.chosen_item = stop.hosts[0] if stop.hosts else None, None
         flush_output()

@@ -122,6 +122,12 @@ class StopRules:
         self._numbers += 1
         return self._numbers
 
+    def stopped(self, stop: Stop) -> None:
+        self.goal = None
+        # Under `free`, another host may stop while the result that `after` asked for is on its way.
+        if self.awaited and not self.awaited[1].isdisjoint(stop.hosts):
+            self.awaited = None
+
     @property
     def may_stop_before(self) -> bool:
         return not self.detached and bool(self.goal or self.breakpoints or self.watches)
