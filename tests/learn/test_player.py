@@ -168,7 +168,7 @@ async def test_running_past_a_step_is_said(example):
         ("at: Greet", "at: Great", "lesson.yml", "no task named 'Great'; did you mean Greet?"),
         ("host: web1", "host: wbe1", "lesson.yml", "web1"),
         ("predict: greeting", "predict: greting", "lesson.yml", "did you mean greeting"),
-        ("predict: greeting", "predict: greeting +", "lesson.yml", "predict: "),
+        ("predict: greeting", "variable: greeting\n    predict: greeting +", "lesson.yml", "predict: "),
         ("  gather_facts: false", "  gather_facts: a: b", "project/site.yml", ""),
     ],
 )

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from playscope.learn.lesson import Lesson
 from playscope.text import label, visible
+from playscope.widgets.document import Paragraph
 from playscope.widgets.highlight import highlighted
 from playscope.widgets.marks import path_end
 from playscope.widgets.rows import Rows
@@ -53,8 +54,7 @@ class FileColumns(Rows, can_focus=False):
     def _sheet(self, name: str, lines: list[Text], width: int) -> list[Text]:
         rows = [Text.assemble((f"{path_end(label(name), width - 2)} ", "bold cyan"), ("─" * width, "dim"))]
         for line in lines:
-            pieces = line.wrap(self.app.console, width) if line.cell_len > width else [line.copy()]
-            rows.extend(pieces)
+            rows.extend(Paragraph(line.copy(), hang=4).lines(self.app.console, width))
         if self._rows_in_view > 20:
             rows.append(Text())
         for row in rows:

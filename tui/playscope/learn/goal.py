@@ -9,6 +9,7 @@ from playscope.learn.lesson import Step
 from playscope.learn.loader import names_layer
 from playscope.learn.run import Run
 from playscope.text import one_line, place
+from playscope.wording import level
 from playscope_engine.levels import TITLES
 from playscope_engine.protocol import Json
 
@@ -28,7 +29,8 @@ class Reading:
         return [each for each in self.definitions if _identity(each) not in map(_identity, start.definitions)]
 
     def meets(self, step: Step, start: Reading) -> bool:
-        winner = self.definitions[0] if self.definitions else {}
+        # A path can be undefined although a lower mapping has it.
+        winner = self.definitions[0] if self.definitions and self.why["defined"] else {}
         return (
             (not step.wins or names_layer(step.wins, winner.get("level"), winner.get("file")))
             and (not step.push or any(each["level"] == step.push for each in self.added_since(start)))
@@ -43,14 +45,17 @@ class Reading:
         if not self.why["defined"] or not self.definitions:
             return f"{name} is {one_line(self.why['value']) if self.why['defined'] else 'undefined'}."
         if self.why.get("problem") or self.why.get("deferred"):
-            return f"{name} comes from {self.origin()}."
-        return f"{name} is {one_line(self.why['value'])}, from {self.origin()}."
+            return f"{name} comes from {self._origin()}."
+        value, raw = self.why["value"], self.definitions[0]["raw"]
+        if isinstance(value, dict) and isinstance(raw, dict) and value.keys() > raw.keys():
+            return f"{name} is {one_line(value)}, merged from several layers."
+        return f"{name} is {one_line(value)}, from {self._origin()}."
 
-    def origin(self) -> str:
+    def _origin(self) -> str:
         winner = self.definitions[0]
         where, title = place(winner["file"], winner["line"]), TITLES[winner["level"]]
         if not where:
-            return title
+            return level(winner).plain
         # The path of a file of variables says what it is. That of a playbook does not.
         return where if {"group_vars", "host_vars", "defaults"} & {*where.split("/")} else f"{title}, {where}"
 

@@ -18,9 +18,8 @@ from playscope.text import label
 from playscope.widgets.bars import Bar, KeyBar
 from playscope.widgets.rows import Rows
 
-_INTRODUCTION = "Each lesson is a small project, run by real Ansible in a scratch folder."
+_INTRODUCTION = "Which definition wins? Predict it, test it on a real run, and mend a play."
 _TITLE_WIDTH = 42
-_WIDTH_FOR_SUMMARIES = 110
 
 
 class _Lessons(Rows):
@@ -37,7 +36,7 @@ class _Lessons(Rows):
         mark = ("✓", "green") if lesson.key in self._progress.finished else ("·", "dim")
         title = (label(lesson.title), "bold" if index == self.cursor else "")
         row = Text.assemble(mark, (f" {index + 1:>2}  ", "dim"), title)
-        if width >= _WIDTH_FOR_SUMMARIES:
+        if _shows_summaries(self.app.size.width):
             row.pad_right(max(2, _TITLE_WIDTH + 6 - row.cell_len))
             row += prose(label(lesson.summary), "dim")
         row.truncate(width, overflow="ellipsis")
@@ -111,11 +110,15 @@ class MenuScreen(KeyScreen[None]):
             Text("playscope learn", "bold"), Text(f"{finished} of {len(self._lessons)} finished")
         )
         lesson = self._lessons[self.rows.cursor]
-        done = lesson.key in self._progress.finished
-        self._about.update(
-            Text.assemble(("The rule: ", "green"), prose(lesson.rule)) if done else prose(lesson.summary)
-        )
+        if lesson.key in self._progress.finished:
+            self._about.update(Text.assemble(("The rule: ", "green"), prose(lesson.rule)))
+        else:
+            self._about.update(prose("" if _shows_summaries(self.app.size.width) else lesson.summary))
         self._warnings.display = bool(self._progress.warnings)
         self._warnings.update(Text("\n".join(map(label, self._progress.warnings)), "yellow"))
         last = [(name, self._keys.label(name), name) for name in ("theme", "quit") if self._keys.label(name)]
         self._footer.offer([("start", "Enter", "start"), ("", "↑↓", "choose")], last, self.app.size.width)
+
+
+def _shows_summaries(columns: int) -> bool:
+    return columns >= 120

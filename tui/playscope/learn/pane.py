@@ -83,7 +83,7 @@ class LessonPane(Guarded, Vertical, can_focus=True):
             prose(card.remark, style) if card.tone == "hint" else Text.assemble((label(card.remark), style))
         )
         parts = [Text.assemble((sign, style), remark) if remark else remark, Text(onward, "bold blue")]
-        self._remark.update(Text("  ").join(part for part in parts if part))
+        self._remark.update(Text("\n").join(part for part in parts if part))
 
     def scroll_by_key(self, key: str) -> bool:
         if key not in _SCROLL:

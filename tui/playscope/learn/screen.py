@@ -17,7 +17,12 @@ from playscope_engine.protocol import Json
 
 # Each has a second key, for terminals that keep the first, and for users who gave it another job.
 _KEYS = {"hint": ("ctrl+t", "f2"), "go-on": ("ctrl+n", "f3"), "restart": ("ctrl+r", "f4")}
-_ONWARD = {"passed": "goes on", "finished": "goes on", "lost": "restarts from here", "broken": "leaves"}
+_ONWARD = {
+    "passed": "goes on",
+    "finished": "closes the lesson",
+    "lost": "restarts from here",
+    "broken": "leaves",
+}
 _WHILE_CONCEALED = ("help", "quit", "answer", "theme", "pause")
 
 
@@ -78,7 +83,6 @@ class LessonScreen(DebuggerScreen):
     def _show(self, card: Card) -> None:
         before, self._shown = self._shown, card
         self.set_class(card.concealed, "concealed")
-        self.set_class(card.stage == "mend", "mending")
         if card.concealed or before.concealed:
             self.deck.maximised = EXTRA if card.concealed else None
         if (card.stage, card.index, card.concealed) != (before.stage, before.index, before.concealed):
@@ -152,6 +156,8 @@ class LessonScreen(DebuggerScreen):
                 self._course.leave_lesson()
             case "go-on", _:
                 self.player.advance()
+            case "ladder" | "why", _ if self._in_pane and self.player.step.variable:
+                self.run_command(f"{action} {self.player.step.variable}")
             case _ if action in _WHILE_CONCEALED or not self.player.card.concealed:
                 super().perform(action)
 
@@ -171,7 +177,10 @@ class LessonScreen(DebuggerScreen):
         looking = [key for key in usual if key[0] not in ("continue", "step", "after", "next", "try")]
         if stage in _ONWARD:
             onward = ("go-on", "Enter" if self._in_pane else self._key_label("go-on"), "go on")
-            return [onward, ("next-pane", self.keys.label("next-pane"), "look around"), *looking, restart]
+            if not self._in_pane:
+                return [onward, *looking, restart]
+            looks = {"ladder": "ladder", "next-pane": "look around"}
+            return [onward, *((name, self.keys.label(name), word) for name, word in looks.items()), restart]
         return [hint, *looking, restart]
 
     def footer_ends(self) -> list[FooterKey]:

@@ -12,29 +12,33 @@ steps:
     hints:
       - A default is what a role falls back on when nobody else has an opinion.
     then: >-
-      Each place that defines variables is a layer. The layer tree lists them, highest
+      Each place that defines variables is a layer. The pane Layers lists them, highest
       first: the top definition wins, and those under it are shadowed.
-  - say: >-
-      Test it: take the winning layer away. Press `:` for the console, type
-      `pop group_vars/web.yml` and press Enter. No file is changed.
+  - say: |
+      Test it: take the winning layer away. No file will be changed.
+      Press the key `:` to open the console, type this, and press Enter:
+        `pop group_vars/web.yml`
     wins: role-defaults
     commands: [pop group_vars/web.yml]
     hints:
-      - The console is the line at the bottom. `:` puts the cursor there, and Escape leaves it.
+      - Or move the cursor to the winner in Layers with the arrows, and press `p`.
     then: The default was there all along. It shows once nothing lies on top of it.
-  - say: >-
-      Now add a layer at the weakest place in the inventory. Does even that beat the default?
-      Press `:` and type `push --at inventory-group {http_port: 81}`
+  - say: |
+      Now add a layer at the weakest place in the inventory. Does even that win?
+      Press `:` and type:
+        `push --at inventory-group {http_port: 81}`
     push: inventory-group
     commands: ["push --at inventory-group {http_port: 81}"]
     hints:
       - "`push` adds a layer, and `--at` says at which level. Mind the space after the colon."
-    then: Role defaults are the lowest level of all, so any other definition beats them.
+    then: >-
+      Role defaults are the lowest level of all, so any other definition beats them. To see
+      every level in its order, press `L` for the ladder.
   - mend: Check the workers
     variable: workers
     say: >-
       The play has failed: nginx needs at least one worker. The role's default is fine, so
-      what hides it? Pop that file, then `redo` the task.
+      what hides it? Pop that file, then press `r` or type `redo` to run the task again.
     wins: role-defaults
     commands: [pop group_vars/all.yml]
     hints:

@@ -12,7 +12,9 @@ steps:
     hints:
       - The order of the sections in hosts.ini plays no part.
       - Groups of one depth are merged in alphabetical order, and the last one merged wins.
-    then: "The names decided: w comes after a. Renaming a group can change what your hosts get."
+    then: >-
+      The names decided: w comes after a. So renaming a group can change what your hosts get.
+      The priority in audit.yml did nothing, and the last step says why.
   - say: Make audit's value win, to see that it is only shadowed.
     wins: group_vars/audit.yml
     commands: [pop group_vars/web.yml]
@@ -41,12 +43,12 @@ steps:
     host: web1
     variable: keep_days
     say: >-
-      Audited hosts must keep logs for a year. Someone gave audit a priority in its group_vars
-      file, and it still loses. Make audit's `keep_days` win, then `redo`.
+      Audited hosts must keep logs for a year. The priority in audit.yml comes too late, since
+      groups are sorted before their files are read. Make audit's `keep_days` win, then `redo`.
     wins: group_vars/audit.yml
     commands: [pop --var keep_days]
     hints:
-      - Groups are sorted before their files are read, so a priority in group_vars comes too late.
+      - For good, you would move the priority to hosts.ini. For this run, pop what is in the way.
       - "`pop --var NAME` takes off just the winning definition, and leaves the rest of its file."
 rule: >-
   Between groups of one depth, the higher ansible_group_priority wins, and then the later name.

@@ -38,6 +38,7 @@ steps:
       web1 serves its site from /srv, as its host_vars say, but the check sees another folder.
       Let the host's value through and keep the rest of the loaded file. Then `redo`.
     wins: host_vars/web1.yml
+    until: package != 'httpd'
     commands: [pop --var docroot]
     hints:
       - "`pop --var NAME` takes off one definition, not the whole file."

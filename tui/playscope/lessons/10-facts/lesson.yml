@@ -5,25 +5,25 @@ steps:
   - at: Report
     host: web1
     say: >-
-      host_vars say which `version` web1 has. Then the module app_facts asked the host, and
-      returned `version` as a fact. What is it at the task Report?
+      host_vars say which `release` web1 has. Then the module app_facts asked the host, and
+      returned `release` as a fact. What is it at the task Report?
     files: &files [site.yml, host_vars/web1.yml, library/app_facts]
-    predict: version
+    predict: release
     hints:
       - Facts are merged right after the inventory.
     then: A fact beats everything in the inventory.
-  - say: How strong is a fact? Push a `version` at `play-vars`, the very next level.
+  - say: How strong is a fact? Push a `release` at `play-vars`, the very next level.
     push: play-vars
-    commands: ["push --at play-vars {version: v9}"]
+    commands: ["push --at play-vars {release: v9}"]
     hints:
       - "The form is `push --at LEVEL {name: value}`."
-    then: Anything that the playbook sets beats a fact. `ansible_facts.version` still has what the host said.
+    then: Anything that the playbook sets beats a fact. `ansible_facts.release` still has what the host said.
   - at: Upgrade
     say: >-
-      Since then set_fact has set `version`, and after that the facts were gathered again. What
-      is `version` at the task Upgrade?
+      Since then set_fact has set `release`, and after that the facts were gathered again. What
+      is `release` at the task Upgrade?
     files: *files
-    predict: version
+    predict: release
     hints:
       - Despite its name, set_fact does not write to the level of facts.
     then: set_fact has a level of its own, far above facts. Gathering again cannot overwrite it.
@@ -33,9 +33,9 @@ steps:
     hints:
       - The level to pop is `set-fact`.
     then: The fact was never replaced, only shadowed.
-  - mend: Check the version
+  - mend: Check the release
     say: >-
-      `version` has turned into a mapping: a task registered its result under the same name.
+      `release` has turned into a mapping: a task registered its result under the same name.
       Bring back the value that set_fact chose, then `redo`.
     wins: set-fact
     commands: [pop register]

@@ -19,7 +19,9 @@ steps:
       - The winner is in the file of the group web.
     then: The port is back, and web's own `db.host` is gone. You get one mapping or the other.
   - variable: db
-    say: "Now override only the user: `push {db: {user: admin}}`. Which keys will be left?"
+    say: |
+      Now override only the user. Which keys will be left?
+        `push {db: {user: admin}}`
     until: db.user is defined and db.host is undefined
     commands: ["push {db: {user: admin}}"]
     hints:

@@ -25,7 +25,9 @@ steps:
       - Pop the file whose list is winning.
     then: The keys from the remaining files are merged as before.
   - variable: db
-    say: "Try to empty the mapping from above: `push --at extra-vars {db: {}}`. What will be left?"
+    say: |
+      Try to empty the mapping from above. What will be left?
+        `push --at extra-vars {db: {}}`
     push: extra-vars
     commands: ["push --at extra-vars {db: {}}"]
     hints:

@@ -4,14 +4,14 @@
     - name: Gather
       app_facts:
     - name: Report
-      debug: {var: version}
+      debug: {var: release}
     - name: Choose the target
-      set_fact: {version: v3}
+      set_fact: {release: v3}
     - name: Gather again
       app_facts:
     - name: Upgrade
-      debug: {var: version}
-      register: version
-    - name: Check the version
+      debug: {var: release}
+      register: release
+    - name: Check the release
       assert:
-        that: version is string
+        that: release is string

@@ -1,1 +1,1 @@
-version: v1
+release: v1
