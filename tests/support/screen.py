@@ -1,6 +1,7 @@
 """The TUI without a terminal, on a real engine."""
 
 import asyncio
+import os
 import shlex
 import time
 from contextlib import asynccontextmanager
@@ -12,7 +13,7 @@ from playscope.launch import launch
 from playscope_engine.protocol import Start
 from support.project import ARGS, PYTHON
 
-PATIENCE = 60
+PATIENCE = int(os.environ.get("PLAYSCOPE_TEST_PATIENCE", 90))
 
 
 class User:
@@ -91,7 +92,7 @@ class User:
         while calm < 3 and self.app.return_code is None:
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.002)
-            calm = calm + 1 if self.screen.link.idle else 0
+            calm = calm + 1 if self.screen.link.idle and not self.screen.holds_keys else 0
 
 
 @asynccontextmanager

@@ -3,6 +3,8 @@
 import json
 import re
 
+import yaml
+
 from playscope.widgets.hosts import HostsPane
 from playscope.widgets.layers import LayersPane
 from support.screen import open_screen
@@ -19,14 +21,14 @@ async def test_users_text_stays_text(make_project):
         "tasks": [{"name": f"check {NASTY}", "fail": {"msg": "{{ plain[0] }}"}}],
     }
     files = {
-        "[site].yml": json.dumps([play], indent=1, ensure_ascii=True),
+        "[site].yml": yaml.safe_dump([play]),
         "group_vars/all.json": json.dumps(variables),
     }
     files["hosts.yml"] = json.dumps({"all": {"hosts": {"ホスト": None}}})
     async with open_screen(make_project(files), "-i hosts.yml [site].yml", size=(200, 50)) as user:
         await user.run("c")
         shown = r"[/port] [b]x [@click=app.quit]\x1b]0;owned\x07\x1b[2J\x9b日本語"
-        assert f"check {shown}" in user.lines[0] and "Source · [site].yml" in user.text
+        assert f"check {shown}" in user.lines[0] and "Source · [site].yml" in user.lines[2]
         assert shown in user.pane("why") and shown in user.pane("layers")
         screens = [user.text]
         for keys in ("5", "6", "7", "4w", "L", "4v", "4m", "9/[/", "9Gm", "Gw", "Gv", "G=", ":why [/x", "q"):
@@ -79,7 +81,7 @@ async def test_large_things_are_cut_and_say_so(make_project):
         await user.press("5")
         assert "Shortened to fit. `save FILE` writes" in user.pane("result")
         await user.press("enter", "/", *"9999", "enter")
-        assert "shortened; `save FILE" in user.text and "item: 9999" in user.text
+        assert "shortened; `save FILE" in user.text and '{"item": 9999,' in user.text
         await user.press("escape", "7")
         assert "line 499999" in user.rows("output") and "lines cut; ANSIBLE_LOG_PATH" in user.text
         await user.press("/", *"line 43210", "enter")
@@ -127,7 +129,7 @@ async def test_a_bug_in_a_widget_is_reported_and_the_run_goes_on(demo, monkeypat
         assert len(reports) >= len(places) and not any("of the user" in report for report in reports)
         await user.run("c")
         await user.click("app_port = 8080")
-        await user.press("k", "h", "p")
+        assert user.screen.layer_tree.target().file == "group_vars/all.yml"
         await user.type("set app_port=9000")
         await user.run("r")
         await user.run("c")

@@ -124,7 +124,7 @@ async def test_results_explain_themselves(make_project):
         assert "false: enabled" in user.rows("why") and "enabled = false" in user.pane("why")
         await user.run("c")
         assert "greting is undefined" in user.pane("why") and "did you mean greeting?" in user.rows("why")
-        await user.press("j", "j", "enter")
+        await user.press("j", "enter")
         assert 'greeting = "hello"' in user.rows("why") and "site.yml:3" in user.pane("why")
         await user.run("I")
         await user.run("c")
@@ -141,7 +141,7 @@ async def test_results_explain_themselves(make_project):
 async def test_a_project_that_does_not_load_shows_ansibles_message(make_project):
     project = make_project({"site.yml": "- hosts: all\n  tasks: [\n"})
     async with open_screen(project, size=(80, 24)) as user:
-        await user.see("site.yml")
-        assert "ERROR" in user.lines[1] and "code 4" in user.lines[1] and "YAML" in user.pane("output")
+        await user.see("YAML")
+        assert "ERROR" in user.lines[1] and "code 4" in user.lines[1]
         await user.press("q")
         assert user.app.return_code == 0

@@ -18,7 +18,7 @@ from textual.screen import Screen, ScreenResultType
 
 from playscope.widgets.guard import Guarded
 
-_HOLD_SECONDS = 2.0
+_HOLD_SECONDS = 1.5
 
 
 def key_name(event: events.Key) -> str:
@@ -44,6 +44,10 @@ class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
     def take_paste(self, text: str) -> bool:
         return False
 
+    @property
+    def holds_keys(self) -> bool:
+        return self._awaited is not None
+
     def hold_keys(self, until: asyncio.Future[Any]) -> None:
         """Keep further keys back for a moment, because what they do depends on an answer."""
         self._awaited = until
@@ -51,6 +55,9 @@ class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
         asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._release_keys, until)
 
     def offer(self, event: events.Key | events.Paste) -> bool:
+        if self._awaited is not None and getattr(event, "key", "") == "ctrl+c":
+            # It must not wait for the answer that it may be meant to abandon.
+            self._release_keys(self._awaited)
         if self._awaited is not None:
             self._held.append(event)
             return True

@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
+import contextvars
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -78,8 +79,9 @@ class Link:
 
     def open(self) -> None:
         self._open = True
-        loop = asyncio.get_running_loop()
-        threading.Thread(target=self._read_events, args=(loop,), daemon=True).start()
+        # What the reader schedules inherits its context, in which Textual looks for the app.
+        reading = (self._read_events, asyncio.get_running_loop())
+        threading.Thread(target=contextvars.copy_context().run, args=reading, daemon=True).start()
 
     def stop_listening(self) -> None:
         self._open = False
@@ -97,6 +99,18 @@ class Link:
         self._tasks.add(task)
         task.add_done_callback(self._task_ended)
         return task
+
+    @contextlib.contextmanager
+    def watching_work(self, started: Callable[[asyncio.Future[None]], None]) -> Iterator[None]:
+        """If the body starts work, call `started` with a future for the end of it and of what follows."""
+        before = set(self._tasks)
+        yield
+        if self._tasks - before:
+            started(asyncio.ensure_future(self._finish_work_but(before)))
+
+    async def _finish_work_but(self, older: set[asyncio.Task[None]]) -> None:
+        while newer := self._tasks - older:
+            await asyncio.wait(newer)
 
     async def look(self, line: str, limit: int = VALUE_LIMIT) -> Json:
         """Ask a command that changes nothing, without an echo."""

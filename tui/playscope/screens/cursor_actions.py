@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
@@ -40,9 +39,6 @@ class CursorActions:
         else:
             self._screen.typist.begin_command(f"{command} ")
 
-    def _then_keys(self, work: Coroutine[Any, Any, None]) -> None:
-        self._screen.hold_keys(self._link.spawn(work))
-
     def _do_pop(self) -> None:
         target = self.target
         if not target.layer:
@@ -67,7 +63,7 @@ class CursorActions:
         target = self.target
         self._screen.typist.begin_command(f"set {target.variable}=" if target.variable else "set ")
         if target.variable:
-            self._then_keys(self._offer_value(target))
+            self._link.spawn(self._offer_value(target))
 
     async def _offer_value(self, target: Target) -> None:
         console = self._screen.console
@@ -83,7 +79,7 @@ class CursorActions:
         return await self._link.look(target.look or "result", limit)
 
     def _do_view(self) -> None:
-        self._then_keys(self._view(self.target))
+        self._link.spawn(self._view(self.target))
 
     async def _view(self, target: Target) -> None:
         answer = await self._value_of(target, _VIEWER_LIMIT)
@@ -94,7 +90,7 @@ class CursorActions:
         return None
 
     def _do_copy(self) -> None:
-        self._then_keys(self._copy(self.target))
+        self._link.spawn(self._copy(self.target))
 
     async def _copy(self, target: Target) -> None:
         pane = self._screen.pane
@@ -121,7 +117,7 @@ class CursorActions:
 
     def _do_editor(self) -> None:
         if place := self._place():
-            self._then_keys(self._edit(*place))
+            self._link.spawn(self._edit(*place))
 
     async def _edit(self, file: str, line: int) -> None:
         source = await self._link.view("source", file=file)

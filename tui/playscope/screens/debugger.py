@@ -219,22 +219,36 @@ class DebuggerScreen(KeyScreen[None]):
     def _answer_prompt(self, text: str) -> None:
         self.link.client.type(f"{text}\n")
 
+    def offer(self, event: events.Key | events.Paste) -> bool:
+        # The next key is meant for the screen as this one leaves it, so it waits for the answers.
+        with self.link.watching_work(self.hold_keys):
+            return super().offer(event)
+
     def take_key(self, key: str) -> bool:
-        pane, action = self.pane, self.keys.action(key)
         if self.typing:
             self.typist.take_key(key)
-        elif isinstance(pane, Rows) and pane.take_key(key):
-            if isinstance(pane, Pane) and pane.fetching:
-                self.hold_keys(pane.fetching)
-        elif key in ("enter", "space") and isinstance(pane, Rows):
+        elif not (self._take_movement(key) or self._take_action(key)):
+            return False
+        self.redraw()
+        return True
+
+    def _take_movement(self, key: str) -> bool:
+        pane = self.pane
+        if not isinstance(pane, Rows):
+            return False
+        taken = pane.take_key(key)
+        if not taken and key in ("enter", "space"):
             self._actions.enter()
-        elif key == "escape":
+            return True
+        return taken
+
+    def _take_action(self, key: str) -> bool:
+        if key == "escape":
             self._escape()
-        elif action:
+        elif action := self.keys.action(key):
             self.perform(action)
         else:
             return False
-        self.redraw()
         return True
 
     def take_paste(self, text: str) -> bool:

@@ -59,14 +59,13 @@ class Ladder(Overlay[None]):
         self._text = Document()
         self._text.paragraphs = [Paragraph(line) for line in self._lines]
         super().__init__(self._heading, "s saves an SVG · Escape closes", self._text)
-        self._text.styles.max_height = len(self._lines)
+        self.box.styles.height = len(self._lines) + 2
+        self.box.styles.width = max(len(self._heading) + 6, 60, *(line.cell_len + 4 for line in self._lines))
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._text.move_to, self._last_definition())
-
-    def _last_definition(self) -> int:
-        """On a short screen, show the winner and as much as fits of what it beat."""
-        return next((n for n, line in enumerate(self._lines) if line.plain.startswith("▶")), 0)
+        # On a short screen, show the winner and as much as fits of what it beat.
+        winner = next((n for n, line in enumerate(self._lines) if line.plain.startswith("▶")), 0)
+        self.call_after_refresh(self._text.move_to, winner, 1)
 
     def take_key(self, key: str) -> bool:
         if key in ("escape", "q", "enter", "ctrl+c"):

@@ -50,7 +50,7 @@ class Typist:
         elif key in ("up", "down"):
             console.recall(1 if key == "up" else -1)
         elif key in ("tab", "shift+tab"):
-            screen.hold_keys(console.complete(1 if key == "tab" else -1))
+            screen.link.spawn(console.complete(1 if key == "tab" else -1))
         elif key in ("pageup", "pagedown") and isinstance(screen.pane, Rows):
             (screen.transcript if screen.transcript.in_view else screen.pane).take_key(key)
         elif not console.line.take_key(key) and (action := screen.keys.action(key)):
@@ -59,8 +59,6 @@ class Typist:
     def _end_filter(self, pane: Pane, text: str) -> None:
         pane.set_filter(text)
         self.end()
-        if pane.fetching:
-            self._screen.hold_keys(pane.fetching)
 
     def _submit(self, line: str) -> None:
         self._console.begin()

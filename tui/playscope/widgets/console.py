@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 
 from rich.text import Text
@@ -84,11 +83,8 @@ class Console(Guarded, Vertical):
         self._recalled = max(0, min(self._recalled + step, len(self._history)))
         self.line.fill(self._history[-self._recalled] if self._recalled else self._draft)
 
-    def complete(self, step: int) -> asyncio.Task[None]:
+    async def complete(self, step: int) -> None:
         """Complete as far as all candidates agree; from there, go through them."""
-        return self._link.spawn(self._complete(step))
-
-    async def _complete(self, step: int) -> None:
         if self._chosen is not None and self.line.value == self._completed:
             self._chosen = (self._chosen + step) % len(self._candidates)
         else:

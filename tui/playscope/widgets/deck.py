@@ -12,7 +12,7 @@ from textual.widget import Widget
 from playscope.keys import Keymap
 from playscope.state import RunState
 from playscope.text import label
-from playscope.widgets.arrangement import EXTRA, Slot, arrange
+from playscope.widgets.arrangement import EXTRA, Slot, arrange, is_compact
 from playscope.widgets.guard import Guarded
 from playscope.widgets.marks import path_end
 from playscope.widgets.pane import Pane
@@ -90,6 +90,7 @@ class Deck(Guarded, Widget):
         fronts = {self.front(slot): slot for slot in self.slots()}
         if fronts != self._arranged:
             self._arranged = fronts
+            self._clear_arrangement_cache()
             self.refresh(layout=True)
         for name, pane in self.panes.items():
             if isinstance(pane, Pane):
@@ -100,15 +101,17 @@ class Deck(Guarded, Widget):
 
     def _frame(self, pane: Pane, slot: Slot) -> None:
         name, room = str(pane.id), slot.region.width - 2 * _TITLE_OFFSET
-        title, ends = Text(), []
+        # A frame with no sides has no corner, and leaves no space around its title.
+        bare = is_compact(self.app.size)
+        title, ends = Text(" " * bare), []
         for tab in slot.panes:
-            title.append("  " if title else "")
+            title.append("  " if ends else "")
             title.append(f"{self._keys.label(f'show-{tab}')} ", "not bold dim")
             title.append(
                 tab.title(),
                 "not bold dim" if tab != name else "bold underline" if len(slot.panes) > 1 else "bold",
             )
-            ends.append((title.cell_len + _TITLE_OFFSET, tab))
+            ends.append((title.cell_len + (1 if bare else _TITLE_OFFSET), tab))
         self._tab_ends[name] = ends
         caption = "  ".join(filter(None, (pane.caption, f"/{label(pane.filter)}" if pane.filter else "")))
         subtitle = Text()
@@ -116,6 +119,8 @@ class Deck(Guarded, Widget):
             subtitle.append(path_end(caption, room))
         elif caption:
             title.append(f" · {path_end(caption, room - title.cell_len - 3)}", "not bold")
+        title.append(" " * bare)
+        pane.set_class(bool(subtitle and (pane.NEEDS_CAPTION or pane.filter)), "captioned")
         if self._frames.get(name) != (title, subtitle):
             self._frames[name] = (title, subtitle)
             pane.border_title, pane.border_subtitle = title, subtitle or None

@@ -38,7 +38,9 @@ class Paragraph:
         indent = " " * min(len(text) - len(text.plain.lstrip(" ")) + self.hang, width // 2)
         lines = _wrapped(text, console, width, indent)
         if self.aside:
-            lines += _wrapped(Text.assemble(indent, self.aside), console, width, indent)
+            lines += _wrapped(
+                Text.assemble(" " * max(0, width - self.aside.cell_len), self.aside), console, width, ""
+            )
         return lines
 
 
@@ -112,7 +114,9 @@ class Document(Rows):
         """Wrapped text has nothing to the side."""
 
     def resized(self) -> None:
+        above = self.cursor - self.top
         self.show(self.paragraphs, self._lines[self.cursor][0] if self._lines else None)
+        self.move_to(self.cursor, min(above, self._rows_in_view - 1) if self.top else None)
 
     def _target_at(self, index: int) -> Target | None:
         return self._lines[index][0].target if index < len(self._lines) else None

@@ -48,11 +48,11 @@ class LayerRow:
 
     def _heading(self, width: int) -> Text:
         layer = self.layer
-        count = f"{layer['count']:,}"
+        count = "" if self.is_open and layer["count"] else f"{layer['count']:,}"
         right = Text("popped", "bold red") if layer["popped"] else Text(count, "dim")
         if layer["changed"]:
-            right = Text.assemble((f"* {layer['changed']:,} changed  ", "yellow"), right)
-        room = width - right.cell_len - 3
+            right = Text.assemble((f"* {layer['changed']:,} changed", "yellow"), "  " * bool(right), right)
+        room = width - right.cell_len - 2 - bool(right)
         name, detail = label(layer["title"]), label(layer["owner"] or "")
         if layer["file"]:
             name, detail = path_end(label(layer["file"]), room), name

@@ -21,6 +21,7 @@ class OutputPane(Pane):
         "sideways."
     )
     FILTERS = True
+    NEEDS_CAPTION = True
 
     def __init__(self, link: Link) -> None:
         super().__init__("output", link)

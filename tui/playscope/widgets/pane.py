@@ -13,6 +13,8 @@ class Pane(Rows):
     HELP: ClassVar[str]
     # Whether `/` narrows this pane, where it would else narrow the layers.
     FILTERS: ClassVar[bool] = False
+    # Whether the caption is worth a row of a small terminal.
+    NEEDS_CAPTION: ClassVar[bool] = False
 
     def __init__(self, name: str, link: Link) -> None:
         super().__init__(name)

@@ -119,7 +119,8 @@ class Rows(Guarded, Widget, can_focus=True):
         index, width, base = self.top + y, max(1, self.size.width - 2), self.rich_style
         style, edge, segments = base, " ", []
         if index < self.count():
-            text = self.draw(index, width)
+            text = self.draw(index, width).copy()
+            text.truncate(self.shift + width, overflow="ellipsis")
             segments = list(Segment.apply_style(text.render(self.app.console), self._style_of(text)))
             if self.marked(index):
                 style = base + self.get_component_rich_style("rows--cursor")

@@ -20,6 +20,7 @@ class SourcePane(Pane):
         "came for, and ● a breakpoint. A click on a line number sets or removes a breakpoint. Escape "
         "returns to the task."
     )
+    NEEDS_CAPTION = True
 
     def __init__(self, link: Link) -> None:
         super().__init__("source", link)

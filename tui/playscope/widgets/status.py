@@ -13,7 +13,6 @@ from playscope.text import counted, label, some
 from playscope.widgets.marks import duration, path_end
 
 _REASONS = {
-    "entry": "the first task",
     "breakpoint": "a breakpoint",
     "pause": "paused",
     "watch": "a watched variable changes",
@@ -38,7 +37,7 @@ def crumbs(state: RunState, width: int) -> tuple[Text, Text]:
     parts = [part for part in (Text(label(state.playbook)), Text(label(state.play)), name) if part]
     while len(parts) > 1 and sum(part.cell_len + 3 for part in parts) + right.cell_len > width:
         del parts[0]
-    return Text.assemble(("", ""), Text(" › ", "dim").join(parts) or Text("playscope", "bold")), right
+    return Text.assemble((" › ", "dim")).join(parts) or Text("playscope", "bold"), right
 
 
 def situation(link: Link, keys: Keymap, width: int) -> tuple[Text, Text]:
@@ -95,14 +94,15 @@ def _describe(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
 
 def _stopped(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
     stop, failing = state.stop, state.failing
-    hosts, reason = counted(len(stop["hosts"]), "host"), _REASONS.get(stop["reason"])
+    hosts, reason = counted(len(state.hosts), "host"), _REASONS.get(stop["reason"])
     if failing:
         word = "UNREACHABLE" if {stop["statuses"][host] for host in failing} == {"unreachable"} else "FAILED"
         advice = [("pop", "pops a definition"), ("set", "sets one"), ("redo", "redoes")]
         return word, "red", f"on {len(failing):,} of {hosts}", advice
     if state.phase == "before":
         advice = [("continue", "continues"), ("step", "steps")]
-        return "STOPPED", "cyan", f"before this task{f' ({reason})' if reason else ''}", advice
+        detail = "before the first task" if stop["reason"] == "entry" else "before this task"
+        return "STOPPED", "cyan", f"{detail} ({reason})" if reason else detail, advice
     statuses = list((stop.get("statuses") or {}).values())
     tally = ", ".join(f"{statuses.count(status):,} {status}" for status in dict.fromkeys(statuses))
     lead = "after the redo" if stop["reason"] == "redo" else reason or "after this task"

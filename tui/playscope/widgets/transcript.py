@@ -31,3 +31,8 @@ class TranscriptPane(Pane, Document):
     async def fetch(self) -> None:
         self.show(self.record, self._newest)
         self.move_to(self.cursor, 0)
+
+    def resized(self) -> None:
+        super().resized()
+        if not self.has_focus:
+            self.move_to(self.cursor, 0)

@@ -68,7 +68,7 @@ def explanation(answer: Json) -> list[Paragraph]:
         sign = ("! ", "bold yellow") if each.get("suspect") else ("  ", "")
         used = (f"  in {some(each['used_in'])}" if each.get("used_in") else "", "dim")
         paragraphs.append(Paragraph(Text.assemble(sign, _variable(each), used), target, _origin(each)))
-        if each.get("suspect"):
+        if each.get("suspect") not in (None, "undefined"):
             paragraphs.append(Paragraph(Text(f"    {label(each['suspect'])}", "yellow"), target, hang=0))
         paragraphs += _similar(each, "    ")
     return paragraphs + _remarks(answer.get("warnings") or [], "")
