@@ -66,3 +66,14 @@ def test_shadowed_tells_findings_from_errors(project):
     assert found.returncode == 1 and found.stdout.startswith("group_vars/all.yml:3: address never wins\n")
     broken = project.playscope("shadowed -i hosts.ini missing.yml")
     assert (broken.returncode, broken.stdout) == (2, "") and "missing.yml" in broken.stderr
+
+
+def test_a_script_can_inspect(project):
+    done = project.playscope(f"inspect {ARGS} --json --script -", "host db1\neval port\n")
+    first, _, port, last = map(json.loads, done.stdout.splitlines())
+    assert (first["stop"]["play"], port["value"], last["exit"]["code"], done.returncode) == (
+        "all",
+        8080,
+        0,
+        0,
+    )

@@ -130,3 +130,17 @@ def test_a_script_loads_no_heavy_module_into_the_ui_process(project):
     )
     done = project.run([PLAYSCOPE[0], "-c", probe, *shlex.split(ARGS), "--no-stop"])
     assert "PLAY RECAP" in done.stdout and done.stdout.endswith("loaded []\n")
+
+
+def test_a_recording_is_kept_until_overwrite_and_replays_by_script(project):
+    project.write({"run.playscope": "mine\n"})
+    record = f"{ARGS} --no-stop --record run.playscope"
+    refused = project.playscope(record)
+    assert (refused.returncode != 0, refused.stdout) == (True, "") and "--overwrite" in refused.stderr
+    assert (project.root / "run.playscope").read_text() == "mine\n"
+    assert project.playscope(f"{record} --overwrite").returncode == 2
+
+    done = project.run([*PLAYSCOPE, "replay", "--json", "run.playscope", "--script", "-"], "c\nwhy port\n")
+    first, failed, why, last = objects(done)
+    assert (first["stop"]["task"], failed["stop"]["reason"], why["value"]) == ("check [/port]", "failed", 80)
+    assert last["exit"]["code"] == done.returncode

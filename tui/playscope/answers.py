@@ -124,8 +124,8 @@ def _result(answer: Json) -> Lines:
     value = answer.get("value")
     if answer.get("diff") and isinstance(value, dict):
         value = {key: inner for key, inner in value.items() if key != "diff"}
-    yield from indented(paragraph(block(value)))
     yield from wording.diff(answer.get("diff"))
+    yield from indented(paragraph(block(value)))
 
 
 def _try(answer: Json) -> Lines:

@@ -91,14 +91,8 @@ def _dispatch(arguments: Arguments) -> int:
     return _debug(arguments)
 
 
-def _at_terminal() -> bool:
-    return os.isatty(0) and os.isatty(1)
-
-
 def _learn(arguments: Arguments) -> int:
     python = find_python(arguments.value("--python"))
-    if not _at_terminal():
-        raise UsageError("the lessons need a terminal")
     from playscope.learn.course import run_course
 
     return run_course(Path(arguments.operand) if arguments.operand else None, python=python)
@@ -170,7 +164,7 @@ def _suspend_with(client: Client) -> None:
 
 
 def _require_screen() -> None:
-    if not _at_terminal():
+    if not (os.isatty(0) and os.isatty(1)):
         raise UsageError(
             "there is no terminal for the full screen; pass --script FILE (`-` is standard input), "
             "--no-stop or --plain"
