@@ -54,6 +54,10 @@ class Outline:
                 and -len(node.value) <= part < len(node.value)
             ):
                 entry = node.value[part], node.value[part]
+            elif isinstance(node, SequenceNode):
+                # Older versions of Ansible take `vars` as a list of mappings.
+                listed = (self.entries(one) for one in reversed(node.value) if isinstance(one, MappingNode))
+                entry = next((entries[part] for entries in listed if part in entries), None)
             else:
                 entry = None
             if entry is None:
@@ -99,7 +103,7 @@ class Outline:
         return line - bisect_right(self._unicode_breaks, line - 1)
 
     def entries(self, node: MappingNode) -> dict[Any, tuple[Node, Node]]:
-        """A mapping's keys as YAML settles them: the last of a repeated key, and own keys over merged ones."""
+        """A mapping's keys as YAML settles them: the last of a repeated key, own keys over merged ones."""
         if id(node) in self._entries:
             return self._entries[id(node)]
         entries = self._entries[id(node)] = {}

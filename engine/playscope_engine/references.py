@@ -49,45 +49,63 @@ def as_template(expression: str) -> str:
 
 def references(template: str) -> tuple[Reference, ...]:
     """In the order of the text, each path once. A template that does not parse names none."""
-    return _references(str.__str__(template))
+    return _references(str.__str__(template))[0]
+
+
+def computed_references(template: str) -> tuple[Reference, ...]:
+    """Those in which a key is itself a variable, as in `ports[env]`. That part of the path is a path."""
+    return _references(str.__str__(template))[1]
 
 
 @lru_cache(maxsize=4096)
-def _references(template: str) -> tuple[Reference, ...]:
+def _references(template: str) -> tuple[tuple[Reference, ...], tuple[Reference, ...]]:
     try:
         found = list(_walk(_ENVIRONMENT.parse(template), set(_BUILT_IN), guarded=False))
     except (jinja2.TemplateSyntaxError, RecursionError):
-        return ()
+        return (), ()
     guarded = {reference.path for reference in found if reference.guarded}
     once: dict[Path, Reference] = {}
     for path, _, line in found:
-        once.setdefault(
-            path, Reference(path, any(path[:end] in guarded for end in range(len(path) + 1)), line)
-        )
-    return tuple(once.values())
+        is_guarded = any(path[:end] in guarded for end in range(len(path) + 1))
+        once.setdefault(path, Reference(path, is_guarded, line))
+    computed = [one for one in once.values() if _is_computed(one.path)]
+    return (
+        tuple(one for one in once.values() if not _is_computed(one.path)),
+        tuple(one for one in computed if not any(_extends(other.path, one.path) for other in computed)),
+    )
 
 
-def _constant_path(node: nodes.Node) -> Path | None:
+def _extends(path: Path, start: Path) -> bool:
+    return len(path) > len(start) and path[: len(start)] == start
+
+
+def _is_computed(path: Path) -> bool:
+    return any(isinstance(part, tuple) for part in path)
+
+
+def _path_of(node: nodes.Node, bound: set[str]) -> Path | None:
     parts: list[Any] = []
     while not isinstance(node, nodes.Name):
         if isinstance(node, nodes.Getattr):
             parts.append(node.attr)
         elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
             parts.append(node.arg.value)
+        elif isinstance(node, nodes.Getitem) and (key := _path_of(node.arg, bound)):
+            parts.append(key)
         else:
             return None
         node = node.node
-    return (node.name, *reversed(parts))
+    return None if node.name in bound else (node.name, *reversed(parts))
 
 
 def _walk(node: nodes.Node, bound: set[str], guarded: bool) -> Iterator[Reference]:
     if isinstance(node, nodes.Name) and node.ctx != "load":
         bound.add(node.name)
         return
-    if path := _constant_path(node):
-        if path[0] not in bound:
-            yield Reference(path[1:] if path[0] == "vars" and len(path) > 1 else path, guarded, node.lineno)
-        return
+    if path := _path_of(node, bound):
+        yield Reference(path[1:] if path[0] == "vars" and len(path) > 1 else path, guarded, node.lineno)
+        if not _is_computed(path):
+            return
     if isinstance(node, (nodes.Filter, nodes.Test)) and node.node and node.name.split(".")[-1] in _GUARDS:
         yield from _walk(node.node, bound, guarded=True)
     if isinstance(node, nodes.Call) and (name := _looked_up_variable(node)):

@@ -9,6 +9,7 @@ from typing import Any
 
 from playscope_engine import reasons
 from playscope_engine.layers import Layer
+from playscope_engine.levels import LEVELS
 from playscope_engine.protocol import Json
 from playscope_engine.sources import real_path
 
@@ -57,8 +58,7 @@ class Chains:
 
 
 class Tally:
-    def __init__(self, order: tuple[str, ...], merges: bool) -> None:
-        self._order = order
+    def __init__(self, merges: bool) -> None:
         self._merges = merges
         self._records: defaultdict[tuple[Any, Layer], _Record] = defaultdict(_Record)
         self._layers: dict[object, Layer] = {}
@@ -97,23 +97,24 @@ class Tally:
         contested = {name for (name, _), record in self._records.items() if not record.has_won}
         by_place: defaultdict[object, list[tuple[Any, Layer, _Record]]] = defaultdict(list)
         for (name, layer), record in self._records.items():
-            if name in contested and layer.level != "magic":
+            # What a vars plugin makes up has no place by which to know it again.
+            if name in contested and (layer.file or layer.level == "extra-vars"):
                 line = layer.place.line((name,))
-                place = (real_path(layer.file), line) if layer.file and line else layer.key
+                place = (real_path(layer.file), line) if layer.file else layer.key
                 by_place[name, place].append((name, layer, record))
         for uses in by_place.values():
             if not any(record.has_won or may_win_unseen(name, layer) for name, layer, record in uses):
                 yield self._describe(uses)
 
     def _describe(self, uses: list[tuple[Any, Layer, _Record]]) -> Json:
-        name, loser, first = max(uses, key=lambda use: self._order.index(use[1].level))
+        name, loser, first = max(uses, key=lambda use: LEVELS.index(use[1].level))
         winners = {
             (one.file, one.place.line((name,)) or one.id): one
             for _, layer, record in uses
             for one in record.winners
             if one.key != layer.key
         }
-        rules = dict.fromkeys(reasons.because(loser, one, self._order) for one in first.winners)
+        rules = dict.fromkeys(reasons.because(loser, one) for one in first.winners)
         said = list(rules)[:3]
         if any(record.needs_extra_vars for *_, record in uses):
             said.append("This holds only while that -e is given: without it, this definition can win.")

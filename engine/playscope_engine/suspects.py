@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from playscope_engine.protocol import Json
 from playscope_engine.references import Reference, as_template, references
 from playscope_engine.scope import Scope
 from playscope_engine.tasks import Status, TaskDetails, message_of
-from playscope_engine.why import Why
+from playscope_engine.why import Why, settled_references
 
 MAX_VARIABLES = 200
 # These see the task's own result.
@@ -33,14 +33,15 @@ def false_condition(data: Mapping[str, Any], details: TaskDetails) -> str | None
     for key in ("assertion", "false_condition"):
         if key in data:
             return str(data[key])
-    keyword = (
-        "failed_when"
-        if data.get("failed_when_result")
-        else "until"
-        if data.get("failed") and "attempts" in data
-        else ""
+    keyword = "until" if data.get("failed") and "attempts" in data else ""
+    if data.get("failed_when_result"):
+        keyword = "failed_when"
+    return (
+        " and ".join(
+            text.removeprefix("{{").removesuffix("}}").strip() for text in details.keywords.get(keyword, ())
+        )
+        or None
     )
-    return " and ".join(text.strip("{} ") for text in details.keywords.get(keyword, ())) or None
 
 
 def variables_used(
@@ -65,7 +66,7 @@ def variables_used(
     for used_in, reference in _references(before, details, template, status):
         note(reference, used_in, after if used_in in _AFTER_THE_RESULT else before)
     condition = false_condition(data, details)
-    for reference in references(as_template(condition)) if condition else ():
+    for reference in _named_in(before, [as_template(condition)] if condition else []):
         note(reference, "", before, in_condition=True)
     # Follow templates down, so that the variable behind a value is listed too.
     pending = list(uses)
@@ -73,7 +74,8 @@ def variables_used(
         path = pending.pop(0)
         use = uses[path]
         reached, raw = paths.descend(use.scope.variables, path)
-        for inner in use.scope.references_in(raw) if reached and path[0] not in ("vars", "hostvars") else ():
+        follows = reached and path[0] not in ("vars", "hostvars")
+        for inner in _named_in(use.scope, use.scope.templates_in(raw) if follows else ()):
             if inner.path not in uses:
                 pending.append(inner.path)
             note(
@@ -87,13 +89,22 @@ def variables_used(
     return [row for _, row in sorted(rows, key=lambda ranked: ranked[0])]
 
 
+def _named_in(scope: Scope, templates: Iterable[str]) -> Iterator[Reference]:
+    """`ports[env]` names `ports.prod` and `env`."""
+    for template in templates:
+        settled = list(settled_references(scope, template))
+        for reference in references(template):
+            start = reference.path
+            yield from [one for one in settled if one.path[: len(start)] == start] or [reference]
+
+
 def _references(
     scope: Scope, details: TaskDetails, template: str | None, status: Status | None
 ) -> Iterator[tuple[str, Reference]]:
     for keyword, texts in details.keywords.items():
-        yield from ((keyword, reference) for text in texts for reference in references(text))
-    yield from (("args", reference) for reference in scope.references_in(details.args))
-    for reference in references(template) if template else ():
+        yield from ((keyword, reference) for reference in _named_in(scope, texts))
+    yield from (("args", reference) for reference in _named_in(scope, scope.templates_in(details.args)))
+    for reference in _named_in(scope, [template] if template else []):
         if (
             not re.match("template_|ansible_managed$", str(reference.path[0]))
             or reference.path[0] in scope.variables

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from playscope_engine import paths, reasons
 from playscope_engine.commands import near
@@ -10,6 +10,7 @@ from playscope_engine.levels import TITLES
 from playscope_engine.masking import Masker
 from playscope_engine.paths import MISSING, Path
 from playscope_engine.protocol import Json
+from playscope_engine.references import Reference, computed_references
 from playscope_engine.scope import Scope
 from playscope_engine.secrets import Secrets
 from playscope_engine.stack import Definition, Resolution
@@ -32,15 +33,16 @@ class Why:
         name = paths.spell(path)
         scope, path = self._follow_hostvars(scope, path)
         answer, resolution = self._summary(scope, path)
-        answer["name"] = name
+        answer["name"] = self._encoder.text(name)
         notes = [*scope.stack.notes, *self._target.notes(scope.host, path)]
         if not answer["defined"]:
             survey = self._target.survey(scope.host, path)
-            answer |= {"elsewhere": survey.elsewhere, "writers": survey.writers}
+            answer["elsewhere"] = [self._with_safe_text(entry) for entry in survey.elsewhere]
+            answer["writers"] = [self._with_safe_text(entry) for entry in survey.writers]
             notes += survey.notes
         if (scope.host, path) in users:
             return {**answer, "circular": True, "uses": []}
-        uses = self._used_paths(scope, path, resolution) if answer["defined"] else []
+        uses = self._used_paths(scope, path, resolution, "problem" in answer) if answer["defined"] else []
         if len(uses) > self._uses_left or (uses and len(users) >= MAX_USE_DEPTH):
             notes.append(f"Its template uses {', '.join(map(paths.spell, uses))}; ask about them in turn.")
             uses = []
@@ -52,7 +54,16 @@ class Why:
 
     def brief(self, scope: Scope, path: Path) -> Json:
         """The answer without what lies beyond this one variable in this one scope."""
-        return {**self._summary(*self._follow_hostvars(scope, path))[0], "name": paths.spell(path)}
+        return {
+            **self._summary(*self._follow_hostvars(scope, path))[0],
+            "name": self._encoder.text(paths.spell(path)),
+        }
+
+    def _with_safe_text(self, entry: Json) -> Json:
+        texts = {
+            key: self._encoder.text(entry[key]) for key in ("owner", "task", "because") if entry.get(key)
+        }
+        return entry | texts
 
     def _follow_hostvars(self, scope: Scope, path: Path) -> tuple[Scope, Path]:
         if path[0] == "hostvars" and len(path) > 2 and self._target.has_host(str(path[1])):
@@ -70,7 +81,7 @@ class Why:
         hider = _hider(scope, resolution) if looked.undefined and definitions else None
         listed = [self._describe(masker, definition) for definition in definitions]
         for definition, described in list(zip(definitions, listed, strict=True))[0 if hider else 1 :]:
-            described["because"] = _because(scope, definition, hider or definitions[0], resolution)
+            described["because"] = _because(definition, hider or definitions[0], resolution)
         answer: Json = {
             "name": paths.spell(path),
             "defined": not looked.undefined,
@@ -112,14 +123,43 @@ class Why:
             "popped": False,
         }
 
-    def _used_paths(self, scope: Scope, path: Path, resolution: Resolution) -> list[Path]:
+    def _used_paths(self, scope: Scope, path: Path, resolution: Resolution, fails: bool) -> list[Path]:
         if not resolution.survivors or resolution.survivors[0].layer.level == "magic":
             return []
         raw = paths.descend(scope.variables, path)[1]
-        used = (reference.path for reference in scope.references_in(raw))
-        return list(
-            dict.fromkeys(one[:3] if one[0] == "hostvars" and len(one) > 2 else one[:1] for one in used)
-        )
+        computed = [one for text in scope.templates_in(raw) for one in settled_references(scope, text)]
+        used: list[Path] = []
+        for reference in scope.references_in(raw):
+            longer = [one for one in computed if one.path[: len(reference.path)] == reference.path]
+            for one in longer or [reference]:
+                variable = one.path[: 3 if one.path[0] == "hostvars" and len(one.path) > 2 else 1]
+                # Where the variable is there but the key is not, the key is what to explain.
+                lacks_key = fails and not one.guarded and self._is_undefined(scope, one.path)
+                used.append(one.path if lacks_key and not self._is_undefined(scope, variable) else variable)
+        return list(dict.fromkeys(used))
+
+    def _is_undefined(self, scope: Scope, path: Path) -> bool:
+        scope, path = self._follow_hostvars(scope, path)
+        return scope.look_up(path).undefined
+
+
+def settled_references(scope: Scope, template: str) -> Iterator[Reference]:
+    """References such as `hostvars[groups.db[0]].port`, with the keys that they have in this scope."""
+
+    def settled(path: Path) -> Path | None:
+        parts = []
+        for part in path:
+            if isinstance(part, tuple):
+                inner = settled(part)
+                part = inner and scope.look_up(inner).value
+                if not isinstance(part, (str, int)):
+                    return None
+            parts.append(part)
+        return tuple(parts)
+
+    for reference in computed_references(template):
+        if path := settled(reference.path):
+            yield reference._replace(path=path)
 
 
 def _leads_in_a_circle(use: Json) -> bool:
@@ -141,8 +181,8 @@ def _hider(scope: Scope, resolution: Resolution) -> Definition:
     return Definition(winner, lost.path[:1], winner.data[lost.path[0]])
 
 
-def _because(scope: Scope, loser: Definition, winner: Definition, resolution: Resolution) -> str:
-    rule = reasons.because(loser.layer, winner.layer, scope.stack.order)
+def _because(loser: Definition, winner: Definition, resolution: Resolution) -> str:
+    rule = reasons.because(loser.layer, winner.layer)
     if winner.path != loser.path:
         return f"{rule} Its {paths.spell(winner.path)} replaces this one whole."
     if any(left.layer.key == loser.layer.key for left in resolution.survivors):

@@ -13,7 +13,7 @@ from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_
 
 from playscope_engine.bridge import foresight, tracing
 from playscope_engine.bridge.hooks import Hooks
-from playscope_engine.bridge.inventory import nodes_of, vars_level
+from playscope_engine.bridge.inventory import vars_level
 from playscope_engine.bridge.walk import Walk
 from playscope_engine.bridge.writers import Writer, layers_in, writers_at
 from playscope_engine.layers import Layer, Node, leaves
@@ -26,7 +26,7 @@ MAX_KEYS_A_VARIABLE = 2000
 
 
 def catalogue(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> Json:
-    """`definitions` and `writers`, in the project's order. Each has `keys`: by name, a line and inner keys."""
+    """`definitions` and `writers`, in order. Each has `keys`: by name, a line and the inner keys."""
     definitions: dict[str, Json] = {}
     for node, extra in _definitions(hooks, manager, walks, host):
         for layer in leaves(node):
@@ -51,7 +51,8 @@ def _definitions(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> It
         absent = [kind(name) for name in _names_with_files(beside, kind) if name not in known]
         for entity in (*known.values(), *absent):
             extra = _about_entity(entity, host, entity.name in known)
-            for node in (*nodes_of(entity), *_plugin_nodes(manager, entity, folders)):
+            in_source = hooks.inventory.node_of(entity, entity.get_vars())
+            for node in (in_source, *_plugin_nodes(manager, entity, folders)):
                 yield node, extra
     for walk in walks:
         yield from _play_definitions(hooks, manager, walk)
@@ -127,7 +128,8 @@ def _play_definitions(hooks: Hooks, manager: Any, walk: Walk) -> Iterator[tuple[
 
 def _role_definitions(hooks: Hooks, role: Any, task: Any, play: str) -> Iterator[tuple[Node, Json]]:
     inside = f"It holds only inside the role {role.get_name()}."
-    exported = f"It holds only in the play {play!r}, {'from its include on' if role.from_include else 'which has the role'}."
+    when = "once the role is included" if role.from_include else "which has the role"
+    exported = f"It holds only in the play {play!r}, {when}."
     for data in (role._default_vars, role._role_vars, role.vars, role._role_params):
         is_exported = role.public and (data is role._default_vars or data is role._role_vars)
         if data and (node := hooks.playbook.role_part(role, data, task)):

@@ -45,7 +45,7 @@ class Caveats:
             yield f"Only a run can tell whether {host} is in play {play.number}."
         for other in target.unrun[: play.number - 1 if play else None]:
             if other.pattern is None:
-                yield f"Only a run can tell the hosts of play {other.number}; `--play {other.number}` looks there."
+                yield f"Only a run can tell the hosts of play {other.number}."
         if self._visit and self._visit.guessed_at:
             include = self._place(Visit(self._visit.guessed_at, self._visit.play))
             yield f"Only a run can tell whether the include at {include} loads this task's file."
@@ -103,7 +103,7 @@ class Caveats:
         scope = self._target.scope(self._host)
         for named in scalars(self._play.play.vars_files if self._play else []):
             if isinstance(named, str) and compat.is_template(named) and foresight.needs_a_run(named, scope):
-                yield f"Only a run can tell which file {str(named)!r} in vars_files is; it may define {path[0]}."
+                yield f"Only a run can tell which file {str(named)!r} is. It may define {path[0]}."
 
     def _includes(self, name: object) -> Iterator[str]:
         earlier = set(self._earlier)
@@ -116,7 +116,7 @@ class Caveats:
                     )
         unread = [self._place(visit) for walk in self._walks for visit in walk.unknown if visit in earlier]
         if unread:
-            yield f"Only a run can tell what is included at {some(dict.fromkeys(unread))}, which may set {name}."
+            yield f"Only a run can tell what is included at {some(dict.fromkeys(unread))}. It may set {name}."
 
     def _loops(self, name: object, winner: Layer | None) -> Iterator[str]:
         for task in lineage(self._visit and self._visit.task):

@@ -47,7 +47,7 @@ def shadowed(target: UnrunTarget) -> Json:
 class _Contests:
     def __init__(self, target: UnrunTarget) -> None:
         self._target, self._manager = target, target.manager
-        self._tally = Tally(target.hooks.observer.order, constants.DEFAULT_HASH_BEHAVIOUR == "merge")
+        self._tally = Tally(constants.DEFAULT_HASH_BEHAVIOUR == "merge")
         # A host that only a run adds, of which nothing is known but that it is in `all`.
         self._stranger = Host("(added in a run)")
         self._stranger.add_group(target.inventory.groups["all"])

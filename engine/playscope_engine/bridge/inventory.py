@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from types import FrameType
 from typing import Any
 
@@ -21,6 +21,7 @@ from playscope_engine.bridge.loading import Files
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.layers import GroupRank, Layer, Merge, Node, Place, Variables, leaves, matching
 from playscope_engine.paths import Path
+from playscope_engine.reasons import VARS_PLUGIN
 from playscope_engine.sources import real_path, shown_path
 
 _MAGIC = ("inventory_file", "inventory_dir", "inventory_hostname", "inventory_hostname_short", "group_names")
@@ -47,6 +48,8 @@ class InventoryOrigins:
         self._source: str | None = None
         self._loaded: list[tuple[str, Any]] = []
         self._paths: dict[int, Path] = {}
+        # `refresh_inventory` adds these again. Each is kept, so that its id is not used again.
+        self._added: dict[int, tuple[Any, Layer]] = {}
         self._open: tuple[Any, Layer] | None = None
 
     def install(self) -> None:
@@ -99,7 +102,7 @@ class InventoryOrigins:
         )
 
     def _place_in_source(self, frame: FrameType | None) -> tuple[int | None, Path | None]:
-        """Asks the built-in parser further up the stack: INI for its line, YAML for the mapping in hand."""
+        """Asks the plugin further up the stack: INI for its line, others for the mapping in hand."""
         for _ in range(8):
             if frame is None:
                 break
@@ -108,10 +111,12 @@ class InventoryOrigins:
                 return compat.ini_line(frame.f_locals["self"]), None
             if code.co_name == "_parse_group" and code.co_filename.endswith("inventory/yaml.py"):
                 names = frame.f_locals
-                section = names["group_data"][names["key"]]
-                return None, self._path_to(
-                    section[names["host_pattern"]] if names["key"] == "hosts" else section
+                section = self._path_to(names["group_data"][names["key"]])
+                return None, section and (
+                    (*section, names["host_pattern"]) if names["key"] == "hosts" else section
                 )
+            if code.co_name == "_set_composite_vars":
+                return None, ("compose",)
             frame = frame.f_back
         return None, None
 
@@ -131,7 +136,9 @@ class InventoryOrigins:
         name, variables = compat.added_host(host_info)
         if variables and name in manager.hosts:
             self._files.note_secrets(variables)
-            nodes_of(manager.hosts[name]).append(self._written_by_task(name, variables))
+            if id(host_info) not in self._added:
+                self._added[id(host_info)] = host_info, self._written_by_task(name, variables)
+            nodes_of(manager.hosts[name]).append(self._added[id(host_info)][1])
         return result
 
     def _plugins_at_start(self, original: Hook, loader: Any, sources: Any, entities: Any, stage: str) -> Any:
@@ -141,7 +148,7 @@ class InventoryOrigins:
         if data:
             entity, node = entities[0], trace.node(data)
             for layer in leaves(node):
-                layer.level = vars_level("inventory", entity)
+                layer.level, layer.root = vars_level("inventory", entity), None
             nodes_of(entity).append(node)
         return data
 
@@ -168,11 +175,12 @@ class InventoryOrigins:
                 variables,
                 f"{name}:{root}:{names}",
                 f"{name}:{real_path(root)}:{names}",
-                owner=f"vars plugin {name}",
+                owner=VARS_PLUGIN + name,
             )
 
         node = trace.node(data)
-        if not name.endswith("host_group_vars"):
+        is_built_in = name in ("host_group_vars", "ansible.builtin.host_group_vars")
+        if not is_built_in:
             named: list[Node] = [layer for layer in leaves(node) if layer.file]
             node = matching(data, Merge(named), tracing.combine, unnamed)
         groups = {entity.name: entity for entity in entities if isinstance(entity, Group)}
@@ -181,6 +189,8 @@ class InventoryOrigins:
             group = _group_of(layer.file, groups) if layer.file else None
             if group is not None:
                 layer.group, layer.owner = _rank(group), group.name
+            if not is_built_in:
+                layer.owner = VARS_PLUGIN + name
         trace.note(data, node)
         return data
 
@@ -202,7 +212,9 @@ class InventoryOrigins:
             nodes.append(Layer("magic", magic, "magic", "magic:host"))
         else:
             rank = _rank(entity)
-            nodes = [replace(node, group=rank) if isinstance(node, Layer) else node for node in nodes]
+            # Depth and priority are settled only once the whole inventory is read.
+            for layer in leaves(Merge(nodes)):
+                layer.group = rank
 
         def rest(variables: Variables) -> Layer:
             name = f"{level}:{entity.name}"
@@ -219,7 +231,7 @@ def _rank(group: Any) -> GroupRank:
 
 def _group_of(file: str, groups: Mapping[str, Any]) -> Any:
     parts = file.split(os.sep)
-    for folder, name in reversed(list(zip(parts, parts[1:]))):  # noqa: B905, RUF007
+    for folder, name in reversed(list(pairwise(parts))):
         if folder == "group_vars" and (group := groups.get(name) or groups.get(os.path.splitext(name)[0])):
             return group
     return None

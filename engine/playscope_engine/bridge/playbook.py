@@ -140,7 +140,9 @@ class PlaybookOrigins:
 
     def play_vars(self, play: Any, data: Variables) -> Node:
         written = getattr(play, "_ds", None) or {}
-        own = written.get("vars") if isinstance(written.get("vars"), Mapping) else {}
+        given = written.get("vars")
+        listed = given if isinstance(given, list) else [given]
+        own = {name: value for part in listed if isinstance(part, Mapping) for name, value in part.items()}
         layers: list[Node] = [self._files.inline_layer("play-vars", written, ("vars",), own, play.get_name())]
         for include in self.imports.get(play._uuid, ()):
             layers.append(
@@ -203,7 +205,10 @@ class PlaybookOrigins:
         if applied and not (isinstance(written, Mapping) and written.get("block")):
             # The block that `apply` makes is built from a copy, which has lost its place in the file.
             return self._files.inline_layer(level, parent._ds, (*applied, "vars"), holder.vars, "apply")
-        return self._files.inline_layer(level, written, prefix, holder.vars, holder.name or None)
+        layer = self._files.inline_layer(level, written, prefix, holder.vars, holder.name or None)
+        # The item of an include's loop is among its vars, and stands nowhere but in the include.
+        start = layer.place.start
+        return replace(layer, place=replace(layer.place, fallback=start and start[0]))
 
 
 def _find_apply(written: Any) -> tuple[str, ...] | None:

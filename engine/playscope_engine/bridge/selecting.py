@@ -26,8 +26,8 @@ class Selecting:
         session.host = next(in_plays, None) or next(iter(target.host_names()), "localhost")
 
     def serve(self) -> None:
-        """Stops again after each change of scope, until the user leaves."""
-        while True:
+        """Stops again after each change of scope, until a script ends or the user leaves."""
+        while not self._session.rules.detached:
             self._session.stop_at(self._stop())
 
     def _stop(self) -> Stop:
@@ -63,7 +63,7 @@ class Selecting:
                 raise CommandError(f"{host} is not in play {play.number}, which has {_hosts_of(play)}")
             host = next(iter(play.hosts), host)
         if not ask.text:
-            selection = play and Selection(play, None, host)
+            selection = Selection(play, None, host) if play else None
         elif re.fullmatch(r"[0-9]{1,9}", ask.text):
             selection = self._by_number(play or target.play_of(host), host, int(ask.text))
         else:

@@ -33,8 +33,9 @@ def main(session: Session) -> int:
 
     with contextlib.suppress(SessionEnded):
         Selecting(session, target).serve()
-    session.finish(QUIT_CODE, {})
-    return QUIT_CODE
+    code = QUIT_CODE if session.is_ending else 0
+    session.finish(code, {})
+    return code
 
 
 @contextlib.contextmanager

@@ -139,7 +139,7 @@ class Observer:
             variables = self._get_vars(manager, play, host, task, *args, **options)
         finally:
             looking.state.merging, tracing.state.trace = was_merging, outer
-        return trace and trace.stack, variables
+        return trace.stack if trace else None, variables
 
 
 def _namespace_facts(original: Hook, facts: Any) -> Any:
@@ -158,6 +158,7 @@ class _VarsTrace(tracing.Trace):
         super().__init__()
         self._observer = observer
         self._manager, self._play, self._host, self._task = manager, play, host, task
+        self._extra_vars = manager._extra_vars
         self._edits = edits
         self._steps: list[Step] = []
         self.stack: Stack | None = None
@@ -176,7 +177,7 @@ class _VarsTrace(tracing.Trace):
         name = caller.f_code.co_name
         if name == "get_vars" and caller.f_locals.get("self") is self._manager:
             # The variables with which a name in `vars_files` is templated.
-            naming = self._edits and high is self._manager._extra_vars
+            naming = self._edits and high is self._extra_vars
             return self._variables_for_names(high) if naming else tracing.combine(low, high, merge)
         label = caller.f_locals["source"] if name == "_combine_and_track" else "path "
         if label.startswith("path "):

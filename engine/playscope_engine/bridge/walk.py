@@ -172,7 +172,7 @@ class Walk:
     def _may_run(self, visit: Visit) -> bool:
         """For any host: a role that one host makes public is public for the whole play."""
         task, play = visit.task, visit.play
-        for host in self._hosts or [self.host]:
+        for host in dict.fromkeys([self.host, *self._hosts]):
             scope = foresight.quick_scope(self._manager, play, host, task)
             with foresight.attempt():
                 if not task.evaluate_tags(play.only_tags, play.skip_tags, scope.variables):
