@@ -47,9 +47,7 @@ async def test_first_lesson(both_sizes, tmp_path, monkeypatch):
         await student.see("vars_prompt")
         await student.press("escape")
 
-        await student.press("enter")
-        await student.reach("try", 1)
-        await student.type("pop group_vars/web.yml")
+        await student.press("enter", *":pop group_vars/web.yml", "enter")
         await student.reach("passed", 1)
         await student.press("c")
         await student.reach("try", 2)

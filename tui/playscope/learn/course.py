@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -85,6 +86,8 @@ def run_course(path: Path | None, *, python: str | None) -> int:
         lessons = load_course(path or COURSE)
     except LessonError as error:
         raise UsageError(str(error)) from None
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UsageError("the lessons need a terminal")
     with ExitStack() as runs:
         app = CourseApp(lessons, runs, python)
         app.run()

@@ -91,6 +91,7 @@ class Player:
         if self.card.stage == "passed" and self.step.mend:
             self._run.ask("continue")
         elif self.card.stage == "passed":
+            self._update(stage="moving", remark="")
             self._finish_waiting()
 
     def hint(self) -> None:

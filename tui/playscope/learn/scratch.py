@@ -49,4 +49,6 @@ def _environment(project: Path, python: str | None) -> dict[str, str]:
         "ANSIBLE_TRANSPORT": "local",
         "ANSIBLE_PYTHON_INTERPRETER": find_python(python),
         "ANSIBLE_NOCOWS": "1",
+        # What Python says of Ansible's own libraries is no part of a lesson.
+        "PYTHONWARNINGS": "ignore",
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import ClassVar, Protocol
 
 from textual.widget import Widget
@@ -42,6 +43,7 @@ class LessonScreen(DebuggerScreen):
         self.pane_name = EXTRA
         self._course = course
         self._shown = self.player.card
+        self._arrival: asyncio.Future[None] | None = None
 
     def extra_pane(self) -> Widget:
         return self.lesson_pane
@@ -82,12 +84,22 @@ class LessonScreen(DebuggerScreen):
 
     def _show(self, card: Card) -> None:
         before, self._shown = self._shown, card
+        self._hold_keys_while(card.stage == "moving")
         self.set_class(card.concealed, "concealed")
         if card.concealed or before.concealed:
             self.deck.maximised = EXTRA if card.concealed else None
         if (card.stage, card.index, card.concealed) != (before.stage, before.index, before.concealed):
             self._arrange_for(card, before)
         self.redraw()
+
+    def _hold_keys_while(self, moving: bool) -> None:
+        """What is typed on the way to a step is meant for that step."""
+        if moving and self._arrival is None:
+            self._arrival = asyncio.get_running_loop().create_future()
+            self.hold_keys(self._arrival)
+        elif not moving and self._arrival is not None:
+            self._arrival.set_result(None)
+            self._arrival = None
 
     def _arrange_for(self, card: Card, before: Card) -> None:
         step = self.player.step
