@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -11,10 +12,13 @@ from playscope_engine.commands import CommandError
 from playscope_engine.layers import Layer
 from playscope_engine.paths import Path
 from playscope_engine.protocol import MASK, Json
-from playscope_engine.references import as_template, references
+from playscope_engine.references import as_template
 from playscope_engine.scope import Looked, Scope
 from playscope_engine.secrets import MIN_LENGTH, Secrets, is_password_name, scalars
-from playscope_engine.values import Encoder
+from playscope_engine.taint import Ingredients, Taint
+from playscope_engine.values import MAX_DEPTH, Encoder, mapped
+
+_POINTER = re.compile(r"\{\{[^{}'\"]*\}\}").fullmatch
 
 
 class Masker:
@@ -22,19 +26,27 @@ class Masker:
         self._scope = scope
         self._secrets = secrets
         self._encoder = encoder
+        self._taint = Taint(scope, secrets)
 
     def is_secret_name(self, name: Any) -> bool:
-        winner = self._scope.stack.winners.get(name)
-        return is_password_name(name) or (winner is not None and winner.is_secret(name))
+        return self._taint.is_secret_name(name)
 
     def is_secret(self, layer: Layer, name: Any) -> bool:
         encrypted = isinstance(layer.data.get(name), self._secrets.encrypted_types)
         return encrypted or layer.is_secret(name) or is_password_name(name)
 
+    def holds_secret(self, path: Path) -> bool:
+        """Whether the value there is a secret, or only another name for one."""
+        raw = self._taint.origin(path)
+        if self.is_secret_name(path[0]) or isinstance(raw, self._secrets.encrypted_types):
+            return True
+        used = self._taint.paths_in(raw) if isinstance(raw, str) and _POINTER(raw) else []
+        return len(used) == 1 and self.is_secret_name(used[0][0])
+
     def raw(self, layer: Layer, path: Path, raw: Any) -> Any:
         """A definition as it was written."""
         # `ansible_password: "{{ vault_password }}"` gives nothing away, and says where to look next.
-        only_a_pointer = not layer.is_secret(path[0]) and isinstance(raw, str) and raw.startswith("{{")
+        only_a_pointer = not layer.is_secret(path[0]) and isinstance(raw, str) and _POINTER(raw)
         if self._encoder.masking and self.is_secret(layer, path[0]) and not only_a_pointer:
             return MASK
         origin = layer.templates.get(path[0])
@@ -44,36 +56,49 @@ class Masker:
         """The templated value of a variable in this scope."""
         if self._encoder.masking and self.is_secret_name(path[0]):
             return MASK
-        return self.derived(value, self._origin(path))
+        if self._encoder.masking and self._taint.merged_secrets(path):
+            return self.using(value, [path])
+        return self.derived(value, self._taint.origin(path))
 
     def expression(self, expression: str, value: Any) -> Any:
-        used = references(as_template(expression))
-        if len(used) == 1 and _is_just(expression, used[0].path) and used[0].path[0] != "hostvars":
-            return self.variable(used[0].path, value)
-        return self.using(value, [reference.path for reference in used])
+        template = as_template(expression)
+        used = self._taint.paths_in(template)
+        if len(used) == 1 and _is_just(expression, used[0]) and used[0][0] != "hostvars":
+            return self.variable(used[0], value)
+        return self._encode(value, lambda: self._blank(value, self._taint.of_template(template)))
 
     def derived(self, value: Any, raw: Any) -> Any:
         """A value that came from templating `raw`. Parts that use no secret stay readable."""
-        if not self._encoder.masking:
-            return self._encoder.encode(value)
-        return self._encoder.encode(self._blank_parts(value, raw, 0), self.is_secret_name)
+        return self._encode(value, lambda: self._blank_parts(value, raw, {}, 0))
 
     def using(self, value: Any, used: Iterable[Path]) -> Any:
-        sources = self._sources(used) if self._encoder.masking else []
-        return self._encoder.encode(self._blank(value, sources, 0) if sources else value, self.is_secret_name)
+        return self._encode(value, lambda: self._blank(value, self._taint.of(used)))
+
+    def disguises(self, expression: str) -> list[Any] | None:
+        """The forms that an expression gives to secrets, such as hashes. None if it uses no secret."""
+        found = self._taint.of_template(as_template(expression))
+        if not found.secrets:
+            return None
+        hides = self._hider(found)
+        return [part for part in scalars(self._scope.look_at(expression).value) if hides(part)]
 
     def rendered(self, text: str, used: Iterable[Path], render: Callable[[Scope], str]) -> str:
         """A template file's text. A line that changes with the secrets shows only as far as it is safe."""
-        names = {name for name, _ in self._named_sources(used)} if self._encoder.masking else set()
+        used = list(used)
+        names = self._taint.of(used).names if self._encoder.masking else set()
         if not names:
             return self._encoder.text(text)
+        # What a task has derived from a secret is not templated again.
+        written = {name for name, winner in self._scope.stack.winners.items() if name in winner.templates}
         stand_in = copy.copy(self._scope)
-        stand_in.variables = {**self._scope.variables, **{name: self._stand_in(name) for name in names}}
+        stand_in.variables = {
+            **self._scope.variables,
+            **{name: self._stand_in(name) for name in (*names, *written)},
+        }
         try:
-            safe = set(render(stand_in).splitlines())
+            safe = {self._secrets.mask_always(line) for line in render(stand_in).splitlines()}
         except CommandError:
             safe = set()
-        safe = {self._secrets.mask_always(line) for line in safe}
         lines = self._secrets.mask_always(text).splitlines(keepends=True)
         return self._encoder.text(
             "".join(line if line.rstrip("\r\n") in safe else f"{MASK}\n" for line in lines)
@@ -87,96 +112,62 @@ class Masker:
             return {"value": None, "problem": self._encoder.text(looked.problem)}
         return {"value": None if looked.undefined else shown}
 
+    def _encode(self, value: Any, blanked: Callable[[], Any]) -> Any:
+        if not self._encoder.masking:
+            return self._encoder.encode(value)
+        return self._encoder.encode(blanked(), lambda name: bool(self._taint.of([(name,)]).secrets))
+
     def _stand_in(self, name: Any) -> Any:
         """The variable in its own shape, with the mask in place of each secret."""
-        whole = self.is_secret_name(name)
+        value = self._scope.variables.get(name)
+        if self.is_secret_name(name):
+            return mapped(value, lambda part: part if isinstance(part, bool) else MASK)
+        return self._blank(value, self._taint.of([(name,)]))
 
-        def masked(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: masked(part) for key, part in value.items()}
-            if isinstance(value, list):
-                return [masked(part) for part in value]
-            secret = isinstance(value, self._secrets.encrypted_types) or (
-                whole and not isinstance(value, bool)
-            )
-            return MASK if secret else value
-
-        return masked(self._scope.variables.get(name))
-
-    def _origin(self, path: Path) -> Any:
-        """What was templated to give this path, be it now or when a task wrote it."""
-        winner = self._scope.stack.winners.get(path[0])
-        if winner is not None and path[0] in winner.templates:
-            return paths.descend(winner.templates, path)[1]
-        reached, raw = paths.descend(self._scope.variables, path[:1] if path[0] == "hostvars" else path)
-        return raw if reached and path != ("vars",) else None
-
-    def _sources(self, used: Iterable[Path]) -> list[Any]:
-        return [raw for _, raw in self._named_sources(used)]
-
-    def _named_sources(self, used: Iterable[Path]) -> list[tuple[Any, Any]]:
-        """The secret values that these paths lead to, each with its variable's name."""
-        found: list[tuple[Any, Any]] = []
-        seen: set[Path] = set()
-        pending = list(used)
-        while pending:
-            path = pending.pop()
-            if path in seen:
-                continue
-            seen.add(path)
-            if path[0] == "hostvars" and len(path) > 2:
-                pending.append(path[2:])
-            elif self.is_secret_name(path[0]):
-                found.append((path[0], paths.descend(self._scope.variables, path)[1]))
-            else:
-                origin = self._origin(path)
-                found += (
-                    (path[0], part)
-                    for part in scalars(origin)
-                    if isinstance(part, self._secrets.encrypted_types)
-                )
-                pending += (reference.path for reference in self._scope.references_in(origin))
-        return found
-
-    def _blank_parts(self, value: Any, raw: Any, depth: int) -> Any:
+    def _blank_parts(self, value: Any, raw: Any, done: dict[tuple[int, int], Any], depth: int) -> Any:
         if isinstance(raw, self._secrets.encrypted_types):
             return MASK
         if isinstance(raw, str):
-            sources = self._sources(reference.path for reference in self._scope.references_in(raw))
-            return self._blank(value, sources, depth) if sources else value
-        if value is raw or depth > 50:
-            return value
+            return self._blank(value, self._taint.of_template(raw)) if self._scope.is_template(raw) else value
+        pair = id(value), id(raw)
+        if value is raw or depth > MAX_DEPTH or pair in done:
+            return done.get(pair, value)
         if isinstance(raw, Mapping) and isinstance(value, Mapping):
-            return {key: self._blank_parts(part, raw.get(key), depth + 1) for key, part in value.items()}
-        if isinstance(raw, list) and isinstance(value, list):
+            done[pair] = {key: self._blank_parts(value[key], raw.get(key), done, depth + 1) for key in value}
+        elif isinstance(raw, list) and isinstance(value, list) and len(raw) == len(value):
+            done[pair] = [
+                self._blank_parts(*parts, done, depth + 1) for parts in zip(value, raw, strict=True)
+            ]
+        elif isinstance(raw, list):
             # `omit` drops entries, and then nothing says which came from where.
-            if len(raw) != len(value):
-                return self._blank_parts(value, " ".join(map(str, self._scope.templates_in(raw))), depth)
-            return [self._blank_parts(part, inner, depth + 1) for part, inner in zip(value, raw, strict=True)]
-        return value
+            found = self._taint.of(one.path for one in self._scope.references_in(raw))
+            found.open_values.append(raw)
+            found.secrets += (one for one in scalars(raw) if isinstance(one, self._secrets.encrypted_types))
+            return self._blank(value, found)
+        return done.get(pair, value)
 
-    def _blank(self, value: Any, sources: list[Any], depth: int) -> Any:
-        """Text in which no secret can be found may be one in another form, such as a hash."""
-        if value is None or isinstance(value, bool) or value == "":
+    def _blank(self, value: Any, found: Ingredients) -> Any:
+        if not found.secrets:
             return value
-        if isinstance(value, (int, float)):
-            numeric = any(isinstance(part, (int, float)) or _is_digits(part) for part in sources)
-            return MASK if numeric else value
-        if isinstance(value, str):
-            return value if self._encoder.hides(value) and not any(map(_is_short, sources)) else MASK
-        if isinstance(value, Mapping) and depth <= 50:
-            return {key: self._blank(part, sources, depth + 1) for key, part in value.items()}
-        if isinstance(value, (list, tuple)) and depth <= 50:
-            return [self._blank(part, sources, depth + 1) for part in value]
-        return MASK
+        hides = self._hider(found)
+        return mapped(value, lambda part: MASK if hides(part) else part)
 
+    def _hider(self, found: Ingredients) -> Callable[[Any], bool]:
+        """Text in which the secrets cannot all be found may hold one in another form, such as a hash."""
+        texts, open_parts = self._taint.texts(found), self._taint.open_parts(found)
+        numeric = any(text is None or text.lstrip("-").replace(".", "", 1).isdigit() for text in texts)
+        findable = all(text and len(text) >= MIN_LENGTH and self._secrets.is_known(text) for text in texts)
 
-def _is_digits(value: Any) -> bool:
-    return isinstance(value, str) and value.strip().isdigit()
+        def hides(part: Any) -> bool:
+            if not isinstance(part, (str, int, float)):
+                return part is not None
+            if isinstance(part, bool) or part == "" or str(part) in open_parts:
+                return False
+            if not isinstance(part, str):
+                return numeric
+            return not (findable and all(str(text) in part for text in texts))
 
-
-def _is_short(value: Any) -> bool:
-    return isinstance(value, (str, int)) and 0 < len(str(value).strip()) < MIN_LENGTH
+        return hides
 
 
 def _is_just(expression: str, path: Path) -> bool:

@@ -14,19 +14,31 @@ from playscope_engine.protocol import MASK
 
 # A shorter secret is masked only as a variable's value: it would be found in any text.
 MIN_LENGTH = 4
+# Python refuses to print much larger numbers.
+MAX_BITS = 10_000
 
 _PASSWORD_NAME = r"ansible_(?:\w+_)?(?:pass|passwd|password|passphrase|private_key)"
 _IS_PASSWORD_NAME = re.compile(_PASSWORD_NAME).fullmatch
+mentions_password = re.compile(_PASSWORD_NAME).search
+# After `=` a value ends at the next name=value. After `:` it ends at a comment.
 _PASSWORD_IN_SOURCE = re.compile(
-    rf"""(\b{_PASSWORD_NAME}["']?[ \t]*(?:=[ \t]*|:[ \t]+))(?!["']?\{{\{{|!vault|[|>])("[^"\n]*"|'[^'\n]*'|\S+)"""
+    rf"""(\b{_PASSWORD_NAME}["']?[ \t]*(?:(=)[ \t]*|:[ \t]+))"""
+    r"""(?![ \t]|["']?\{\{|!vault|[|>][-+]?\s|\*{8}[,}])"""
+    r"""(?:"(?:\\.|[^"\n])*"|'(?:''|[^'\n])*'|\S+(?(2)(?: +[^\s=#]+(?!\S))*|(?: +[^\s#]\S*)*))"""
 )
+# With the password `ansible`, masking these would hide half of every project and spell the password out.
+_OWN_WORD = re.compile(r"ansible[_.-][a-z]").match
 
 
 def is_password_name(name: Any) -> bool:
     return isinstance(name, str) and name.startswith("ansible_") and bool(_IS_PASSWORD_NAME(name))
 
 
-def scalars(value: Any) -> Iterator[Any]:
+def _is_integer(value: Any) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def scalars(value: Any, keys: bool = False) -> Iterator[Any]:
     """Every value inside nested lists and mappings, each container once."""
     seen: set[int] = set()
     pending = [value]
@@ -37,6 +49,7 @@ def scalars(value: Any) -> Iterator[Any]:
         elif id(value) not in seen:
             seen.add(id(value))
             pending.extend(reversed(list(value.values() if isinstance(value, dict) else value)))
+            pending.extend(value if keys and isinstance(value, dict) else ())
 
 
 class Secrets:
@@ -45,20 +58,34 @@ class Secrets:
         # Ansible's types for inline `!vault` values.
         self.encrypted_types: tuple[type, ...] = ()
         self.longest = 0
+        # The variables that a vault defines, for whichever host.
+        self.names: set[Any] = set()
         self._texts: set[str] = set()
         self._by_start: dict[str, list[str]] = {}
         self._pending: list[Callable[[], object]] = []
+
+    @property
+    def count(self) -> int:
+        """Grows with each text that is hunted."""
+        self.settle()
+        return len(self._texts)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._texts or self._pending or self.names)
 
     def add(self, value: Any) -> None:
         for scalar in scalars(value):
             if isinstance(scalar, bytes):
                 self._add_text(scalar.decode(errors="replace"))
-            elif isinstance(scalar, (str, int, float)) and not isinstance(scalar, bool):
+            elif isinstance(scalar, (str, float)) or (
+                _is_integer(scalar) and scalar.bit_length() <= MAX_BITS
+            ):
                 self._add_text(str(scalar))
 
     def add_passwords(self, variables: Mapping[Any, Any]) -> None:
         for name, value in variables.items():
-            if is_password_name(name) and not (isinstance(value, str) and "{{" in value):
+            if is_password_name(name) and isinstance(value, (str, int)) and "{{" not in str(value):
                 self.add(value)
 
     def add_later(self, find: Callable[[], object]) -> None:
@@ -82,6 +109,8 @@ class Secrets:
         pieces: list[str] = []
         done = 0
         for start, end in sorted(self._spans(text)):
+            if end - start == len("ansible") and _OWN_WORD(text, start):
+                continue
             if start >= done:
                 pieces += text[done:start], MASK
             done = max(done, end)
@@ -89,7 +118,7 @@ class Secrets:
 
     def mask_source(self, text: str) -> str:
         """Also the passwords of hosts that nobody has looked at. Line numbers stay as they are."""
-        return "\n".join(map(self.mask_always, _PASSWORD_IN_SOURCE.sub(rf"\1{MASK}", text).split("\n")))
+        return _PASSWORD_IN_SOURCE.sub(rf"\1{MASK}", "\n".join(map(self.mask_always, text.split("\n"))))
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         self.settle()

@@ -68,10 +68,22 @@ def check_syntax(text: str, what: str) -> None:
 
 
 @contextlib.contextmanager
+def reading(what: str) -> Iterator[None]:
+    """For YAML that is well-formed but means nothing, such as the date 2024-13-45."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
+        raise CommandError(f"{what} has a date, number or tag that YAML cannot read; quote it") from None
+
+
+@contextlib.contextmanager
 def _as_command_error(what: str) -> Iterator[None]:
     try:
         yield
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            # Newer parsers have a limit of their own, which they may reach while reading ahead.
+            raise CommandError(f"{what} is nested deeper than the limit of {MAX_DEPTH}") from None
         mark = error.problem_mark
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         raise CommandError(f"{what} is not valid YAML: {error.problem}{where}") from None

@@ -6,17 +6,19 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import yaml
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib
 
+from playscope_engine import typed
 from playscope_engine.bridge import compat, tracing
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.layers import Layer, Place
-from playscope_engine.lines import Position
+from playscope_engine.lines import Outline, Position
 from playscope_engine.paths import Path
-from playscope_engine.secrets import Secrets, scalars
+from playscope_engine.secrets import Secrets, mentions_password, scalars
 from playscope_engine.sources import Source, Sources, real_path, shown_path
 
 
@@ -26,8 +28,11 @@ class Files:
         # Files that were broken at the last `reload`: Ansible goes on getting what it had.
         self.pinned: dict[str, tuple[bytes, bool]] = {}
         self.last_read: dict[str, tuple[bytes, bool]] = {}
+        # Ansible's errors do not always name the file that they are about.
+        self.last_loaded = ""
         self._secrets = secrets
         self._searched: set[Source] = set()
+        self._decrypted: set[bytes] = set()
         self._loaded: list[tuple[str, Any]] | None = None
 
     def install(self) -> None:
@@ -96,6 +101,7 @@ class Files:
         for variables in data if isinstance(data, list) else [data]:
             if vaulted and isinstance(variables, Mapping):
                 self._secrets.add(variables)
+                self._secrets.names.update(variables)
             elif isinstance(variables, Mapping):
                 self._secrets.add_passwords(variables)
 
@@ -108,15 +114,19 @@ class Files:
         return content, was_plain
 
     def _load_from_file(self, original: Hook, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
+        file = self.last_loaded = shown_path(loader.path_dwim(file_name))
         data = original(loader, file_name, *args, **kwargs)
         trace = tracing.state.trace
-        file = shown_path(loader.path_dwim(file_name))
         source = self.sources.get(file)
         if source is not None and source not in self._searched:
             self._searched.add(source)
             self.note_secrets(data, source.vaulted)
             if b"$ANSIBLE_VAULT" in source.content:
                 self._secrets.add_later(lambda: _opened(data))
+                self._secrets.names.update(_encrypted_names(data))
+            if mentions_password(source.text):
+                for mapping in _mappings(data):
+                    self._secrets.add_passwords(mapping)
         if self._loaded is not None:
             self._loaded.append((file, data))
         if trace is not None:
@@ -132,10 +142,37 @@ class Files:
 
     def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
         opened = original(*args, **kwargs)
-        # A longer text is a file, whose values count one by one once it is parsed.
-        if b"\n" not in opened[0].strip() or opened[0].startswith(b"-----BEGIN"):
-            self._secrets.add(opened[0])
+        if opened[0] not in self._decrypted:
+            self._decrypted.add(opened[0])
+            self._secrets.add_later(lambda: _secrets_in(opened[0]))
         return opened
+
+
+def _secrets_in(plaintext: bytes) -> Any:
+    """Of a file of variables the values are secret, and not its names or its layout."""
+    outline = Outline(plaintext.decode(errors="replace"))
+    if b"\n" not in plaintext.strip() or not outline.is_data():
+        return plaintext
+    with contextlib.suppress(yaml.YAMLError, ValueError):
+        data = yaml.load(plaintext, Loader=typed.LOADER)
+        return data if isinstance(data, Mapping) else None
+    return None
+
+
+def _mappings(data: Any) -> Iterator[Mapping[Any, Any]]:
+    seen: set[int] = set()
+    pending = [data]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, (dict, list)) and id(value) not in seen:
+            seen.add(id(value))
+            pending += value.values() if isinstance(value, dict) else value
+            yield from [value] if isinstance(value, dict) else ()
+
+
+def _encrypted_names(data: Any) -> list[Any]:
+    variables = data.items() if isinstance(data, Mapping) else ()
+    return [name for name, value in variables if isinstance(value, compat.ENCRYPTED_TYPE)]
 
 
 def _opened(data: Any) -> list[str]:

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import builtins
-import contextlib
 import io
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+from ansible.errors import AnsibleError
 
 from playscope_engine import paths, typed
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.debugger import Debugger
-from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.looking import brief, looking
 from playscope_engine.bridge.tasks import copy_of
 from playscope_engine.commands import BY_NAME, CommandError, near, unknown
 from playscope_engine.handlers import editing, popping
 from playscope_engine.paths import MISSING
 from playscope_engine.protocol import MASK, Json
+from playscope_engine.secrets import Secrets
+from playscope_engine.values import Encoder, mapped, same
 
-_NOT_KEYWORDS = ("args", "action")
+_NOT_KEYWORDS = ("args", "action", "loop_control")
+_ARGUMENT_WORDS = {"args", "_args", "_ds", "get_ds", "dump_attrs", "serialize", "__dict__"}
 
 
 class _ResultView:
@@ -29,7 +33,7 @@ class _ResultView:
 
     def __init__(self, result: Result, data: Mapping[str, Any], status: str) -> None:
         self._raw, self._status = result.raw, status
-        self._result = self.result = self._return_data = _copied(dict(data))
+        self._result = self.result = self._return_data = mapped(dict(data))
         self._host = self.host = result.host
         self._task = self.task = result.task
 
@@ -57,6 +61,8 @@ class Python:
         self._debugger = debugger
         # The user's own names last from one statement to the next.
         self._names: dict[str, Any] = {}
+        # For each of them, the words of the statement that gave it its value.
+        self._made_from: dict[str, set[str]] = {}
 
     @property
     def commands(self) -> dict[str, Handler]:
@@ -77,43 +83,53 @@ class Python:
         original = self._debugger.target.edited_task(ask.host)
         task = original and copy_of(original)
         if task:
-            task.args, task.vars = _copied(task.args), _copied(task.vars)
+            task.args, task.vars = mapped(task.args), mapped(task.vars)
         # Copies, because the real values are shared with other hosts.
         before = {name: value for name, value in scope.variables.items() if name != "vars"}
-        variables = _copied(before)
-        given = {"task": task, "task_vars": variables, "result": self._result(ask)}
-        given |= {
+        variables = mapped(before)
+        words = set(re.findall(r"\w+", ask.text))
+        words = words.union(*(self._made_from.get(word, ()) for word in words))
+        printed = io.StringIO()
+
+        def masked_print(*values: Any, **options: Any) -> None:
+            shown = (self._shown(ask, words, value) for value in values)
+            builtins.print(*shown, **{"file": printed, **options})
+
+        given = {
+            "task": task,
+            "task_vars": variables,
+            "result": self._result(ask),
             "host": self._debugger.target.inventory.get_host(ask.host),
             "play_context": self._debugger.batch.play_context,
+            "print": masked_print,
         }
-        own_before = set(self._names)
-        self._names.update(given)
-        printed = io.StringIO()
-        self._names["print"] = lambda *values, **options: builtins.print(
-            *values, **{"file": printed, **options}
+        own_before = dict(self._names)
+        value = self._evaluate(ask, code, given)
+        assigned = [name for name in self._names if self._names[name] is not own_before.get(name, MISSING)]
+        self._made_from.update(dict.fromkeys(assigned, words))
+        said = [*self._as_edits(ask, before, variables, original, task), printed.getvalue().rstrip()]
+        said += (
+            f"{name} is a Python name only; `set {name}=…` changes the variable."
+            for name in assigned
+            if name in before
         )
+        answer: Json = {"message": "\n".join(filter(None, said))} if any(said) else {}
+        if value is not None or modes == ("eval",):
+            answer["value"] = self._shown(ask, words, value)
+        return answer
+
+    def _evaluate(self, ask: Ask, code: Any, given: dict[str, Any]) -> Any:
+        self._names.update(given)
         try:
             with looking(lookups=True):
-                value = eval(code, self._names)
+                return eval(code, self._names)
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             if ask.session.is_ending:
                 raise
             raise CommandError(f"{type(error).__name__}: {error}") from None
         finally:
-            for name in (*given, "print", "__builtins__"):
+            for name in (*given, "__builtins__"):
                 self._names.pop(name, None)
-        said = [*self._as_edits(ask, before, variables, original, task), printed.getvalue().rstrip()]
-        said += (
-            f"{name} is a Python name only; `set {name}=…` changes the variable."
-            for name in set(self._names) - own_before
-            if name in before
-        )
-        answer: Json = {"message": "\n".join(filter(None, said))} if any(said) else {}
-        return (
-            {**answer, "value": self._shown(ask, value)}
-            if value is not None or modes == ("eval",)
-            else answer
-        )
 
     def _result(self, ask: Ask) -> _ResultView | None:
         flight = self._debugger.target.landed.get(ask.host)
@@ -123,24 +139,31 @@ class Python:
             else None
         )
 
-    def _shown(self, ask: Ask, value: Any) -> Any:
+    def _shown(self, ask: Ask, words: set[str], value: Any) -> Any:
+        """Python cannot be followed as a template can, so the words of the statement stand for what it uses."""
         scope, outcome = ask.scope(accepted=False), ask.target.outcome(ask.host)
-        words, details = set(re.findall(r"\w+", ask.text)), ask.target.details(scope)
-        hidden = ("result" in words and outcome and outcome.no_log) or (
-            words & {"args", "_ds"} and details and details.no_log
+        details = ask.target.details(scope)
+        hidden = (
+            ("result" in words and outcome and outcome.no_log)
+            or (words & _ARGUMENT_WORDS and details and details.no_log)
+            or ("play_context" in words and words & {"password", "become_pass"})
         )
-        if ask.encoder.masking and (
-            hidden or (words & {"password", "become_pass"} and "play_context" in words)
-        ):
-            return value if isinstance(value, bool) else MASK
+        if ask.encoder.masking and hidden and not isinstance(value, bool):
+            return MASK
         masker = ask.masker(scope)
-        secret = [(word,) for word in words if word in scope.variables and masker.is_secret_name(word)]
-        with looking():
-            return (
-                MASK
-                if ask.encoder.masking and secret and not isinstance(value, bool)
-                else masker.using(value, ())
-            )
+        used = [(word,) for word in words if word in scope.variables or word in ask.session.secrets.names]
+        if (
+            ask.encoder.masking
+            and not isinstance(value, bool)
+            and any(masker.is_secret_name(*one) for one in used)
+        ):
+            return MASK
+        try:
+            with looking():
+                return masker.using(value, used)
+        except AnsibleError as error:
+            # Another host's variables are templated as they are read.
+            raise CommandError(brief(error)) from None
 
     def _as_edits(
         self, ask: Ask, before: Mapping[str, Any], after: Mapping[str, Any], original: Any, task: Any
@@ -148,20 +171,17 @@ class Python:
         ask.options = {}
         for name, value in _changes(before, after):
             if value is not MISSING:
-                yield editing.set_variable(ask, (name,), compat.trusted(value), typed.as_yaml(value))[
-                    "message"
-                ]
+                text = _spelled(value)
+                yield editing.set_variable(ask, (name,), compat.trusted(value), text)["message"]
             while value is MISSING and name in ask.scope(accepted=False).variables:
-                yield popping.pop(Ask(ask.session, ask.encoder, options={"--var": paths.spell((name,))}))[
-                    "message"
-                ]
+                popper = Ask(ask.session, ask.encoder, options={"--var": paths.spell((name,))})
+                yield popping.pop(popper)["message"]
         if task is None:
             return
         for name, value in _changes(original.args, task.args):
-            yield editing.edit_task(
-                ask, name, compat.trusted(value), "" if value is MISSING else typed.as_yaml(value)
-            )["message"]
-        keywords = [name for name in task.fattributes if name not in _NOT_KEYWORDS and name != "loop_control"]
+            text = "" if value is MISSING else _spelled(value)
+            yield editing.edit_task(ask, name, compat.trusted(value), text)["message"]
+        keywords = [name for name in task.fattributes if name not in _NOT_KEYWORDS]
         was, now = ({name: getattr(one, name) for name in keywords} for one in (original, task))
         for name, value in _changes(was, now):
             yield editing.edit_task(ask, name, compat.trusted(value), repr(value), keyword=True)["message"]
@@ -183,28 +203,16 @@ def _compiled(text: str, modes: tuple[str, ...]) -> Any:
     raise CommandError(f"{'not a command, and ' if 'exec' in modes else ''}not valid Python: {problem}")
 
 
-def _copied(value: Any, copies: dict[int, Any] | None = None) -> Any:
-    copies = {} if copies is None else copies
-    if id(value) in copies or not isinstance(value, (dict, list)):
-        return copies.get(id(value), value)
-    if isinstance(value, dict):
-        copies[id(value)] = mapping = {}
-        mapping.update((key, _copied(part, copies)) for key, part in value.items())
-        return mapping
-    copies[id(value)] = entries = []
-    entries.extend(_copied(part, copies) for part in value)
-    return entries
-
-
 def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name in {**before, **after}:
         old, new = before.get(name, MISSING), after.get(name, MISSING)
-        # A circular value cannot be compared, and counts as unchanged.
-        with contextlib.suppress(RecursionError):
-            if old is not new and (
-                old is MISSING
-                or new is MISSING
-                or old != new
-                or isinstance(old, bool) != isinstance(new, bool)
-            ):
-                yield name, new
+        if (old is MISSING) != (new is MISSING) or not same(old, new):
+            yield name, new
+
+
+def _spelled(value: Any) -> str:
+    """As a script would give it, and within the limits of what is typed."""
+    encoder = Encoder(Secrets(), typed.MAX_BYTES, masking=False)
+    if "(circular)" in str(encoder.encode(value)) or encoder.has_cut:
+        raise CommandError("that value is circular, or too large or deep to be an edit")
+    return typed.as_yaml(value)

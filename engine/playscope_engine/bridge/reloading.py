@@ -22,7 +22,7 @@ from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.playbook import role_files
 from playscope_engine.bridge.tasks import is_meta
 from playscope_engine.commands import CommandError
-from playscope_engine.layers import leaves
+from playscope_engine.layers import Layer, leaves
 from playscope_engine.protocol import Json
 from playscope_engine.reports import some
 from playscope_engine.sources import Source, absolute_path, shown_path
@@ -38,6 +38,7 @@ class Reloading:
         target, files = self._debugger.target, self._files
         before, last_read = dict(files.sources), dict(files.last_read)
         files.pinned.clear()
+        files.last_loaded = ""
         try:
             with contextlib.ExitStack() as self._undo, looking(), as_command_error():
                 self._undo.callback(self._restore_sources, before)
@@ -51,18 +52,23 @@ class Reloading:
                 target.forget()
                 for host in ask.session.stop.hosts if ask.session.stop else ():
                     target.scope(host)
+                new = [file for file in files.sources if file not in before]
+                # A new file may be broken for a host that comes later.
+                for host in target.host_names():
+                    target.hostvars_scope(host)
                 self._undo.pop_all()
         except CommandError as error:
             # Ansible reads `vars_files` anew for every task, and would stumble over the same fault.
             files.pinned.update(last_read)
-            raise CommandError(f"nothing was reloaded: {error}") from None
+            named = any(file in str(error) for file in (files.last_loaded, *before))
+            where = "" if named else f" (while reading {files.last_loaded})"
+            raise CommandError(f"nothing was reloaded: {error}{where}") from None
         finally:
             target.forget()
             self._debugger.hooks.tasks.forget()
         ask.session.edits.touch()
         if ask.session.stop and ask.session.stop.task:
             ask.session.stop.task = target.task(ask.session.stop.hosts[0])
-        new = [file for file in files.sources if file not in before]
         said = (
             f"Reloaded {some([*changed, *new])}."
             if changed or new
@@ -131,7 +137,11 @@ class Reloading:
         return [self._debugger.batch.play, *self._debugger.plays]
 
     def _reload_roles(self) -> None:
-        listed = (role for play in self._plays() for role in play.roles)
+        listed = [role for play in self._plays() for role in play.roles]
+        # A play does not list the roles that it includes privately.
+        listed += {
+            id(task._role): task._role for task in self._debugger.batch.outline.in_order() if task._role
+        }.values()
         roles = {id(one): one for role in listed for one in (role, *role.get_all_dependencies())}
         for role in roles.values():
             self._replace_content(role_files(role), {})
@@ -160,10 +170,12 @@ class Reloading:
         for kind in ("hosts", "groups"):
             for name, entity in getattr(old, kind).items():
                 if (fresh := getattr(new, kind).get(name)) is not None:
-                    added = [node for node in inventory.nodes_of(entity) if getattr(node, "serial", 0)]
+                    added = [
+                        one for one in inventory.nodes_of(entity) if isinstance(one, Layer) and one.serial
+                    ]
                     variables = fresh.vars
                     for node in added:
-                        variables = tracing.combine(variables, node.data)  # type: ignore[union-attr]
+                        variables = tracing.combine(variables, node.data)
                     self._set(entity, "vars", variables)
                     self._set(entity, inventory.HISTORY, [*inventory.nodes_of(fresh), *added])
 
@@ -239,6 +251,9 @@ class Reloading:
             for file in changed
             if file in with_tasks
         )
+        task = ask.target.task(ask.host)
+        if task and task.file in changed and ask.session.edits.for_task(task.key):
+            limits.append("Your edits of this task still apply on top of the file; `undo` takes them back.")
         return limits + [
             f"Of {file}, only variables are reloaded, not hosts or groups."
             for file in changed

@@ -15,6 +15,7 @@ from playscope_engine.exporting.yaml_file import YamlFile
 from playscope_engine.paths import Path
 from playscope_engine.secrets import Secrets
 from playscope_engine.sources import WORKING_FOLDER, Source, real_path
+from playscope_engine.values import same
 
 _CONTEXT = 3
 _BOM = "\ufeff"
@@ -53,7 +54,7 @@ class Draft:
         was, now = paths.find(spelling.load(source.text), starts[0]), spelling.load(self.original or "")
         moved = yaml_nodes.parse(self.original or "")
         for path in (starts[0], *(path for path, _ in (moved.mappings() if moved else ()))):
-            if spelling.same(paths.find(now, path), was):
+            if same(paths.find(now, path), was):
                 return path
         raise Unplaced(f"{self.file} has been changed there since Ansible read it")
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 import datetime
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
 from playscope_engine import typed
 from playscope_engine.exporting import Unplaced
 from playscope_engine.references import looks_templated
+from playscope_engine.values import same
 
 _FLOW_WIDTH = 60
 
 
-class Tagged(NamedTuple):
+@dataclass(frozen=True)
+class Tagged:
     """Text under one of Ansible's tags, `!unsafe` or `!vault`."""
 
     tag: str
@@ -57,25 +60,6 @@ def plain(value: Any, is_template: Callable[[str], bool]) -> Any:
         return [plain(part, is_template) for part in value]
     unsafe = isinstance(value, str) and looks_templated(value) and not is_template(value)
     return Tagged("!unsafe", typed.plain_scalar(value)) if unsafe else typed.plain_scalar(value)
-
-
-def same(one: Any, other: Any) -> bool:
-    """Equal in value and type. Each pair of containers is compared once, since aliases repeat them."""
-    seen: set[tuple[int, int]] = set()
-    pending = [(one, other)]
-    while pending:
-        one, other = pending.pop()
-        if type(one) is not type(other):
-            return False
-        if not isinstance(one, (dict, list)):
-            if one != other and (one == one or other == other):
-                return False
-        elif (id(one), id(other)) not in seen:
-            seen.add((id(one), id(other)))
-            if one.keys() != other.keys() if isinstance(one, dict) else len(one) != len(other):
-                return False
-            pending += ((one[key], other[key]) for key in (one if isinstance(one, dict) else range(len(one))))
-    return True
 
 
 def as_json(value: Any) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 
 from playscope_engine import paths, typed
 from playscope_engine.exporting import Unplaced, spelling, yaml_nodes
-from playscope_engine.exporting.spelling import same
 from playscope_engine.exporting.yaml_nodes import Node
 from playscope_engine.paths import MISSING, Path
+from playscope_engine.values import same
 
 _COLON = re.compile(r"\s*:")
 

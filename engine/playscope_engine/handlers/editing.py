@@ -39,8 +39,18 @@ def _assignment(text: str, usage: str) -> tuple[str, str]:
 def _value(ask: Ask, text: str) -> Any:
     if not text or text.startswith(("{{", "{%")):
         text = typed.as_yaml(text)
-    typed.check(text, "the value")
-    return ask.target.parse_yaml(text)
+    return _parsed(ask, text, "the value")
+
+
+def _parsed(ask: Ask, text: str, what: str) -> Any:
+    typed.check(text, what)
+    with typed.reading(what):
+        return ask.target.parse_yaml(text)
+
+
+def _on_one_line(text: str, value: Any) -> str:
+    """A script has a line for each command."""
+    return typed.as_yaml(value) if "\n" in text or "\r" in text else text
 
 
 def _set(ask: Ask) -> Json:
@@ -50,7 +60,7 @@ def _set(ask: Ask) -> Json:
 
 def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
     """`text` is the value as a script would give it."""
-    reach, name = popping.Reach.of(ask), path[0]
+    reach, name, text = popping.Reach.of(ask), path[0], _on_one_line(text, value)
     scopes = [ask.scope(host) for host in (reach.names if len(path) > 1 else reach.names[:1])]
     _check_name(ask, name)
     wholes = {}
@@ -62,7 +72,7 @@ def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
                 f"{name} comes from a template there; set the whole of it, or a variable that it uses"
             )
         wholes[scope.host] = paths.replaced(whole, path[1:], value)
-    secret = any(ask.masker(scope).is_secret_name(name) for scope in scopes)
+    secret = any(ask.masker(scope).holds_secret(path) for scope in scopes)
     if secret:
         ask.session.secrets.add(value)
     start = f"set {reach.option} {paths.spell(path)}="
@@ -100,29 +110,38 @@ def _push(ask: Ask) -> Json:
     reach, file, text = popping.Reach.of(ask), None, ask.text
     if text.startswith("@"):
         file = shown_path(os.path.expanduser(unquote(text[1:])))
-        data = ask.target.load_yaml(file)
+        with typed.reading(file):
+            data = ask.target.load_yaml(file)
         data = {} if data is None else data
     else:
-        typed.check(text, "the mapping")
-        data = ask.target.parse_yaml(text)
+        data = _parsed(ask, text, "the mapping")
+        text = _on_one_line(text, data)
     if not isinstance(data, Mapping):
         raise CommandError(f"{file or 'that'} is not a mapping of names to values, such as {{port: 8080}}")
     for name in data:
         _check_name(ask, name)
     masker, secrets = ask.masker(ask.scope(reach.names[0])), ask.session.secrets
-    secret_names = frozenset(name for name in data if masker.is_secret_name(name))
+    secret_names = frozenset(name for name in data if masker.holds_secret((name,)))
     secrets.add([data[name] for name in secret_names])
     layer = replace(ask.session.edits.next_layer(level, data), secret_names=secret_names)
     if file:
         source = ask.target.source(file)
         layer = replace(layer, file=file, place=Place(source), secret=source.vaulted)
     start = f"push {reach.option} {f'--at {level} ' if level != 'pushed' else ''}"
-    hidden = typed.as_yaml({name: MASK if name in secret_names else value for name, value in data.items()})
-    masked = text if file else secrets.mask_always(hidden if secret_names else text)
-    edit = Push(command=start + text, masked_command=start + masked, hosts=reach.hosts, pattern=reach.pattern, layer=layer)
+    masked = text
+    if secret_names and not file:
+        masked = typed.as_yaml({name: MASK if name in secret_names else data[name] for name in data})
+    masked = masked if file else secrets.mask_always(masked)
+    edit = Push(
+        command=start + text,
+        masked_command=start + masked,
+        hosts=reach.hosts,
+        pattern=reach.pattern,
+        layer=layer,
+    )
     answer = popping.record(ask, edit, f"Pushed {count(len(data), 'variable')} for {reach}.")
     winners = ask.scope(reach.names[0]).stack.winners
-    beaten = [name for name in data if winners[name].key != layer.key]
+    beaten = [name for name in data if name in winners and winners[name].key != layer.key]
     lost = [
         f"{name} still comes from {winners[name].file or winners[name].level}, which ranks higher."
         for name in beaten[:5]
@@ -146,15 +165,15 @@ def edit_task(ask: Ask, name: str, value: Any, text: str, keyword: bool = False)
         name = "_raw_params"
     if value is MISSING and name not in details.args:
         raise unknown("argument", name, details.args)
-    start = (
-        f"task.{name} = "
-        if keyword
-        else f"arg --delete {quote(name)}"
-        if value is MISSING
-        else f"arg {name}="
-    )
-    secret = text and (details.no_log or is_password_name(f"ansible_{name}"))
-    if secret:
+    if keyword:
+        start = f"task.{name} = "
+    else:
+        start = f"arg --delete {quote(name)}" if value is MISSING else f"arg {name}="
+        text = _on_one_line(text, value)
+    is_password = is_password_name(f"ansible_{name}")
+    # The `state` of a no_log task is no word to hunt for in every text.
+    secret = text and (is_password or (details.no_log and not keyword))
+    if is_password:
         ask.session.secrets.add(value)
     edit = TaskEdit(
         command=start + text,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from playscope_engine import paths, typed
@@ -103,10 +104,8 @@ def _value(ask: Ask) -> Json:
         )
     whole = raw is not MISSING and not ask.encoder.has_cut and path[0] not in ("hostvars", "vars")
     editable = whole and values["raw"] == Encoder(ask.session.secrets, masking=False).encode(raw)
-    return {
-        **values,
-        "yaml": typed.as_yaml(raw) if editable and "(circular)" not in str(values["raw"]) else None,
-    }
+    editable = editable and not re.search(r"\((circular|a number of \d+ bits)\)", str(values["raw"]))
+    return {**values, "yaml": typed.as_yaml(raw, scope.is_template) if editable else None}
 
 
 def _tasks(ask: Ask) -> Json:

@@ -70,7 +70,20 @@ def test_each_level_is_changed_in_place(make_project):
     # The project is a subfolder of the repository.
     project.run(["git", "init", "-q", ".."]).check_returncode()
     args = "-i hosts.ini -i more.yml -e @extra.yml site.yml"
-    same = "first last extra loaded default role_var fact task_var param json.a app.port new_group".split()
+    same = [
+        "first",
+        "last",
+        "extra",
+        "loaded",
+        "default",
+        "role_var",
+        "fact",
+        "task_var",
+        "param",
+        "json.a",
+        "app.port",
+        "new_group",
+    ]
     run, answer, changed = export(
         project,
         "break Say",
@@ -149,7 +162,7 @@ def test_arguments_keep_their_form(make_project):
         "      args: {msg: [a, b]}",
         "    - shell: echo new > new chdir=out",
         "    - debug: {msg: SAY skipped}",
-        "      when: true",
+        "      when: [true]",
     ]
     (project.root / "out/new").unlink()
     assert project.plain() == run.outcome

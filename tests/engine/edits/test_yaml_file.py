@@ -7,6 +7,7 @@ from playscope_engine import paths
 from playscope_engine.exporting import Unplaced, ini_file, spelling
 from playscope_engine.exporting.yaml_file import YamlFile
 from playscope_engine.paths import MISSING
+from playscope_engine.values import same
 
 CASES = [
     ("a:   1  # why\nb: 2\n", "a", 5, "a:   5  # why\nb: 2\n"),
@@ -74,7 +75,7 @@ def test_any_value_replaces_any_other(old, new, flow, newline):
     body = yaml.safe_dump({"v": old, "z": 0}, default_flow_style=flow, sort_keys=False, allow_unicode=True)
     file = YamlFile(f"# top\n{body}# end\n".replace("\n", newline))
     file.put(("v",), new)
-    assert spelling.same(yaml.safe_load(file.text), {"v": new, "z": 0})
+    assert same(yaml.safe_load(file.text), {"v": new, "z": 0})
     assert file.text.startswith("# top") and file.text.endswith(f"# end{newline}")
 
 
