@@ -1,0 +1,165 @@
+"""What is held against what, at which size, and with which limit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import jobs, keys
+from benchmarks.processes import Cost, Script, Seconds
+from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
+from benchmarks.table import Row, in_turns
+from playscope_engine.protocol import QUIT_CODE
+
+_PLAIN = "`ansible-playbook`"
+_GROWTH = 11
+_usual = partial(generate, hosts=20, tasks=25)
+_large = partial(generate, roles=50, variables=5000)
+
+
+def _run(folder: Path, rounds: int) -> Iterator[Row]:
+    project = _usual(folder)
+    contenders = (jobs.plain, jobs.unstopped, jobs.in_tui, jobs.recorded, jobs.plain)
+    plain, unstopped, in_tui, recorded, again = in_turns(
+        rounds, *(partial(job, project) for job in contenders)
+    )
+    yield Row.of_time(f"noise floor: {_PLAIN}, 20 hosts × 25 tasks", "itself", again, plain)
+    yield Row.of_time("`--no-stop`, 20 hosts × 25 tasks", _PLAIN, unstopped, plain, 1.05)
+    yield Row.of_time("the same in the TUI, with `--continue`", _PLAIN, in_tui, plain, 1.10)
+    yield Row.of_time("the same with `--no-stop --record`", _PLAIN, recorded, plain, 1.15)
+
+
+def _hosts(folder: Path, rounds: int) -> Iterator[Row]:
+    project = generate(folder, hosts=1000, tasks=2)
+    plain, ours = in_turns(rounds, partial(jobs.plain, project), partial(jobs.unstopped, project))
+    yield Row.of_time("`--no-stop`, 1,000 hosts × 2 tasks", _PLAIN, ours, plain, 1.05)
+    without_ui = [replace(cost, ui_memory=0) for cost in ours]
+    yield Row.of_memory("its controller's peak memory", _PLAIN, without_ui, plain, 1.25)
+    yield Row.of_memory("the same plus the UI process's", _PLAIN, ours, plain)
+
+
+def _why(folder: Path, rounds: int) -> Iterator[Row]:
+    project = _usual(folder)
+    theirs, ours = in_turns(rounds, partial(jobs.inventory_host, project), partial(jobs.why, project))
+    yield Row.of_time("`playscope why`, 20 hosts", "`ansible-inventory --host`", ours, theirs, 1.3)
+
+
+def _questions(folder: Path, rounds: int) -> Iterator[Row]:
+    few, many = _large(folder / "few", hosts=10), _large(folder / "many", hosts=1000)
+    with Script(few, ARGS) as among_few, Script(many, ARGS) as among_many:
+        # Ten hosts on either side, so that caches help both alike.
+        of_few, of_many = cycle(few.hosts[::-1]), cycle(many.hosts[::-100])
+
+        def ask(script: Script, hosts: Iterator[str], question: str) -> Seconds:
+            return jobs.change_host_and_ask(script, next(hosts), question)
+
+        for question in jobs.QUESTIONS:
+            theirs, ours = in_turns(
+                rounds, partial(ask, among_few, of_few, question), partial(ask, among_many, of_many, question)
+            )
+            work = f"change host, then `{question}`: 50 roles, 5,000 variables, 1,000 hosts"
+            yield Row.of_time(work, "10 hosts", ours, theirs, 1.5, "ms")
+        for script in (among_few, among_many):
+            script.ask("quit")
+            script.finish(QUIT_CODE)
+
+
+def _keys(folder: Path, rounds: int) -> Iterator[Row]:
+    small, large = demo(folder / "demo"), _large(folder / "large", hosts=1000)
+    with keys.at_first_stop(small) as in_small, keys.at_first_stop(large) as in_large:
+        theirs, ours = in_turns(
+            rounds, partial(keys.press_keys, in_small, small), partial(keys.press_keys, in_large, large)
+        )
+    for key in ours[0]:
+        mine, other = ([seconds[key] for seconds in samples] for samples in (ours, theirs))
+        yield Row.of_time(f"key to frame among those 1,000 hosts: {key}", "the demo", mine, other, 2, "ms")
+
+
+def _tenfold(
+    what: str, job: Callable[[Project], Cost], count: int, make: Callable[[Path, int], Project]
+) -> Callable[[Path, int], Iterator[Row]]:
+    def rows(folder: Path, rounds: int) -> Iterator[Row]:
+        small, large = make(folder / "small", count), make(folder / "large", 10 * count)
+        theirs, ours = in_turns(rounds, partial(job, small), partial(job, large))
+        yield Row.of_time(f"{10 * count:,} {what}", f"{count:,}", ours, theirs, _GROWTH)
+        yield Row.of_memory("its peak memory, with the UI's", f"{count:,}", ours, theirs, _GROWTH)
+
+    return rows
+
+
+def _with_tasks(folder: Path, count: int) -> Project:
+    return generate(folder, hosts=2, tasks=count)
+
+
+def _with_items(folder: Path, count: int) -> Project:
+    return generate(folder, hosts=1, items=count)
+
+
+def _with_variables(folder: Path, count: int) -> Project:
+    return generate(folder, hosts=2, roles=5, variables=count)
+
+
+def _with_failures(folder: Path, count: int) -> Project:
+    return generate(folder, hosts=count, failing=True)
+
+
+def _mended(project: Project) -> Cost:
+    return jobs.fix_and_redo(project)[1]
+
+
+def _recording(folder: Path, rounds: int) -> Iterator[Row]:
+    def size(variables: int, tasks: int) -> int:
+        project = generate(folder / f"{variables}-{tasks}", hosts=1, tasks=tasks, variables=variables)
+        jobs.recorded(project)
+        return jobs.recording_of(project).stat().st_size
+
+    sizes = (partial(size, variables, tasks) for variables in (5000, 0) for tasks in (10, 100))
+    short, long, bare_short, bare_long = in_turns(rounds, *sizes)
+    yield Row("a recording of 100 tasks with 5,000 variables", "10 tasks", long, short, unit="kB")
+    added, bare_added = (
+        [more - less for less, more in zip(*pair, strict=True)]
+        for pair in ((short, long), (bare_short, bare_long))
+    )
+    yield Row("what those 90 tasks add to it", "without the variables", added, bare_added, 1.1, "kB")
+
+
+def _start(folder: Path, rounds: int) -> Iterator[Row]:
+    project = _usual(folder)
+    contenders = (jobs.first_task, jobs.first_stop, jobs.first_stop_in_tui)
+    plain, script, in_tui = in_turns(rounds, *(partial(job, project) for job in contenders))
+    yield Row("to the first stop of a script, 20 hosts", f"{_PLAIN} to its first task", script, plain)
+    yield Row("the same in the TUI, with the layers painted", f"{_PLAIN} to its first task", in_tui, plain)
+
+
+def _redo(folder: Path, rounds: int) -> Iterator[Row]:
+    project = generate(folder, hosts=2, tasks=199, failing=True)
+    again, redone = in_turns(
+        rounds, lambda: jobs.plain(project, "-e", GOOD_VALUE).wall, lambda: jobs.fix_and_redo(project)[0]
+    )
+    yield Row("fix and redo the last of 200 tasks, 2 hosts", "running the play again", redone, again)
+
+
+class Part(NamedTuple):
+    rows: Callable[[Path, int], Iterator[Row]]
+    rounds: int
+
+
+PARTS = {
+    "run": Part(_run, 5),
+    "hosts": Part(_hosts, 2),
+    "why": Part(_why, 12),
+    "questions": Part(_questions, 20),
+    "keys": Part(_keys, 6),
+    "tasks": Part(_tenfold("tasks on 2 hosts, in the TUI", jobs.in_tui, 25, _with_tasks), 1),
+    "items": Part(_tenfold("loop items, in the TUI", jobs.in_tui, 1000, _with_items), 1),
+    "variables": Part(_tenfold("variables, in the TUI", jobs.in_tui, 5000, _with_variables), 1),
+    "watch": Part(_tenfold("tasks with an edit and a watch", jobs.edited_and_watched, 25, _with_tasks), 1),
+    "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 1),
+    "recording": Part(_recording, 1),
+    "start": Part(_start, 3),
+    "redo": Part(_redo, 1),
+}
