@@ -32,7 +32,7 @@ def some(names: Iterable[str]) -> str:
 def of_stop(session: Session, stop: Stop) -> Json:
     task, host, target = stop.task, session.host, session.target
     encoder = Encoder(session.secrets, MESSAGE_CHARACTERS)
-    play = task.frames[-1] if task and task.frames else None
+    play = task.frames[-1] if task and task.frames else stop.play
     report: Json = {
         "reason": stop.reason,
         "when": stop.when,

@@ -13,7 +13,7 @@ from playscope_engine.references import looks_templated
 from playscope_engine.scope import Looked
 from playscope_engine.sources import ends_with
 from playscope_engine.target import Target
-from playscope_engine.tasks import BAD, Status, TaskInfo
+from playscope_engine.tasks import BAD, Frame, Status, TaskInfo
 
 # Highest first: where several apply, a stop has the first.
 AFTER_REASONS = ("redo", "step", "failed", "unreachable", "changed", "skipped", "debugger", "watch")
@@ -27,6 +27,8 @@ class Stop:
     # In inventory order.
     hosts: list[str]
     notes: list[str] = field(default_factory=list)
+    # Where there is a play but no task.
+    play: Frame | None = None
 
 
 @dataclass(frozen=True)

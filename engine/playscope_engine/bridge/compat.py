@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from ansible import constants
 from ansible import template as ansible_template
 from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
@@ -140,6 +141,11 @@ def foreseen_include(task: Any, host: Any, args: Mapping[str, Any], loop: Mappin
 
 def load_tasks(loader: Any, path: str) -> Any:
     return loader.load_from_file(path, **({"trusted_as_template": True} if _TAGGED else {}))
+
+
+def templating() -> str:
+    """What a template gives: its `native` value, or `text` that may be read as Python data."""
+    return "native" if _TAGGED else "jinja2_native" if constants.DEFAULT_JINJA2_NATIVE else "text"
 
 
 def inner_templar(templar: Any) -> Any:

@@ -120,7 +120,7 @@ class ProjectTarget(Target):
             stack, variables = self.hooks.observer.look(self.manager, spot.play, found, spot.task, **options)
             late = {
                 **(self.strategy_variables() if spot.play else {}),
-                **self._task_variables(spot.task, variables),
+                **self.task_variables(spot.task, variables),
             }
         scope = AnsibleScope(host, stack, {**variables, **late, **(loop or {})}, self.loader, accepted)
         stack.steps.append(Step("magic", Layer("magic", late, "magic", "magic:task"), False))
@@ -133,7 +133,7 @@ class ProjectTarget(Target):
             self._secrets.add(scope.look(variables[name]).value)
         return scope
 
-    def _task_variables(self, task: Any, variables: Variables) -> Variables:
+    def task_variables(self, task: Any, variables: Variables) -> Variables:
         if task is None:
             return {}
         search_path = list(dict.fromkeys([*task.get_search_path(), self.loader.get_basedir()]))

@@ -15,6 +15,7 @@ from ansible.executor.task_queue_manager import TaskQueueManager
 from playscope_engine.bridge import compat, prompts, startup, strategy, workers
 from playscope_engine.bridge.control import Control
 from playscope_engine.bridge.debugger import Debugger
+from playscope_engine.bridge.disguises import Disguises
 from playscope_engine.bridge.ending import Ending, spare_background_jobs
 from playscope_engine.bridge.hooks import Hooks
 from playscope_engine.bridge.patching import Hook, around
@@ -47,6 +48,9 @@ class Runner:
         workers.install()
         strategy.install(self._debugger)
         around(TaskQueueManager, "send_callback")(self._send_callback)
+        if self._debugger.is_observed:
+            # First, so that the others mask what it finds.
+            self._debugger.listeners.insert(0, Disguises(session.secrets))
         if session.start.recording is not None:
             recorder = importlib.import_module("playscope_engine.bridge.recorder")
             self._debugger.listeners.append(recorder.Recorder(session, hooks))
