@@ -36,8 +36,8 @@ class Visit(ABC):
 
 
 class Route(list[Visit]):
-    def newest(self, host: str, task_id: str) -> int | None:
+    def newest(self, host: str, task_id: str) -> int:
         for index in reversed(range(len(self))):
             if self[index].task.id == task_id and host in self[index].hosts:
                 return index
-        return None
+        return len(self) - 1

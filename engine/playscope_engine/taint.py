@@ -75,7 +75,7 @@ class Taint:
                 pending.append(path[2:])
                 # That host's definition may be vaulted where this one's is not.
                 theirs = path[2] in self._secrets.names and path[1] != self._scope.host
-                held = [None] if theirs and not self.is_secret_name(path[2]) else []
+                held: list[Any] = [None] if theirs and not self.is_secret_name(path[2]) else []
                 path = path[2:]
             elif self.is_secret_name(path[0]):
                 reached, raw = paths.descend(self._scope.variables, path)

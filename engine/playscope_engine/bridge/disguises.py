@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -21,29 +22,35 @@ MAX_ITEMS = 100
 class Disguises(Listener):
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        # By task: its expressions, less those that used no secret on the first host that ran it.
-        self._expressions: dict[tuple[str, int], list[str]] = {}
+        self._version = 0
 
-    def finished(self, target: LiveTarget, flight: Flight) -> None:
-        if self._secrets.is_empty or flight.status == "skipped":
-            return
-        key, host = (flight.task._uuid, flight.attempt), flight.host.name
-        if key not in self._expressions:
-            self._expressions[key] = list(dict.fromkeys(_expressions(flight.queued)))
-        if not self._expressions[key]:
-            return
-        tainted: dict[str, None] = {}
-        items = range(min(len(target.items(host)), MAX_ITEMS)) if flight.queued.loop else ()
-        for item in items or [None]:
-            scope = target.scope(host, item, accepted=False)
-            masker = Masker(scope, self._secrets, Encoder(self._secrets, masking=True))
-            for expression in self._expressions[key]:
-                if (found := masker.disguises(expression)) is not None:
-                    tainted[expression] = None
-                    self._secrets.add(found)
-            if not tainted:
-                break
-        self._expressions[key] = list(tainted)
+    def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        """Before the task runs, since a loop's items are printed as they end."""
+        self._version = target.hooks.observer.edits.version
+        if not self._secrets.is_empty:
+            # Variables that cannot be read are for Ansible to report.
+            with contextlib.suppress(CommandError):
+                self._study(target, target.hooks.tasks.edited(task), hosts)
+
+    def started(self, target: LiveTarget, flight: Flight) -> None:
+        """Again if the user may have changed something since."""
+        edits = target.hooks.observer.edits
+        if (flight.attempt > 1 or edits.version != self._version) and not self._secrets.is_empty:
+            self._study(target, flight.queued, [flight.host.name])
+
+    def _study(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        """An expression that uses no secret for the first host is not looked at for the others."""
+        expressions = list(dict.fromkeys(_expressions(task)))
+        for host in hosts:
+            items = range(min(len(target.items(host)), MAX_ITEMS)) if expressions and task.loop else ()
+            for item in items or [None]:
+                if not expressions:
+                    return
+                scope = target.scope(host, item, accepted=False)
+                masker = Masker(scope, self._secrets, Encoder(self._secrets, masking=True))
+                found = {expression: masker.disguises(expression) for expression in expressions}
+                self._secrets.add(found)
+                expressions = [expression for expression in found if found[expression] is not None]
 
 
 def _expressions(task: Any) -> Iterator[str]:

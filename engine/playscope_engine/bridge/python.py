@@ -29,7 +29,7 @@ _ARGUMENT_WORDS = {"args", "_args", "_ds", "get_ds", "dump_attrs", "serialize", 
 
 
 class _ResultView:
-    """A held result with the attributes that it had before ansible-core 2.19, and those of its own version."""
+    """A held result, with its own version's attributes and those from before ansible-core 2.19."""
 
     def __init__(self, result: Result, data: Mapping[str, Any], status: str) -> None:
         self._raw, self._status = result.raw, status
@@ -140,7 +140,7 @@ class Python:
         )
 
     def _shown(self, ask: Ask, words: set[str], value: Any) -> Any:
-        """Python cannot be followed as a template can, so the words of the statement stand for what it uses."""
+        """Python cannot be followed as a template can, so the statement's words stand for what it uses."""
         scope, outcome = ask.scope(accepted=False), ask.target.outcome(ask.host)
         details = ask.target.details(scope)
         hidden = (

@@ -59,7 +59,7 @@ class Reloading:
                 self._undo.pop_all()
         except CommandError as error:
             # Ansible reads `vars_files` anew for every task, and would stumble over the same fault.
-            files.pinned.update(last_read)
+            files.pinned, files.last_read = dict(last_read), last_read
             named = any(file in str(error) for file in (files.last_loaded, *before))
             where = "" if named else f" (while reading {files.last_loaded})"
             raise CommandError(f"nothing was reloaded: {error}{where}") from None

@@ -132,7 +132,9 @@ class Changes:
                 # Under `hash_behaviour=merge` each key of a mapping has a winner of its own.
                 survivors = stack.resolve(part.path).survivors
                 layer = survivors[0].layer if survivors else None
-                change = changes.setdefault(layer and layer.key, Change(host, name, layer, scope, stack))
+                change = changes.setdefault(
+                    layer.key if layer else None, Change(host, name, layer, scope, stack)
+                )
                 kept = [one for one in change.writes if one.path[: len(part.path)] != part.path]
                 change.writes = [*kept, part]
         return iter(changes.values())

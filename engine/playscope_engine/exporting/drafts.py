@@ -149,7 +149,8 @@ class Drafts:
                 )
             old_count, new_count = (sum(one[0] != sign for one in run) for sign in "+-")
             if any(one[0] != " " for one in run):
-                yield f"@@ -{old_at + bool(old_count)},{old_count} +{new_at + bool(new_count)},{new_count} @@\n"
+                old_start, new_start = old_at + bool(old_count), new_at + bool(new_count)
+                yield f"@@ -{old_start},{old_count} +{new_start},{new_count} @@\n"
                 yield from (
                     one if one.endswith("\n") else f"{one}\n\\ No newline at end of file\n" for one in run
                 )

@@ -26,7 +26,7 @@ class Tagged:
     text: Any
 
 
-class _Loader(typed.LOADER):  # type: ignore[misc,name-defined]
+class _Loader(typed.LOADER):  # type: ignore[misc,valid-type]
     def construct_tagged(self, suffix: str, node: yaml.Node) -> Tagged:
         if isinstance(node, yaml.ScalarNode):
             return Tagged(f"!{suffix}", node.value)

@@ -64,7 +64,8 @@ def parse(text: str) -> Node | None:
         text = re.sub(r"\\u[dD]", r"\\u0", text.replace("\t", " "))
     starts = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
     opened = [Node("sequence", 0, 0, (0, 0))]
-    for event in yaml.parse(text, Loader=typed.LOADER):
+    events: Iterator[Any] = yaml.parse(text, Loader=typed.LOADER)
+    for event in events:
         start, end = (
             min(starts[mark.line] + mark.column, len(text)) for mark in (event.start_mark, event.end_mark)
         )

@@ -55,25 +55,26 @@ def _moment(ask: Ask) -> Moment | None:
     route, stop = ask.session.edits.route, ask.session.stop
     if not route:
         return None
-    if stop is None or stop.task is None:
+    if ask.session.phase == "ended":
+        index, hosts, after = len(route) - 1, route[-1].hosts, True
+    elif stop is None or stop.task is None:
         return Moment(len(route), ask.host, after=False, failed=False, redos=0)
-    host = ask.host if ask.host in stop.hosts else stop.hosts[0]
-    index, after = route.newest(host, stop.task.id), stop.when == "after"
-    if index is None:
-        return None
-    failed = after and any(one and one.status in BAD for one in map(ask.target.outcome, stop.hosts))
-    return Moment(index, host, after, failed, route[index].redos)
+    else:
+        hosts, after = [ask.host, *stop.hosts] if ask.host in stop.hosts else stop.hosts, stop.when == "after"
+        index = route.newest(hosts[0], stop.task.id)
+    failed = after and any(one and one.status in BAD for one in map(ask.target.outcome, hosts))
+    return Moment(index, hosts[0], after, failed, route[index].redos)
 
 
 def named(layers: Iterable[Layer], name: str) -> list[Layer]:
     """By level, path, id, or the end of a path or id that only one file has."""
     layers = list(layers)
-    for is_meant in (
-        lambda layer: layer.level == name,
-        lambda layer: layer.file is not None and layer.file == shown_path(name),
-        lambda layer: layer.id == name,
+    for found in (
+        [layer for layer in layers if layer.level == name],
+        [layer for layer in layers if layer.file == shown_path(name)],
+        [layer for layer in layers if layer.id == name],
     ):
-        if found := [layer for layer in layers if is_meant(layer)]:
+        if found:
             return found
     found = [layer for layer in layers if ends_with(layer.file, name)]
     files = list(dict.fromkeys(str(layer.file) for layer in found))

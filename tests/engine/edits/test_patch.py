@@ -35,7 +35,8 @@ def test_each_level_is_changed_in_place(make_project):
         {
             "hosts.ini": "[web]\nweb1 ini=1 # first\nweb2\n[db]\ndb1\n[web:vars]\nshared = old\ngone=1\n",
             "more.yml": "web:\n  hosts:\n    web1:\n      listed: 1 # one\n",
-            "group_vars/all.yml": b"\xef\xbb\xbffirst: 1\r\napp:\r\n  port: 80 # http\r\n  name: x\r\nlast: 1",
+            "group_vars/all.yml": b"\xef\xbb\xbffirst: 1\r\napp:\r\n  port: 80 # http\r\n"
+            b"  name: x\r\nlast: 1",
             "group_vars/web.yml": "each: 0\nlow: high\n",
             "host_vars/web2.yml": "popped: 2\n",
             "my vars.json": '{\n  "json": {"a": 1}\n}\n',
@@ -50,9 +51,9 @@ def test_each_level_is_changed_in_place(make_project):
                 - name: Say
                   debug:
                     msg: >-
-                      SAY {{ inventory_hostname }} {{ [ini | d, shared, gone | d, listed | d, first, app, last,
-                      each, low, popped, json, extra, loaded, default, role_var, fact, task_var, play_var,
-                      param, new_host | d, new_group, new_all, mode] | to_json(sort_keys=true) }}
+                      SAY {{ inventory_hostname }} {{ [ini | d, shared, gone | d, listed | d, first, app,
+                      last, each, low, popped, json, extra, loaded, default, role_var, fact, task_var,
+                      play_var, param, new_host | d, new_group, new_all, mode] | to_json(sort_keys=true) }}
                   vars: {task_var: 1}
             """,
             "site.yml": """

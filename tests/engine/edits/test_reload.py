@@ -17,7 +17,7 @@ NAMES = [
     "new_group",
     "new_host",
 ]
-SAY = "SAY {{ inventory_hostname }} WORD " + " ".join(f"{{{{ {name} | d('-') }}}}" for name in NAMES)
+VALUES = "{{ inventory_hostname }} " + " ".join(f"{{{{ {name} | d('-') }}}}" for name in NAMES)
 ARGS = "-i hosts.ini -i more.yml -e @extra.yml site.yml"
 
 
@@ -32,7 +32,7 @@ def files(n, shift=""):
         "roles/r/defaults/main.yml": f"{shift}default: {n}\n",
         "roles/r/vars/main.yml": f"role_var: {n}\n",
         "roles/inner/defaults/main.yml": f"included: {n}\n",
-        "roles/inner/tasks/main.yml": f"{shift}- name: Say\n  debug:\n    msg: {SAY.replace('WORD', f'w{n}')}\n",
+        "roles/inner/tasks/main.yml": f"{shift}- name: Say\n  debug:\n    msg: SAY task{n} {VALUES}\n",
         "site.yml": f"""{shift}- hosts: web
   gather_facts: false
   serial: 1
@@ -99,6 +99,7 @@ def test_a_broken_file_changes_nothing(make_project):
     }
     with Console(project, ARGS) as console:
         console.do("break Say", "continue", "delete 1")
+        console.do("diff web1 web2")
         for name, text in broken.items():
             project.write({**files(2), name: text})
             answer = console.ask("reload")

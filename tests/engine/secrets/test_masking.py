@@ -54,7 +54,8 @@ FILES = {
               no_log: true
               register: told
             - name: Use {{ token }}
-              fail: {msg: "{{ item.name }} {{ item.password | upper }} {{ told.results[0].stdout }} {{ quiet }}"}
+              fail:
+                msg: "{{ item.name }} {{ item.password | upper }} {{ told.results[0].stdout }} {{ quiet }}"
               loop: "{{ users | map('combine', {'pin': ''}) }}"
     """,
 }
@@ -138,7 +139,8 @@ def test_secrets_are_masked_everywhere_until_revealed(project):
 
         written = {path.name: path.read_text() for path in (project.root / "out").iterdir()}
         seen = [json.dumps(one) for one in (*console.received, written)]
-        assert [(word, text[:600]) for word in HIDDEN for text in seen if word in text] == []
+        leaks = [text[: text.find(word) + 20][-300:] for word in HIDDEN for text in seen if word in text]
+        assert not leaks, "\n".join(leaks)
         assert "PLAY [web]" in console.output and MASK in console.output
 
         console.do("secrets")
