@@ -18,7 +18,7 @@ from playscope_engine.bridge.live import LiveTarget
 from playscope_engine.commands import CommandError
 from playscope_engine.layers import Layer, Step
 from playscope_engine.masking import Masker
-from playscope_engine.protocol import MASK, Json
+from playscope_engine.protocol import Json
 from playscope_engine.recording.container import Output
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.sources import SourceFiles
@@ -52,11 +52,9 @@ class _Asked:
         self.keywords = tuple(str(getattr(task, name)) for name in _CONNECTION_KEYWORDS)
         self.connects_alike = task.delegate_to is None and "{" not in "".join(self.keywords)
         self.is_alike = not isinstance(task.no_log, str) and "template" not in task.action
-        texts = (text for text in scalars(task.args) if isinstance(text, str) and compat.is_template(text))
-        self.uses = [reference.path for text in texts for reference in references(text)]
         late = {
             **target.strategy_variables(),
-            **target._task_variables(task, {"environment": task.environment}),
+            **target.task_variables(task, {"environment": task.environment}),
         }
         self.late = Step("magic", Layer("magic", late, "magic", "magic:task"), False)
 
@@ -124,11 +122,19 @@ class Capture:
             handler=info.handler,
         )
 
-    def start(self, target: LiveTarget, host: str, task: Any, merged: Stack | None) -> Json:
-        """`merged` is what Ansible merged for the worker, if that is at hand."""
+    def is_alike(self, target: LiveTarget, task: Any) -> bool:
+        """Whether the task is described in the same way for all its hosts."""
+        asked = self._asked_by(target, task)
+        return asked.is_alike and asked.connects_alike
+
+    def _asked_by(self, target: LiveTarget, task: Any) -> _Asked:
         if self._asked is None or self._asked.task is not task:
             self._asked = _Asked(target, task)
-        asked = self._asked
+        return self._asked
+
+    def start(self, target: LiveTarget, host: str, task: Any, merged: Stack | None) -> Json:
+        """`merged` is what Ansible merged for the worker, if that is at hand."""
+        asked = self._asked_by(target, task)
         if merged is None:
             stack = target.scope(host, accepted=False).stack
         else:
@@ -147,8 +153,8 @@ class Capture:
 
     def result(self, target: LiveTarget, flight: Flight) -> Json:
         assert flight.result
-        host, outcome, data = flight.host.name, flight.outcome(), flight.outcome().data
-        self._hunt_derived_arguments(target, host, flight.queued, len(outcome.items))
+        host, outcome = flight.host.name, flight.outcome()
+        data = outcome.data
         if outcome.no_log:
             data = {key: data[key] for key in _OPEN_RESULT_KEYS if key in data}
         asked = flight.result.wants_debugger(target.batch.strategy.debugger_active)
@@ -193,20 +199,6 @@ class Capture:
 
     def _masker(self, scope: Scope) -> Masker:
         return Masker(scope, self._secrets, Encoder(self._secrets, masking=True))
-
-    def _hunt_derived_arguments(self, target: LiveTarget, host: str, task: Any, items: int) -> None:
-        """A result may repeat an argument that is a secret in another form, such as its hash."""
-        if not self._redactor.has_met_secrets:
-            return
-        uses = (self._asked if self._asked and self._asked.task is task else _Asked(target, task)).uses
-        for item in (range(min(items, MAX_LOOKED_ITEMS)) or [None]) if uses else ():  # type: ignore[list-item]
-            scope = target.scope(host, item, accepted=False)
-            masker = self._masker(scope)
-            if masker.using("?", uses) != MASK:
-                return
-            for raw in task.args.values():
-                value = scope.look(raw).value
-                self._redactor.blanked(value, masker.derived(value, raw))
 
     def _stack_with(self, target: LiveTarget, flight: Flight) -> int:
         """The host's stack as a stop after the task shows it, whether or not the result is held."""
@@ -274,7 +266,7 @@ def _connection_key(host: str, asked: _Asked, stack: Stack) -> Hashable | None:
         return None
     found = []
     for layer in stack.layers:
-        for name in layer.data.keys() & _CONNECTION_VARIABLES:
+        for name in filter(layer.data.__contains__, _CONNECTION_VARIABLES):
             value = layer.data[name]
             if is_password_name(name):
                 found.append((name, layer.key))

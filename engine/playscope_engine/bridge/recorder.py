@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
@@ -13,9 +15,12 @@ from ansible.plugins.loader import action_loader
 from playscope_engine.bridge.capture import Capture
 from playscope_engine.bridge.flights import Flight
 from playscope_engine.bridge.hooks import Hooks
+from playscope_engine.bridge.includes import is_include
+from playscope_engine.bridge.journal import writes_of
 from playscope_engine.bridge.listener import Listener
 from playscope_engine.bridge.live import LiveTarget
 from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.tasks import is_meta
 from playscope_engine.commands import CommandError
 from playscope_engine.edits import EVERYONE
@@ -24,10 +29,12 @@ from playscope_engine.protocol import Json
 from playscope_engine.recording.container import Output
 from playscope_engine.session import Session
 from playscope_engine.stack import Stack
-from playscope_engine.tasks import TaskInfo
+from playscope_engine.tasks import BAD, TaskInfo
 
 # In a larger inventory, working out the hosts that no play has would cost more than a `--limit` run does.
 MAX_IDLE_HOSTS = 500
+# What a killed run can lose, of the task that was running.
+MAX_DELAY_SECONDS = 0.5
 _CHANGES_HOSTS = ("add_host", "group_by")
 _META_THAT_CHANGES_HOSTS = ("refresh_inventory", "clear_facts")
 
@@ -44,6 +51,8 @@ def _recorded(event: _Event) -> _Event:
             return
         try:
             with looking():
+                while recorder.put_off:
+                    recorder.put_off.popleft()()
                 event(recorder, *args)
                 writer.flush()
         except CommandError as error:
@@ -64,6 +73,9 @@ class _Visit:
     attempt: int = 1
     number: int | None = None
     started: set[str] = field(default_factory=set)
+    results: int = 0
+    # Whether its entries need nothing but what is at hand, so that they can be written later.
+    can_wait: bool = False
 
 
 class Recorder(Listener):
@@ -77,13 +89,17 @@ class Recorder(Listener):
         self._play = 0
         self._reached: _Visit | None = None
         self._redone: _Visit | None = None
-        self._visits: dict[Flight, int] = {}
+        self._visits: dict[Flight, _Visit] = {}
         # By host: what Ansible merged last, and for which task.
         self._merged: dict[str, tuple[str, Stack]] = {}
         self._writes: dict[str, list[Layer]] = {}
         self._stale: set[str] = set()
         self._groups: dict[str, list[str]] = {}
         self._edits_version = self._serial = 0
+        # After each fork, every page that this process touches is copied. Work done in one go touches fewer.
+        self.put_off: deque[Callable[[], None]] = deque()
+        self._due = 0.0
+        around(session, "serve")(self._while_waiting)
         hooks.observer.on_stack = self._on_stack
         os.register_at_fork(after_in_child=self._let_go)
 
@@ -94,6 +110,24 @@ class Recorder(Listener):
 
     def _let_go(self) -> None:
         self._hooks.observer.on_stack = None
+
+    def _while_waiting(self, serve: Hook) -> None:
+        if self.put_off and time.monotonic() >= self._due:
+            try:
+                self._catch_up()
+            except Exception as error:
+                self._session.notice(f"This was {self._session.report_bug(error)}")
+        serve()
+
+    def _later(self, work: Callable[..., None], *args: Any) -> None:
+        if not self.put_off:
+            self._due = time.monotonic() + MAX_DELAY_SECONDS
+        if self.writer.is_open:
+            self.put_off.append(functools.partial(work, *args))
+
+    @_recorded
+    def _catch_up(self) -> None:
+        """Write what has been put off."""
 
     @_recorded
     def play_started(self, target: LiveTarget) -> None:
@@ -114,30 +148,43 @@ class Recorder(Listener):
             if self._reached.task.args.get("_raw_params") in _META_THAT_CHANGES_HOSTS:
                 self._stale.update(self._writes)
 
-    @_recorded
     def started(self, target: LiveTarget, flight: Flight) -> None:
+        visit = self._reached
         if flight.is_trial:
             return
-        host, visit = flight.host.name, self._reached
         if flight.attempt > 1:
             visit = self._redone = self._redone or _Visit(flight.task, [], flight.attempt)
         assert visit
+        self._visits[flight] = visit
+        task_id, merged = self._merged.pop(flight.host.name, (None, None))
+        merged = merged if task_id == flight.task._uuid else None
+        self._later(self._started, target, visit, flight, merged)
+        if not (visit.can_wait and merged):
+            self._catch_up()
+
+    def _started(self, target: LiveTarget, visit: _Visit, flight: Flight, merged: Stack | None) -> None:
         if visit.number is None:
             self._begin(target, visit, flight.info)
-        assert visit.number is not None
-        self._visits[flight] = visit.number
-        self._start(target, visit, host, flight.queued)
+        self._start(target, visit, flight.host.name, flight.queued, merged)
 
-    @_recorded
     def finished(self, target: LiveTarget, flight: Flight) -> None:
-        if flight in self._visits:
-            fields = self._capture.result(target, flight)
-            self.writer.add("result", visit=self._visits[flight], host=flight.host.name, **fields)
+        visit = self._visits.get(flight)
+        if visit is None or flight.result is None:
+            return
+        visit.results += 1
+        self._later(self._finished, target, visit, flight)
+        is_plain = not (flight.reason or flight.status in BAD or any(writes_of(flight.result)))
+        if not (visit.can_wait and is_plain and visit.results < len(visit.hosts)):
+            self._catch_up()
+
+    def _finished(self, target: LiveTarget, visit: _Visit, flight: Flight) -> None:
+        fields = self._capture.result(target, flight)
+        self.writer.add("result", visit=visit.number, host=flight.host.name, **fields)
 
     def dropped(self, target: LiveTarget, flight: Flight) -> None:
         # The hosts of one `redo` share a visit.
         dropped_visit = self._visits.pop(flight, None)
-        if self._redone and (dropped_visit == self._redone.number or self._is_another_redo(flight)):
+        if self._redone and (dropped_visit is self._redone or self._is_another_redo(flight)):
             self._redone = None
 
     def _is_another_redo(self, flight: Flight) -> bool:
@@ -146,18 +193,20 @@ class Recorder(Listener):
             flight.task._uuid != self._redone.task._uuid or self._edits_version != self._session.edits.version
         )
 
-    @_recorded
     def accepted(self, target: LiveTarget, flight: Flight) -> None:
         visit, host = self._visits.pop(flight, None), flight.host.name
         self._redone = None
-        if visit is None or flight.result is None:
-            return
-        if flight.ignored:
-            self.writer.add("ignored", visit=visit, host=host)
         if flight.info.action.endswith(_CHANGES_HOSTS):
             self._stale.update(self._writes if flight.info.action.endswith("add_host") else [host])
-        if self._serial == self._hooks.journal.serial:
-            return
+        if visit and (flight.ignored or self._serial != self._hooks.journal.serial):
+            self._note_effects(target, flight, visit.number)
+
+    @_recorded
+    def _note_effects(self, target: LiveTarget, flight: Flight, visit: int) -> None:
+        assert flight.result
+        host = flight.host.name
+        if flight.ignored:
+            self.writer.add("ignored", visit=visit, host=host)
         is_shared = flight.result.task.run_once or flight.run_once or flight.result.task.delegate_facts
         written = [
             name for name in (list(self._hooks.journal.hosts) if is_shared else [host]) if self._lags(name)
@@ -186,16 +235,20 @@ class Recorder(Listener):
         for host in target.in_inventory_order(filter(target.has_host, stale)):
             self._note_host(target, host, None, in_scope=edited and host not in visit.hosts)
         attempt = visit.attempt if visit.attempt > 1 else None
-        task = self._capture.task(target, info)
-        visit.number = self.writer.add("visit", play=self._play, task=task, attempt=attempt)
-        for host in visit.hosts if _runs_for_one(visit.task) else ():
-            self._start(target, visit, host, self._hooks.tasks.edited(visit.task))
+        number = self._capture.task(target, info)
+        visit.number = self.writer.add("visit", play=self._play, task=number, attempt=attempt)
+        task = self._hooks.tasks.edited(visit.task)
+        if _runs_for_one(task):
+            for host in visit.hosts:
+                self._start(target, visit, host, task, None)
+        else:
+            is_plain = task.loop is None and not (is_include(task) or info.action.endswith(_CHANGES_HOSTS))
+            visit.can_wait = len(visit.hosts) > 1 and is_plain and self._capture.is_alike(target, task)
 
-    def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any) -> None:
-        task_id, stack = self._merged.pop(host, (None, None))
+    def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any, merged: Stack | None) -> None:
         if host not in visit.started:
             visit.started.add(host)
-            fields = self._capture.start(target, host, task, stack if task_id == task._uuid else None)
+            fields = self._capture.start(target, host, task, merged)
             self.writer.add("start", visit=visit.number, host=host, **fields)
 
     def _note_edits(self) -> bool:

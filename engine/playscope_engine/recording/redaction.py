@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from playscope_engine.protocol import MASK
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
-from playscope_engine.secrets import Secrets, scalars
+from playscope_engine.secrets import MIN_LENGTH, Secrets, scalars
 
 # A shorter value that is made from a secret is not hunted: it is too often an everyday word.
 MIN_DERIVED_LENGTH = 8
+# A template that only names variables, and so gives nothing away.
+POINTER = re.compile(r"\{\{[^{}'\"]*\}\}")
 
 
 class Redactor(Packer):
@@ -31,8 +34,7 @@ class Redactor(Packer):
     @property
     def knowledge(self) -> int:
         """Grows with each secret that is hunted in texts."""
-        self.secrets.settle()
-        return len(self.secrets._texts) + len(self._derived._texts)
+        return self.secrets.count + self._derived.count
 
     @property
     def has_met_secrets(self) -> bool:
@@ -49,7 +51,7 @@ class Redactor(Packer):
         return f"<<secret:{self._numbers.setdefault(identity, len(self._numbers) + 1)}>>"
 
     def password(self, value: Any, depth: int) -> Any:
-        is_pointer = isinstance(value, str) and value.startswith("{{") and self.is_template(value)
+        is_pointer = isinstance(value, str) and POINTER.fullmatch(value) and self.is_template(value)
         if is_pointer or isinstance(value, self.encrypted_types):
             return self._pack(value, depth)
         return self.token(value)
@@ -87,10 +89,20 @@ class Redactor(Packer):
     def mask(self, text: str) -> str:
         return self._derived.mask_always(self.secrets.mask_always(text))
 
+    def _with_tokens(self, text: str, masked: str) -> str:
+        """Each mask as the token of what it hides. Nothing comes from `text` but those numbers."""
+        first, *others = masked.split(MASK)
+        pieces, at = [first], len(first)
+        for index, piece in enumerate(others, 1):
+            end = len(text) - len(piece) if index == len(others) else text.find(piece, at + MIN_LENGTH)
+            pieces += self.token(text[at:end]), piece
+            at = end + len(piece)
+        return "".join(pieces)
+
     def _masked_value(self, packed: Any) -> Any:
         if isinstance(packed, str):
             masked = packed if TOKEN.fullmatch(packed) else self.mask(packed)
-            return packed if masked == packed else masked.replace(MASK, self.token(packed))
+            return packed if masked == packed else self._with_tokens(packed, masked)
         if isinstance(packed, list):
             return [self._masked_value(part) for part in packed]
         if isinstance(packed, dict):

@@ -10,7 +10,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from playscope_engine.handlers.panes import masked_text
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.recording.codec import MAX_CHARACTERS
-from playscope_engine.recording.redaction import Redactor
+from playscope_engine.recording.redaction import POINTER, Redactor
 from playscope_engine.recording.writer import Writer
 from playscope_engine.sources import Source
 
@@ -20,7 +20,6 @@ _OPEN_KEYWORDS = re.compile(
     r"name|no_log|register|when|changed_when|failed_when|until|retries|delay|tags|notify|listen|become.*"
     r"|delegate_.*|run_once|ignore_.*|loop_control|hosts|gather_facts|vars_files|roles|strategy|serial"
 )
-_POINTER = re.compile(r"\{\{[\w. ]*\}\}")
 _FALSE = ("false", "no", "off", "n", "0")
 
 
@@ -80,7 +79,7 @@ def _hidden(source: Source) -> Iterator[ScalarNode]:
         if (id(node), no_log, inside) in seen:
             continue
         seen.add((id(node), no_log, inside))
-        if isinstance(node, ScalarNode) and inside and not _POINTER.fullmatch(node.value):
+        if isinstance(node, ScalarNode) and inside and not POINTER.fullmatch(node.value):
             yield node
         elif isinstance(node, SequenceNode):
             pending += ((part, no_log, inside) for part in node.value)

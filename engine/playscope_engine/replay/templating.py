@@ -146,9 +146,10 @@ class Templating:
         return list(template.root_render_func(context))
 
     def _concatenated(self, parts: list[Any]) -> Any:
-        if self._is_old:
+        if self._flavour == "text":
             parts = ["" if part is None else part for part in parts]
-        parts = [part for part in parts if part is not None]
+        elif self._flavour == "native":
+            parts = [part for part in parts if part is not None]
         if not parts:
             return "" if self._flavour == "text" else None
         if len(parts) == 1 and (not self._is_old or isinstance(parts[0], (Text, _EveryHost))):
