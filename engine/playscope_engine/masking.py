@@ -115,7 +115,10 @@ class Masker:
     def _encode(self, value: Any, blanked: Callable[[], Any]) -> Any:
         if not self._encoder.masking:
             return self._encoder.encode(value)
-        return self._encoder.encode(blanked(), lambda name: bool(self._taint.of([(name,)]).secrets))
+        return self._encoder.encode(blanked(), self._is_secret_for_some_host)
+
+    def _is_secret_for_some_host(self, name: Any) -> bool:
+        return name in self._secrets.names or bool(self._taint.of([(name,)]).secrets)
 
     def _stand_in(self, name: Any) -> Any:
         """The variable in its own shape, with the mask in place of each secret."""

@@ -13,7 +13,7 @@ from ansible.parsing.vault import VaultLib
 
 from playscope_engine import typed
 from playscope_engine.bridge import compat, tracing
-from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.looking import looking, state
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.layers import Layer, Place
 from playscope_engine.lines import Outline, Position
@@ -32,6 +32,8 @@ class Files:
         self.last_loaded = ""
         self._secrets = secrets
         self._searched: set[Source] = set()
+        # Ansible keeps no positions for JSON. By id: the mapping, and its file, line and column.
+        self._json_positions: dict[int, tuple[Any, tuple[str, int, int]]] = {}
         self._decrypted: set[bytes] = set()
         self._loaded: list[tuple[str, Any]] | None = None
 
@@ -68,7 +70,7 @@ class Files:
 
     def locate(self, written: Any) -> tuple[str | None, Source | None, Position | None]:
         """Where a mapping such as a task or play stands, in the text that it was read from."""
-        position = compat.position(written)
+        position = compat.position(written) or self._json_positions.get(id(written), (None, None))[1]
         if position is None:
             return None, None, None
         file, start = shown_path(position[0]), position[1:]
@@ -125,8 +127,10 @@ class Files:
                 self._secrets.add_later(lambda: _opened(data))
                 self._secrets.names.update(_encrypted_names(data))
             if mentions_password(source.text):
-                for mapping in _mappings(data):
+                for _, mapping in _mappings(data):
                     self._secrets.add_passwords(mapping)
+        if source and isinstance(data, list) and not state.merging and source.text.lstrip()[:1] == "[":
+            self._note_positions(file, source, data)
         if self._loaded is not None:
             self._loaded.append((file, data))
         if trace is not None:
@@ -140,6 +144,12 @@ class Files:
                 trace.note(part, self.layer("", file, part, prefix))
         return data
 
+    def _note_positions(self, file: str, source: Source, data: list[Any]) -> None:
+        for path, mapping in _mappings(data):
+            if entry := source.outline.entry(path):
+                mark = entry[1].start_mark
+                self._json_positions[id(mapping)] = mapping, (file, mark.line + 1, mark.column + 1)
+
     def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
         opened = original(*args, **kwargs)
         if opened[0] not in self._decrypted:
@@ -150,24 +160,25 @@ class Files:
 
 def _secrets_in(plaintext: bytes) -> Any:
     """Of a file of variables the values are secret, and not its names or its layout."""
-    outline = Outline(plaintext.decode(errors="replace"))
-    if b"\n" not in plaintext.strip() or not outline.is_data():
-        return plaintext
+    text = bytes(memoryview(plaintext)).decode(errors="replace")
+    if "\n" not in text.strip() or not Outline(text).is_data():
+        return text
     with contextlib.suppress(yaml.YAMLError, ValueError):
-        data = yaml.load(plaintext, Loader=typed.LOADER)
+        data = yaml.load(text, Loader=typed.LOADER)
         return data if isinstance(data, Mapping) else None
     return None
 
 
-def _mappings(data: Any) -> Iterator[Mapping[Any, Any]]:
+def _mappings(data: Any) -> Iterator[tuple[Path, Mapping[Any, Any]]]:
     seen: set[int] = set()
-    pending = [data]
+    pending: list[tuple[Path, Any]] = [((), data)]
     while pending:
-        value = pending.pop()
+        path, value = pending.pop()
         if isinstance(value, (dict, list)) and id(value) not in seen:
             seen.add(id(value))
-            pending += value.values() if isinstance(value, dict) else value
-            yield from [value] if isinstance(value, dict) else ()
+            parts = value.items() if isinstance(value, dict) else enumerate(value)
+            pending += (((*path, key), part) for key, part in parts)
+            yield from [(path, value)] if isinstance(value, dict) else ()
 
 
 def _encrypted_names(data: Any) -> list[Any]:

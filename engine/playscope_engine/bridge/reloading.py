@@ -227,13 +227,13 @@ class Reloading:
             return None
         line = source.newest_line(start[0])
         entries = [
-            (entry.get("name") != written.get("name"), abs(position[1] - line), index, entry)
+            (entry.get("name") != written.get("name"), abs(position[0] - line), index, entry)
             for index, entry in enumerate(
                 _entries(compat.load_file(self._debugger.target.loader, absolute_path(file)))
             )
             if ("hosts" in entry) == bool(required)
             and "block" not in entry
-            and (position := compat.position(entry))
+            and (position := self._files.locate(entry)[2])
         ]
         renamed, distance, _, entry = min(entries, default=(True, 1, 0, None))
         return None if renamed and distance else entry

@@ -111,3 +111,18 @@ def test_a_broken_file_changes_nothing(make_project):
             if name == "host_vars/db1.yml":
                 (project.root / name).unlink()
         assert outcome(project, console) == expected
+
+
+def test_a_playbook_in_json_has_lines_too(make_project):
+    site = '[{"hosts": "web1", "gather_facts": false,\n "vars": {"a": 1},\n "tasks": [\n  {"TASK": {}}]}]\n'
+    project = make_project({"site.yml": site.replace("TASK", "fail")})
+    with Console(project) as console:
+        stop = console.do("continue")["stop"]
+        assert (stop["file"], stop["line"]) == ("site.yml", 4)
+        assert console.do("why a")["definitions"][0]["line"] == 2
+        project.write({"site.yml": site.replace("TASK", "debug")})
+        assert console.do("reload", "arg msg=hi", "set a=2", "redo")["stop"]["status"] == "ok"
+        console.do("export --patch fix")
+    project.run(["git", "apply", "fix"]).check_returncode()
+    expected = site.replace('"TASK": {}', '"debug": {"msg": "hi"}').replace('"a": 1', '"a": 2')
+    assert (project.root / "site.yml").read_text() == expected

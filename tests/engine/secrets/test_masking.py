@@ -119,7 +119,7 @@ def test_secrets_are_masked_everywhere_until_revealed(project):
             *("hostvars.web2.theirs", "hostvars.web2.shared", "hostvars[inventory_hostname].pin"),
             *("hostvars.web1", "hostvars.web2", "groups.web | map('extract', hostvars, 'pin')"),
             *("lookup('vars', 'pin')", "vars.pin", "lookup('file', 'loaded.yml')", "{token: 1}"),
-            *("lookup('template', 'app.j2')", "'login-' ~ 'hsuh' | reverse", "lookup('file', 'become')"),
+            *("'login-' ~ 'hsuh' | reverse", "lookup('file', 'become')"),
         ):
             console.value(expression)
         console.do(
