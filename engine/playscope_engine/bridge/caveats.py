@@ -47,7 +47,7 @@ class Caveats:
             if other.pattern is None:
                 yield f"Only a run can tell the hosts of play {other.number}."
         if self._visit and self._visit.guessed_at:
-            include = self._place(Visit(self._visit.guessed_at, self._visit.play))
+            include = self._target.place(Visit(self._visit.guessed_at, self._visit.play))
             yield f"Only a run can tell whether the include at {include} loads this task's file."
 
     def about(self, path: Path) -> Iterator[str]:
@@ -77,7 +77,7 @@ class Caveats:
 
     def _writes(self, name: str, winner: Layer | None) -> Iterator[str]:
         tasks = dict.fromkeys(
-            f"{writer.action} at {self._place(writer.visit)}"
+            f"{writer.action} at {self._target.place(writer.visit)}"
             for writer in self._writers
             if name in writer.names and _yields_to(winner, writer.level)
         )
@@ -95,7 +95,7 @@ class Caveats:
             ]
             if places:
                 yield (
-                    f"In a run, {visit.task.action.split('.')[-1]} at {self._place(visit)} may put"
+                    f"In a run, {visit.task.action.split('.')[-1]} at {self._target.place(visit)} may put"
                     f" {self._host} in a group that defines {path[0]}: {some(places)}."
                 )
 
@@ -112,9 +112,11 @@ class Caveats:
                 if visit in earlier and (name in role.get_default_vars() or name in role.get_vars()):
                     yield (
                         f"The role {role.get_name()} defines {name}, and counts after the include at"
-                        f" {self._place(visit)} only if a run takes that include."
+                        f" {self._target.place(visit)} only if a run takes that include."
                     )
-        unread = [self._place(visit) for walk in self._walks for visit in walk.unknown if visit in earlier]
+        unread = [
+            self._target.place(visit) for walk in self._walks for visit in walk.unknown if visit in earlier
+        ]
         if unread:
             yield f"Only a run can tell what is included at {some(dict.fromkeys(unread))}. It may set {name}."
 
@@ -151,10 +153,6 @@ class Caveats:
     def _writers(self) -> list[Writer]:
         files, manager = self._target.hooks.files, self._target.manager
         return [one for visit in self._earlier for one in writers_at(visit, self._host, files, manager)]
-
-    def _place(self, visit: Visit) -> str:
-        info = self._target.info(visit)
-        return f"{info.file}:{info.line}"
 
 
 def _yields_to(winner: Layer | None, level: str) -> bool:

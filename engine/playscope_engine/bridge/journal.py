@@ -210,14 +210,19 @@ class Journal:
                 secret=secret,
             )
 
+        # With a hash_behaviour of its own, the task merges in what the host had.
+        is_just_the_file = len(files) == 1 and not writing.args.get("hash_behaviour")
         # The worker read the files, so their text is not known here yet.
-        loaded = {file: self._load(loader, file, needs_data=len(files) > 1) for file in files}
-        if len(files) == 1:
+        loaded = {file: self._load(loader, file, needs_data=not is_just_the_file) for file in files}
+        if is_just_the_file:
             return layer(files[0], variables)
         guess: list[Node] = [
-            layer(file, data) for file, data in loaded.items() if isinstance(data, Mapping) and not wrapped
+            layer(file, dict.fromkeys(variables, data) if wrapped else data)
+            for file, data in loaded.items()
+            if isinstance(data, Mapping)
         ]
-        return matching(variables, Merge(guess, False), tracing.combine, lambda rest: layer(None, rest))
+        merged = Merge(guess, wrapped and len(guess) > 1)
+        return matching(variables, merged, tracing.combine, lambda rest: layer(None, rest))
 
     def _load(self, loader: Any, file: str, needs_data: bool) -> Any:
         known = self._files.sources.get(file)

@@ -15,6 +15,7 @@ from playscope_engine.commands import CommandError, unknown
 from playscope_engine.protocol import Json
 from playscope_engine.session import Session
 from playscope_engine.stops import Breakpoint, Stop
+from playscope_engine.tasks import Frame
 
 
 class Selecting:
@@ -38,7 +39,11 @@ class Selecting:
             target.loader.set_basedir(foresight.folder_of(play.play))
         others = (other for other in (play.hosts if play else target.host_names()) if other != host)
         notes = target.selection.notes if target.selection else []
-        return Stop("entry", "before", target.task(host), [host, *others], notes)
+        stop = Stop("entry", "before", target.task(host), [host, *others], notes)
+        if play:
+            place = target.hooks.tasks.place(getattr(play.play, "_ds", None))[:2]
+            stop.play = Frame(play.play._uuid, "play", str(play.play.get_name()), *place)
+        return stop
 
     def _host(self, ask: Ask) -> Json:
         target, before = self._target, self._session.host
@@ -112,8 +117,10 @@ class Selecting:
             raise CommandError(
                 f"the task {name[:200]!r} is in play {play.number}, which has {_hosts_of(play)}"
             )
-        visits = (visit for play in plays for visit in target.walk(play, host).visits)
-        raise unknown("task", name, (target.info(visit).name for visit in visits))
+        walks = [target.walk(play, host) for play in plays]
+        error = unknown("task", name, (target.info(visit).name for walk in walks for visit in walk.visits))
+        unread = dict.fromkeys(target.place(visit) for walk in walks for visit in walk.unknown)
+        raise CommandError(f"{error} (not read: what {reports.some(unread)} includes)") if unread else error
 
     def _matches(self, plays: list[UnrunPlay], host: str, name: str) -> Iterator[tuple[UnrunPlay, Visit]]:
         target, wanted = self._target, Breakpoint(0, name)

@@ -132,6 +132,10 @@ class UnrunTarget(ProjectTarget):
     def info(self, visit: Visit) -> TaskInfo:
         return self.hooks.tasks.info(visit.task, visit.play)
 
+    def place(self, visit: Visit) -> str:
+        info = self.info(visit)
+        return f"{info.file}:{info.line}"
+
     def spot(self, host: str) -> Spot:
         play, visit = self.play_of(host), self.visit_of(host)
         return Spot(visit.play, visit.task) if visit else Spot(play and play.play)
