@@ -43,6 +43,8 @@ class Edit:
     task: TaskInfo | None = None
     source: Source | None = None
     moment: Moment | None = None
+    # Of the newest write that a task had made to its hosts.
+    serial: int = 0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -60,6 +62,12 @@ class Set(Edit):
     secret: bool
     # For the hosts that have no pushed layer yet.
     new_layer: Layer
+
+    def layer_for(self, host: str) -> Layer:
+        """With this one variable."""
+        return replace(
+            self.new_layer, data={self.path[0]: self.wholes.get(host, self.value)}, secret=self.secret
+        )
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from playscope_engine.references import references
 from playscope_engine.scope import Scope
 from playscope_engine.secrets import Secrets, is_password_name, scalars
 
-# Through these a template can reach a variable without naming it as one.
-_INDIRECT = re.compile(r"\b(?:hostvars|vars)\b").search
+# Through this lookup, `hostvars` and `vars`, a template can reach a variable without naming it as one.
+_NAMES_BY_TEXT = re.compile(r"""['"](?:ansible\.builtin\.)?vars['"]""").search
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
@@ -51,7 +51,7 @@ class Taint:
 
     def paths_in(self, template: str) -> list[Path]:
         used = [reference.path for reference in references(template)]
-        if _INDIRECT(template) and not any(path[0] == "hostvars" and len(path) > 2 for path in used):
+        if _NAMES_BY_TEXT(template) or any(path[0] in ("hostvars", "vars") for path in used):
             words = dict.fromkeys(re.findall(r"\w+", template))
             known = (word for word in words if word in self._scope.variables or word in self._secrets.names)
             used += ((word,) for word in known if not any(path[0] == word for path in used))

@@ -87,7 +87,8 @@ class Python:
         # Copies, because the real values are shared with other hosts.
         before = {name: value for name, value in scope.variables.items() if name != "vars"}
         variables = mapped(before)
-        words = set(re.findall(r"\w+", ask.text))
+        # A variable's name stands in quotes, which are kept to tell it from Python's names.
+        words = set(re.findall(r"""['"]?\w+""", ask.text))
         words = words.union(*(self._made_from.get(word, ()) for word in words))
         printed = io.StringIO()
 
@@ -151,7 +152,8 @@ class Python:
         if ask.encoder.masking and hidden and not isinstance(value, bool):
             return MASK
         masker = ask.masker(scope)
-        used = [(word,) for word in words if word in scope.variables or word in ask.session.secrets.names]
+        quoted = (word[1:] for word in words if word[0] in "'\"")
+        used = [(name,) for name in quoted if name in scope.variables or name in ask.session.secrets.names]
         if (
             ask.encoder.masking
             and not isinstance(value, bool)

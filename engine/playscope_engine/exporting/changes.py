@@ -113,7 +113,14 @@ class Changes:
                     problem = f"it has no effect, since {above.file or above.level} ranks higher"
                     yield Change(host, write.path[0], None, *self.scope(edit, host), [write], problem)
         for name, writes in by_name.items():
-            yield from self._by_definition(host, name, writes)
+            edit = writes[-1].edit
+            scope, stack = self.scope(edit, host)
+            yield from _by_definition(name, writes, scope, stack)
+            # A task has written it since. What won before that is needed by the tasks in between.
+            later = {layer.key: frozenset({()}) for layer in stack.layers if _is_later(layer, edit)}
+            earlier = replace(stack, popped={**stack.popped, **later}) if later else stack
+            if earlier.winners.get(name) not in (None, stack.winners.get(name)):
+                yield from _by_definition(name, [replace(write) for write in writes], scope, earlier)
 
     def _above(self, edit: Push | Set, host: str, name: Any) -> Layer | None:
         """What beats a layer that was pushed at a lower level."""
@@ -122,22 +129,31 @@ class Changes:
         winner = self.scope(edit, host)[0].stack.winners.get(name)
         return None if winner is None or winner.key == edit.layer.key else winner
 
-    def _by_definition(self, host: str, name: Any, writes: list[Write]) -> Iterator[Change]:
-        scope, stack = self.scope(writes[-1].edit, host)
-        whole = stack.fold().get(name, MISSING)
-        merges = stack.combine({0: {1: 1}}, {0: {2: 2}}) != {0: {2: 2}}
-        changes: dict[str | None, Change] = {}
-        for write in writes:
-            for part in _merged_parts(write, paths.find({name: whole}, write.path)) if merges else [write]:
-                # Under `hash_behaviour=merge` each key of a mapping has a winner of its own.
-                survivors = stack.resolve(part.path).survivors
-                layer = survivors[0].layer if survivors else None
-                change = changes.setdefault(
-                    layer.key if layer else None, Change(host, name, layer, scope, stack)
-                )
-                kept = [one for one in change.writes if one.path[: len(part.path)] != part.path]
-                change.writes = [*kept, part]
-        return iter(changes.values())
+
+def _by_definition(name: Any, writes: list[Write], scope: Scope, stack: Stack) -> Iterator[Change]:
+    whole = stack.fold().get(name, MISSING)
+    merges = stack.combine({0: {1: 1}}, {0: {2: 2}}) != {0: {2: 2}}
+    changes: dict[str | None, Change] = {}
+    for write in writes:
+        for part in _merged_parts(write, paths.find({name: whole}, write.path)) if merges else [write]:
+            # Under `hash_behaviour=merge` each key of a mapping has a winner of its own.
+            survivors = stack.resolve(part.path).survivors
+            layer = survivors[0].layer if survivors else None
+            change = changes.setdefault(
+                layer.key if layer else None, Change(scope.host, name, layer, scope, stack)
+            )
+            kept = [one for one in change.writes if one.path[: len(part.path)] != part.path]
+            change.writes = [*kept, part]
+    return iter(changes.values())
+
+
+def _is_later(layer: Layer, edit: Edit) -> bool:
+    """A result that was held when the edit was made counts as written before it."""
+    task, moment = edit.task, edit.moment
+    was_held = (
+        moment and moment.after and task and (task.file, task.line) == (layer.file, layer.place.fallback)
+    )
+    return layer.serial > edit.serial and not was_held
 
 
 def _writes_of(edit: Push | Set) -> list[Write]:

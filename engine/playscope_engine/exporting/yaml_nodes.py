@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import yaml
@@ -31,7 +32,7 @@ class Node:
     # Of a mapping, keys and values in turn.
     children: list[Node] = field(default_factory=list)
 
-    @property
+    @cached_property
     def entries(self) -> list[tuple[Any, Node, Node]]:
         """Each key or index, the node at which its entry begins, and its value."""
         if self.kind == "sequence":

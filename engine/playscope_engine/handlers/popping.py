@@ -46,6 +46,8 @@ class Reach:
 def record(ask: Ask, edit: Edit, message: str) -> Json:
     edit.task, edit.moment = ask.target.task(ask.host), _moment(ask)
     edit.source = ask.target.sources.get(edit.task.file or "") if edit.task else None
+    hosts = ask.target.host_names() if EVERYONE in edit.hosts else edit.hosts
+    edit.serial = max((layer.serial for host in hosts for layer in ask.target.writes(host)[-1:]), default=0)
     ask.session.edits.add(edit)
     ask.target.forget()
     return {"message": message}

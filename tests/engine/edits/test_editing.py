@@ -110,6 +110,10 @@ def test_layers_come_and_go(make_project):
         assert ports("pop web.yml") == [80, 90, 80]
         assert ports("restore web.yml") == [81, 90, 80]
         assert ports("undo") == [80, 90, 80]
+        changes = console.do("history port")["changes"]
+        assert [(one["level"], one["task"], one["value"]) for one in changes] == [
+            ("pushed", "Greet", value) for value in (1, 90, 3)
+        ]
         console.do("set app.tags[1]=c", "pop --var app.db")
         assert console.value("app") == {"tags": ["a", "c"]}
         count = len(console.do("edits")["edits"])

@@ -170,15 +170,17 @@ def test_arguments_keep_their_form(make_project):
     assert run.outcome.files == {"new": "new\n"}
 
 
-def test_merged_mappings_change_where_each_key_wins(make_project):
+def test_each_definition_that_wins_for_a_key_or_for_a_time_is_changed(make_project):
     files = {
-        "site.yml": SAY % "app",
-        "group_vars/all.yml": "app: {low: 1, both: 1}\n",
+        "site.yml": SAY % "app, twice" + "    - set_fact: {twice: 2}\n    - debug: msg='SAY {{ twice }}'\n",
+        "group_vars/all.yml": "app: {low: 1, both: 1}\ntwice: 1\n",
         "group_vars/web.yml": "app: {both: 2, kept: 2}\n",
     }
     project = make_project(files, {"ANSIBLE_HASH_BEHAVIOUR": "merge"})
-    run, _, changed = export(project, "set --hosts web app={low: 7, both: 8, new: 9}")
-    assert changed["group_vars/all.yml"] == "app: {low: 7, both: 1}\n"
+    run, _, changed = export(
+        project, "set --hosts web app={low: 7, both: 8, new: 9}", "set --hosts web twice=3", "step", "step"
+    )
+    assert changed["group_vars/all.yml"] == "app: {low: 7, both: 1}\ntwice: 3\n"
     assert changed["group_vars/web.yml"] == "app: {both: 8, kept: 2, new: 9}\n"
     assert project.plain() == run.outcome
 
@@ -210,3 +212,53 @@ def test_secrets_stay_out_and_the_rest_is_listed(make_project):
     assert "vaulted" in reasons["token"] and "-e" in reasons["cli"] and "ranks higher" in reasons["b"]
     assert sum(warning.startswith("Not placed") for warning in answer["warnings"]) == 5
     assert "b is also set at site.yml:5, which the patch leaves as it is." in answer["warnings"]
+
+
+def test_less_usual_layouts(make_project):
+    project = make_project(
+        {
+            "prod/hosts": "[web]\nweb[1:2] ranged=1\n[db]\ndb1:22\n",
+            "prod/host_vars/web1/vars.yml": "# Nothing yet\n",
+            "real/all.yml": "linked: 1\n",
+            "host_vars/web2.yml": "only: 1\n",
+            'vars/é "x".yml': "odd: 1\nitems: [a, b, c]\n",
+            "named.yml": "inner: 1\n",
+            "../outside/defaults/main.yml": "far: 1\n",
+            "site.yml": "- import_playbook: play.yml\n  vars:\n    imported: 1\n",
+            "play.yml": """
+                - hosts: web
+                  gather_facts: false
+                  strategy: free
+                  vars_files: ['vars/é "x".yml']
+                  roles: [../outside]
+                  tasks:
+                    - include_vars: {file: named.yml, name: named}
+                    - name: Say
+                      debug:
+                        msg: >-
+                          SAY {{ inventory_hostname }} {{ ranged }} {{ linked }} {{ only | d }} {{ odd }}
+                          {{ items | join }} {{ named.inner }} {{ far }} {{ imported }}
+                          {{ new | d }} {{ own | d }}
+                      vars:
+                        own: 1
+            """,
+        }
+    )
+    (project.root / "group_vars").symlink_to("real")
+    args = "-i prod/hosts site.yml --limit web1"
+    run, answer, changed = export(
+        project,
+        *("break Say", "continue", "set ranged=2", "set linked=2", "set odd=2", "set named.inner=2"),
+        *("set --hosts web far=2", "set imported=2", "set new=!unsafe '{{ text }}'", "pop task-vars"),
+        *("pop --var items[0]", "pop --hosts web2 host_vars/web2.yml", "set --hosts db1 ansible_port=2222"),
+        args=args,
+    )
+    assert answer["unplaced"] == []
+    assert project.plain(args) == run.outcome
+    assert run.outcome.said == ["web1 2 2  2 bc 2 2 2 {{ text }} "]
+    assert changed["prod/hosts"] == "[web]\nweb[1:2] ranged=2\n[db]\ndb1:22 ansible_port=2222\n"
+    assert "The change in prod/hosts also reaches web2." in answer["warnings"]
+    assert changed["prod/host_vars/web1/vars.yml"] == '# Nothing yet\nnew: !unsafe "{{ text }}"\n'
+    assert changed["real/web.yml"] == "---\nfar: 2\n"
+    assert changed["host_vars/web2.yml"] == ""
+    assert "vars:" not in changed["play.yml"].replace("include_vars:", "")

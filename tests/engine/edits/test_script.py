@@ -1,5 +1,6 @@
 """An exported script gives a new run the outcome of the edited one."""
 
+from support.console import Console
 from support.project import ARGS
 
 FILES = {
@@ -79,3 +80,11 @@ def test_a_secret_is_left_to_fill_in_unless_shown(make_project):
     ]
     assert "\nset --hosts web1 ansible_password=hunter2-x\n" in (project.root / "shown").read_text()
     assert not run.answers[-1]["warnings"]
+
+
+def test_edits_without_a_run_are_exported_too(make_project):
+    project = make_project(FILES)
+    with Console(project, mode="static") as console:
+        console.do("set --hosts all port=8080", "export fix", "export --patch fix.patch")
+    assert (project.root / "fix").read_text().splitlines()[1:] == ["set --hosts all port=8080"]
+    assert "\n-port: 80\n+port: 8080\n" in (project.root / "fix.patch").read_text()
