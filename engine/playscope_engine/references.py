@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jinja2
-from jinja2 import nodes
+from jinja2 import meta, nodes
 from jinja2.parser import Parser
 
 from playscope_engine.commands import CommandError
@@ -145,6 +145,14 @@ def _looked_up_variable(call: nodes.Call) -> str | None:
         if is_lookup and len(words) == 2 and words[0] in ("vars", "ansible.builtin.vars")
         else None
     )
+
+
+def included_templates(template: str) -> list[str]:
+    """The files that it includes, imports or extends by a fixed name."""
+    try:
+        return [name for name in meta.find_referenced_templates(_ENVIRONMENT.parse(template)) if name]
+    except (jinja2.TemplateSyntaxError, RecursionError):
+        return []
 
 
 def check_expression(text: str) -> str:

@@ -114,8 +114,7 @@ class Tally:
             for one in record.winners
             if one.key != layer.key
         }
-        rules = dict.fromkeys(reasons.because(loser, one) for one in first.winners)
-        said = list(rules)[:3]
+        said = [reasons.because(loser, next(iter(first.winners)))]
         if any(record.needs_extra_vars for *_, record in uses):
             said.append("This holds only while that -e is given: without it, this definition can win.")
         by = [_definition(name, one) for one in list(winners.values())[:MAX_WINNERS]]

@@ -118,13 +118,20 @@ class Stack:
         """Highest first. A layer that Ansible merges twice stands at its higher place."""
         by_id: dict[str, ShownLayer] = {}
         id_of_key: dict[str, str] = {}
-        written: set[Any] = set()
+        # For each name that a task has written: the id of the layer that has the latest value.
+        written: dict[Any, str] = {}
         for layer in self.layers:
             names = list(layer.data)
             if layer.level in ("set-fact", "register") and not layer.pushed:
-                # These are grouped by file, not by time, so an overwritten value would seem to win.
-                names = [name for name in names if name not in written or self.is_popped(layer, (name,))]
-                written.update(name for name in names if not self.is_popped(layer, (name,)))
+                # These are grouped by file, not by time: above the latest, an older value would seem to win.
+                ids = list(by_id)
+                below = ids[ids.index(layer.id) + 1 :] if layer.id in by_id else []
+                names = [
+                    one for one in names if written.get(one) not in below or self.is_popped(layer, (one,))
+                ]
+                for name in names:
+                    if not self.is_popped(layer, (name,)):
+                        written.setdefault(name, layer.id)
             elif layer.level == "magic":
                 names = [name for name in names if self.winners.get(name) is layer]
             if not names and not layer.pushed:

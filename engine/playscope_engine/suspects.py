@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from playscope_engine import paths
+from playscope_engine.commands import CommandError
 from playscope_engine.paths import Path
 from playscope_engine.protocol import Json
-from playscope_engine.references import Reference, as_template, references
+from playscope_engine.references import Reference, as_template, included_templates, references
 from playscope_engine.scope import Scope
+from playscope_engine.sources import shown_path
 from playscope_engine.tasks import Status, TaskDetails, message_of
 from playscope_engine.why import Why, settled_references
 
 MAX_VARIABLES = 200
+MAX_TEMPLATES = 50
 # These see the task's own result.
 _AFTER_THE_RESULT = ("failed_when", "changed_when", "until")
 _CONNECTION_VARIABLES = ("ansible_host", "ansible_port", "ansible_user", "ansible_connection")
@@ -63,7 +68,9 @@ def variables_used(
         if used_in and used_in not in use.used_in:
             use.used_in.append(used_in)
 
-    for used_in, reference in _references(before, details, template, status):
+    for used_in, reference in _references(
+        before, details, _templates(why, before, details, template), status
+    ):
         note(reference, used_in, after if used_in in _AFTER_THE_RESULT else before)
     condition = false_condition(data, details)
     for reference in _named_in(before, [as_template(condition)] if condition else []):
@@ -89,6 +96,21 @@ def variables_used(
     return [row for _, row in sorted(rows, key=lambda ranked: ranked[0])]
 
 
+def _templates(why: Why, scope: Scope, details: TaskDetails, template: str | None) -> dict[str, str]:
+    """The text of the task's template, and by name that of each file which it includes."""
+    texts = {"template": template} if template else {}
+    folders = [*scope.variables.get("ansible_search_path", ()), os.path.dirname(details.template_file or "")]
+    pending = included_templates(template or "")
+    while pending and len(texts) < MAX_TEMPLATES:
+        name = pending.pop(0)
+        for file in (os.path.join(folder, below, name) for folder in folders for below in ("templates", "")):
+            with contextlib.suppress(CommandError):
+                if name not in texts:
+                    texts[name] = why.target.source(shown_path(file)).text
+                    pending += included_templates(texts[name])
+    return texts
+
+
 def _named_in(scope: Scope, templates: Iterable[str]) -> Iterator[Reference]:
     """`ports[env]` names `ports.prod` and `env`."""
     for template in templates:
@@ -99,17 +121,17 @@ def _named_in(scope: Scope, templates: Iterable[str]) -> Iterator[Reference]:
 
 
 def _references(
-    scope: Scope, details: TaskDetails, template: str | None, status: Status | None
+    scope: Scope, details: TaskDetails, templates: Mapping[str, str], status: Status | None
 ) -> Iterator[tuple[str, Reference]]:
     for keyword, texts in details.keywords.items():
         yield from ((keyword, reference) for reference in _named_in(scope, texts))
     yield from (("args", reference) for reference in _named_in(scope, scope.templates_in(details.args)))
-    for reference in _named_in(scope, [template] if template else []):
-        if (
-            not re.match("template_|ansible_managed$", str(reference.path[0]))
-            or reference.path[0] in scope.variables
-        ):
-            yield f"template line {reference.line}", reference
+    for file, text in templates.items():
+        for reference in _named_in(scope, [text]):
+            name = str(reference.path[0])
+            # The template action adds these itself.
+            if name in scope.variables or not re.match("template_|ansible_managed$", name):
+                yield f"{file} line {reference.line}", reference
     for name in _CONNECTION_VARIABLES if status == "unreachable" else ():
         if name in scope.variables:
             yield "connection", Reference((name,), False, 0)

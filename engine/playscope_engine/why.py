@@ -23,7 +23,7 @@ MAX_USE_DEPTH = 30
 
 class Why:
     def __init__(self, target: Target, secrets: Secrets, encoder: Encoder) -> None:
-        self._target = target
+        self.target = target
         self._secrets = secrets
         self._encoder = encoder
         self._uses_left = MAX_USES
@@ -34,9 +34,9 @@ class Why:
         scope, path = self._follow_hostvars(scope, path)
         answer, resolution = self._summary(scope, path)
         answer["name"] = self._encoder.text(name)
-        notes = [*scope.stack.notes, *self._target.notes(scope.host, path)]
+        notes = [*scope.stack.notes, *self.target.notes(scope.host, path)]
         if not answer["defined"]:
-            survey = self._target.survey(scope.host, path)
+            survey = self.target.survey(scope.host, path)
             answer["elsewhere"] = [self._with_safe_text(entry) for entry in survey.elsewhere]
             answer["writers"] = [self._with_safe_text(entry) for entry in survey.writers]
             notes += survey.notes
@@ -66,8 +66,8 @@ class Why:
         return entry | texts
 
     def _follow_hostvars(self, scope: Scope, path: Path) -> tuple[Scope, Path]:
-        if path[0] == "hostvars" and len(path) > 2 and self._target.has_host(str(path[1])):
-            return self._target.hostvars_scope(str(path[1])), path[2:]
+        if path[0] == "hostvars" and len(path) > 2 and self.target.has_host(str(path[1])):
+            return self.target.hostvars_scope(str(path[1])), path[2:]
         return scope, path
 
     def _summary(self, scope: Scope, path: Path) -> tuple[Json, Resolution]:

@@ -126,12 +126,9 @@ class _Contests:
         for visit in walk.visits:
             for writer in writers_at(visit, None, hooks.files, self._manager):
                 self._included_files.update([real_path(writer.loads.file or "")] if writer.loads else [])
-        guessed = {id(visit.guessed_at) for visit in walk.visits}
-        for visit in dict.fromkeys([*walk.unknown, *walk.templated]):
-            if isinstance(visit.task, IncludeRole) or (
-                visit in walk.unknown and id(visit.task) not in guessed
-            ):
-                self._open_ends += self._heights(visit, hosts)
+        any_role = (visit for visit in walk.templated if isinstance(visit.task, IncludeRole))
+        for visit in dict.fromkeys([*walk.unknown, *any_role]):
+            self._open_ends += self._heights(visit, hosts)
 
     def _heights(self, visit: Visit, hosts: list[Any]) -> Iterator[dict[Any, int]]:
         of_task = self._layers(visit.play, None, visit.task)

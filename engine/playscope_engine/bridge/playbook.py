@@ -205,7 +205,9 @@ class PlaybookOrigins:
         if applied and not (isinstance(written, Mapping) and written.get("block")):
             # The block that `apply` makes is built from a copy, which has lost its place in the file.
             return self._files.inline_layer(level, parent._ds, (*applied, "vars"), holder.vars, "apply")
-        layer = self._files.inline_layer(level, written, prefix, holder.vars, holder.name or None)
+        # As written, since Ansible templates a task's name in place.
+        name = written.get("name") if isinstance(written, Mapping) else None
+        layer = self._files.inline_layer(level, written, prefix, holder.vars, name and str(name))
         # The item of an include's loop is among its vars, and stands nowhere but in the include.
         start = layer.place.start
         return replace(layer, place=replace(layer.place, fallback=start and start[0]))

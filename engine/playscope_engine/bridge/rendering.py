@@ -89,6 +89,7 @@ class _Trail:
         self._own: dict[str, Any] | None = None
         self._lines: dict[_Line, None] = {}
         self._last: _Line | None = None
+        self._put_out_undefined: _Line | None = None
 
     def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if not frame.f_globals.get("debug_info"):
@@ -99,6 +100,9 @@ class _Trail:
     def _on_line(self, frame: FrameType, event: str, argument: object) -> Any:
         if event == "line" and (line := self._line_of(frame, frame.f_lineno)):
             self._lines[line], self._last = None, line
+        elif event == "return" and isinstance(argument, jinja2.StrictUndefined):
+            # A template is a generator, and this is what it yields.
+            self._put_out_undefined = self._put_out_undefined or self._line_of(frame, frame.f_lineno)
         return self._on_line
 
     def _file_of(self, frame: FrameType) -> str | None:
@@ -126,6 +130,8 @@ class _Trail:
                     if cause.name and cause.filename
                     else (self._file, cause.lineno + self._skipped)
                 )
+        if self._put_out_undefined:
+            return self._put_out_undefined
         quoted = set(re.findall(r"'(\w+)'", str(problem))[-1:]) if problem.undefined else set()
         suspects = [line for line in self._lines if self._is_suspect(line, scope, text, quoted)]
         if self._last in suspects[:1] or not suspects:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import os
 from collections.abc import Iterable, Mapping
@@ -53,7 +54,7 @@ class Walk:
         self._play = play.copy()
         self.visits: list[Visit] = []
         self.varies_by_host = False
-        # Includes that could not be loaded, and those whose target is a template.
+        # Includes that could be neither loaded nor guessed at, and those whose target is a template.
         self.unknown: list[Visit] = []
         self.templated: list[Visit] = []
         # Each role that is made public under a condition, with its include.
@@ -77,7 +78,7 @@ class Walk:
             blocks = [] if target in open_targets else self._load(included)
             complete &= guessed or blocks is not None
             loaded.append((target, blocks or [], visit.task if guessed else visit.guessed_at))
-        if not complete:
+        if not complete and not any(guessed for _, guessed in targets.values()):
             self.unknown.append(visit)
         for target, blocks, guessed_at in loaded:
             self._walk(blocks, (*open_targets, target), guessed_at)
@@ -146,7 +147,8 @@ class Walk:
         return None
 
     def _load(self, included: Any) -> list[Any] | None:
-        with foresight.attempt():
+        # A file that a run never loads may hold anything, and Ansible fails on that in many ways.
+        with foresight.attempt(), contextlib.suppress(Exception):
             task = StrategyBase._copy_included_file(None, included)
             if included._is_role:
                 play = copy.copy(self._play)

@@ -85,8 +85,15 @@ def test_includes_imports_and_extra_vars(make_project):
         "roles/opt/tasks/main.yml": "[]",
         "roles/opt/tasks/probe.yml": probe("at-role"),
         "roles/never/vars/main.yml": "x: never\n",
-        "sub/outer.yml": "- include_tasks:\n    file: inner.yml\n    apply:\n      vars:\n        d: applied\n"
-        "  vars:\n    x: inner\n",
+        "sub/outer.yml": """
+            - include_tasks:
+                file: inner.yml
+                apply:
+                  vars:
+                    d: applied
+              vars:
+                x: inner
+        """,
         "sub/inner.yml": probe("at-inner"),
         "sub/web1.yml": probe("at-named"),
         "sub/imported.yml": probe("at-imported"),
@@ -168,7 +175,10 @@ def test_what_tasks_write(make_project):
         """,
     }
     commands = ["why x", "why y", "why inner.d.one", "why several.x"]
-    *_, x, y, inner, several = make_project(files).debug("break probe", "continue", *commands).answers
+    *_, tree, x, y, inner, several = (
+        make_project(files).debug("break probe", "c", "layers", *commands).answers
+    )
+    assert [one["level"] for one in tree["layers"] if "y" in one["names"]] == ["register", "set-fact"]
     level = "include-vars vars"
     assert_chain(x, f"{level}/more/c.yml:3", f"{level}/more/b.yml:2 | later", f"{level}/a.yml:1 | later")
     assert_chain(y, "register site.yml:9", "set-fact site.yml:8 | the later write")

@@ -7,7 +7,13 @@ from support.explaining import ask, place, places
 PROJECT = {
     "hosts.ini": "[web]\nweb[1:2] fine_range=1\n[db]\ndb1\n[idle]\nspare\n",
     "group_vars/all.yml": "dead_default: 1\nfine_idle: 1\ndead_map: {a: 1}\n",
-    "group_vars/web.yml": "dead_group: 1\nfine_idle: 2\nfine_hostvars: 1\nfine_by_fact: 1\nfine_other_play: 1\n",
+    "group_vars/web.yml": """
+        dead_group: 1
+        fine_idle: 2
+        fine_hostvars: 1
+        fine_by_fact: 1
+        fine_other_play: 1
+    """,
     "group_vars/db.yml": "fine_idle: 2\n",
     "host_vars/web1.yml": "fine_some_hosts: 1\nfine_range: 2\n",
     "roles/app/defaults/main.yml": """

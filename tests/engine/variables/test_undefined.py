@@ -88,12 +88,14 @@ def test_templates_are_followed_to_the_cause(make_project):
         """,
         "group_vars/web.yml": "app:\n  db: {port: 1}\n  users:\n    - name: only\n",
         "host_vars/db1.yml": "own: theirs\n",
+        "templates/page.j2": "{{ env }}\n{% include 'part.j2' %}\n",
+        "templates/part.j2": "fine\n{{ ports[env] }}\n",
         "site.yml": """
             - hosts: web1
               gather_facts: false
               tasks:
                 - {name: skipped, debug: {}, when: [env is defined, app.db.port > 1024]}
-                - {name: fails, debug: {msg: "{{ env }} {{ ports[env] }}"}}
+                - {name: fails, template: {src: page.j2, dest: out/page}}
         """,
     }
     project = make_project(files)
@@ -126,6 +128,7 @@ def test_templates_are_followed_to_the_cause(make_project):
     assert place(got["why app.users[1]"]["hidden_by"]) == "group_vars/web.yml:1"
 
     skipped, failed = got["explain"], got["explain "]
+    assert failed["variables"][0]["used_in"] == ["part.j2 line 2"]
     assert skipped["condition"] == "app.db.port > 1024"
     assert (skipped["variables"][0]["value"], place(skipped["variables"][0])) == (1, "group_vars/web.yml:2")
     assert [(one["name"], one["defined"]) for one in failed["variables"]] == [

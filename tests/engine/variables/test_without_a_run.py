@@ -10,7 +10,10 @@ PROJECT = {
         url: "http://{{ ansible_fqdn }}:{{ port }}"
         made: "{{ lookup('pipe', 'touch out/lookup') }}"
     """,
-    "roles/pkg/tasks/main.yml": '- include_tasks: "{{ ansible_os_family }}.yml"\n',
+    "roles/pkg/tasks/main.yml": """
+        - include_tasks: "{{ ansible_os_family }}.yml"
+        - include_tasks: "{{ unknown }}/more.yml"
+    """,
     "roles/pkg/tasks/Debian.yml": "- {name: apt, debug: {}, vars: {port: 1}}\n",
     "site.yml": """
         - name: Web
@@ -80,7 +83,7 @@ def test_it_says_what_only_a_run_can_know_and_leaves_no_trace(make_project, tmp_
     files = {
         "ansible.cfg": config,
         "agent": "#!/bin/sh\ntouch out/agent\n",
-        "filter_plugins/f.py": "FilterModule = 0",
+        "filter_plugins/f.py": "class FilterModule:\n    filters = dict\n",
     }
     project = make_project({**PROJECT, **files}, {"HOME": str(tmp_path / "home")})
     (tmp_path / "home").mkdir()
@@ -121,7 +124,7 @@ def test_it_says_what_only_a_run_can_know_and_leaves_no_trace(make_project, tmp_
     assert "set_fact at site.yml:7" in notes(got["why  port"])
     assert "2 tasks match" in notes(got["why  port"])
     assert "loop's items" in notes(got["why item"])
-    assert "included at roles/pkg/tasks/main.yml:1" in notes(got["why nope"])
+    assert "included at roles/pkg/tasks/main.yml:2" in notes(got["why nope"])
 
 
 def test_wrong_names_get_one_line_with_near_names(make_project):
@@ -130,7 +133,7 @@ def test_wrong_names_get_one_line_with_near_names(make_project):
     errors = [answer.get("error") for answer in inspect(project, *wrong, "select Serve*")]
     assert errors == [
         "no host named 'web3'; did you mean web2 or web1?",
-        "no task named 'Chek'; did you mean Check? (not read: what roles/pkg/tasks/main.yml:1 includes)",
+        "no task named 'Chek'; did you mean Check? (not read: what roles/pkg/tasks/main.yml:2 includes)",
         "there is no play 4: they go from 1 to 3",
         "there is no task 9: play 1 has 4 tasks",
         None,
