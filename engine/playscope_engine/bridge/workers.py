@@ -10,6 +10,7 @@ import subprocess
 from dataclasses import dataclass, field
 from typing import Any
 
+import jinja2
 from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
 
@@ -56,6 +57,8 @@ _parts: list[Any] = []
 
 
 def install() -> None:
+    # Unless the controller has met a template, every worker would compile Jinja's patterns anew.
+    jinja2.Environment(trim_blocks=True).parse("")
     around(TaskExecutor, "run")(_run)
     around(TaskExecutor, "_execute")(_execute)
     around(TaskExecutor, "_get_loop_items")(_get_loop_items)
