@@ -1,8 +1,8 @@
 """The plain prompt and Ansible's own prompts, on a real terminal."""
 
 import os
-import termios
-import tty
+import re
+from pathlib import Path
 
 import psutil
 import pytest
@@ -48,16 +48,13 @@ def project(make_project):
 
 
 def pause_is_reading(terminal):
-    """A pause shows its prompt first. Only then does it leave line mode, and drop the keys typed so far."""
+    """A pause shows its prompt, then drops the keys typed so far, and only then reads without blocking."""
     (runner,) = psutil.Process(terminal.child.pid).children()
-    descriptor = os.open(runner.terminal(), os.O_RDONLY | os.O_NOCTTY)
-    try:
-        line_mode = termios.tcgetattr(descriptor)[tty.LFLAG] & termios.ICANON
-    finally:
-        os.close(descriptor)
-    return not line_mode and runner.status() == psutil.STATUS_SLEEPING
+    flags = re.search(r"flags:\s*(\d+)", Path(f"/proc/{runner.pid}/fdinfo/0").read_text())[1]
+    return int(flags, 8) & os.O_NONBLOCK
 
 
+@pytest.mark.skipif(not Path("/proc/self/fdinfo").exists(), reason="needs Linux's /proc")
 @pytest.mark.parametrize("mode", ["--plain --continue", "--no-stop"])
 def test_ansibles_prompts_are_asked_and_hidden_where_it_hides_them(project, mode):
     project.write({"site.yml": ASKING, "vaulted.yml": "number: 7\n"})
