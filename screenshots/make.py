@@ -21,7 +21,7 @@ SIZE = (124, 34)
 
 
 def save(user: User, name: str, title: str) -> None:
-    svg = user.app.export_screenshot(title=title, simplify=True)
+    svg = user.app.export_screenshot(title=title)
     # The exporter numbers its styles by a hash, which would make every remake a change of every line.
     (HERE / f"{name}.svg").write_text(re.sub(r"terminal-\d+-", "terminal-", svg), encoding="utf-8")
     print(f"screenshots/{name}.svg")
@@ -55,13 +55,11 @@ async def demo(folder: Path) -> None:
 
 async def lesson() -> None:
     async with open_course(size=SIZE) as student:
-        await student.press("enter")
+        await student.press("down", "enter")
         await student.reach("predict")
-        await student.press(*"8080", "enter")
+        await student.press(*"ntp.berlin", "enter")
         await student.reach("passed")
-        await student.press("enter")
-        await student.reach("try", 1)
-        save(student, "lesson", "playscope learn: test the rule on a real run")
+        save(student, "lesson", "playscope learn: predict, then see the layers")
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The TUI without a terminal, on a real engine."""
 
 import asyncio
-import os
 import shlex
 import time
 from contextlib import asynccontextmanager
@@ -11,9 +10,8 @@ from textual import events
 from playscope.app import PlayscopeApp
 from playscope.launch import launch
 from playscope_engine.protocol import Start
+from support.processes import PATIENCE
 from support.project import ARGS, PYTHON
-
-PATIENCE = int(os.environ.get("PLAYSCOPE_TEST_PATIENCE", 90))
 
 
 class User:

@@ -124,7 +124,9 @@ async def test_the_tree_by_key_and_by_mouse(demo):
         await user.click("web3")
         assert "› host web3" in user.echo and "Layers · web3" in user.text
         await user.press("k", "d")
-        assert "› diff web3 web2" in user.pane("console") and "app_port 8083 8082" in user.pane("console")
+        assert "› diff web3 web2" in user.pane("console") and "app_port web3 8083 web2 8082" in user.pane(
+            "console"
+        )
 
 
 async def test_console_source_and_palette(demo, tmp_path):

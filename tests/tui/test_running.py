@@ -76,8 +76,9 @@ async def test_prompts_and_secrets(make_project):
             await user.until(lambda q=question: q in user.text and "Ansible asks" in user.text)
             await user.press(*answer)
             assert (answer in user.text) == shows
-            await user.press("enter")
-        await user.see("STOPPED")
+            # A key between two questions is no command: it could be a password, typed early.
+            await user.press("enter", *"c" * (question == "Vault password"))
+        await user.see("before the first task")
         assert 'from_vault = "********" wins' in user.rows("layers")
 
         await user.type("set ansible_password=typed-words")
@@ -92,6 +93,8 @@ async def test_prompts_and_secrets(make_project):
             assert secret not in user.text + record
         await user.press("*")
         assert "secrets shown" in user.lines[0] and 'from_vault = "vaulted-words" wins' in user.rows("layers")
+        await user.type("eval from_vault")
+        assert "vaulted-words" in user.pane("console")
         await user.press("*")
         assert "vaulted-words" not in user.text
 
@@ -127,15 +130,15 @@ async def test_results_explain_themselves(make_project):
         await user.press("j", "enter")
         assert 'greeting = "hello"' in user.rows("why") and "site.yml:3" in user.pane("why")
         await user.run("I")
-        await user.run("c")
+        await user.run("c", "r")
+        assert "typed before you could see the note" in user.echo and user.state.stop["reason"] == "failed"
+        assert user.lines[2].startswith(" Note: What this attempt did on")
         await user.press("z")
         why = user.pane("why")
         assert "web1, web2 failed" in why and "web is broken" in why and "via connection=local" in why
         assert "Failed with another message: 1 host" in why
         await user.press("G", "enter")
         assert user.state.host == "db1" and "db1 failed" in user.rows("why")[0]
-        for note in user.state.stop["notes"]:
-            assert f"Note: {note}"[:70] in user.text
 
 
 async def test_a_project_that_does_not_load_shows_ansibles_message(make_project):

@@ -60,7 +60,7 @@ def test_the_job_by_keys_alone_in_tmux(demo, tmux):
     # In one write, so that Escape and `r` arrive together.
     tmux("send-keys", ":", "pop group_vars/web.yml", "Enter", "Escape", "r", "c", "q")
     shown = tmux.see("CODE=")
-    assert "CODE=0" in shown and re.search(r"PLAY RECAP.*\n.*\nweb1 +: ok=5 ", shown)
+    assert "CODE=0" in shown and re.search(r"(?s)PLAY RECAP.*\nweb1 +: ok=5 ", shown)
     assert tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag}") == "0 1 0\n"
 
 

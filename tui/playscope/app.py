@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import gc
+import os
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -36,7 +38,8 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [("ctrl+q", "quit")]
 
     def __init__(self, client: Client | None = None, config_file: Path | None = None) -> None:
-        super().__init__()
+        # Without this, Textual answers NO_COLOR with shades of grey.
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.client = client
         self.debugger: DebuggerScreen | None = None
         self.ended_by: int | None = None
@@ -97,6 +100,8 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
 def run_tui(client: Client) -> int:
     """Run the debugger, then print what must stay readable. Returns the exit code."""
     app = PlayscopeApp(client)
+    # Textual's modules live as long as we do, so the collector need not walk them again and again.
+    gc.freeze()
     app.run()
     code = client.close()
     if app.debugger:

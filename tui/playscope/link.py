@@ -21,7 +21,7 @@ from playscope_engine.protocol import Json
 # The characters of one value that an answer may bring.
 VALUE_LIMIT = 20_000
 # Repainting takes CPU from the run, so what only reports progress is shown this often.
-BATCH_SECONDS = 0.5
+BATCH_SECONDS = 1.0
 # A command typed this soon after resuming is meant for the next stop.
 _TYPE_AHEAD_SECONDS = 1.5
 _BATCHED = frozenset({"output", "started", "finished", "progress", "play"})
@@ -39,7 +39,7 @@ class Listener(Protocol):
 class _Typed:
     line: str
     command: Command | None
-    moves: int
+    at: float
     ahead: bool
 
 
@@ -57,7 +57,7 @@ class Link:
         self.state = RunState(client.start)
         # The command that the engine is working on.
         self.unanswered: Command | None = None
-        self.asked_at = 0.0
+        self._asked_at = 0.0
         self._listener = listener
         self._typed: deque[_Typed] = deque()
         self._sending = False
@@ -71,6 +71,11 @@ class Link:
     @property
     def typed_ahead(self) -> list[str]:
         return [typed.command.name for typed in self._typed if typed.command]
+
+    @property
+    def waited(self) -> float:
+        """For how many seconds the user's command has been unanswered."""
+        return time.monotonic() - self._asked_at if self.unanswered else 0.0
 
     @property
     def idle(self) -> bool:
@@ -119,21 +124,27 @@ class Link:
     async def view(self, view: str, /, **fields: object) -> Json:
         return await self._answer(self.client.view(view, **fields))
 
-    def submit(self, line: str) -> None:
+    def submit(self, line: str, typed_at: float | None = None) -> None:
         """Run a user's command, after those typed before it."""
         command = command_of(line)
         if command and command.name in ("pause", "cancel", "quit") and self.state.moving:
             self._typed.clear()
             self.spawn(self._send(line, command))
         else:
-            soon = time.monotonic() - self.state.resumed_at < _TYPE_AHEAD_SECONDS
+            typed_at = typed_at or time.monotonic()
+            soon = typed_at - self.state.resumed_at < _TYPE_AHEAD_SECONDS
             ahead = soon or self._sending or bool(self._typed)
-            self._typed.append(_Typed(line, command, self.state.moves, ahead))
+            self._typed.append(_Typed(line, command, typed_at, ahead))
             self._send_next()
         self._listener.queue_changed()
 
-    def interrupt(self) -> None:
+    def drop_typed_ahead(self) -> bool:
+        dropped = bool(self._typed)
         self._typed.clear()
+        return dropped
+
+    def interrupt(self) -> None:
+        self.drop_typed_ahead()
         self.client.interrupt()
 
     def _send_next(self) -> None:
@@ -145,7 +156,7 @@ class Link:
             error = f"not run: it was typed before you could see {unseen}"
             self._listener.command_answered(typed.line, "", {"ok": False, "error": error})
             return
-        self._sending, self.unanswered, self.asked_at = True, typed.command, time.monotonic()
+        self._sending, self.unanswered, self._asked_at = True, typed.command, time.monotonic()
         self.spawn(self._send_in_turn(typed))
 
     def _must_wait(self, typed: _Typed) -> bool:
@@ -159,7 +170,7 @@ class Link:
 
     def _unseen_danger(self, typed: _Typed) -> str | None:
         state = self.state
-        if typed.command is None or typed.moves == state.moves or not state.live:
+        if typed.command is None or typed.at > state.stopped_at or not state.live:
             return None
         if typed.command.name in _ACCEPTING and state.failing:
             return "this failure"

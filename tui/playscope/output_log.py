@@ -30,7 +30,7 @@ class OutputLog:
         # Dropping in batches keeps the cost of a line constant.
         if len(self.lines) > MAX_LINES * 1.1:
             self.dropped += len(self.lines) - MAX_LINES
-            del self.lines[:-MAX_LINES]
+            self.lines = self.lines[-MAX_LINES:]
 
     def end_line(self) -> None:
         line = self._partial.rstrip("\r")

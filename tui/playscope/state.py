@@ -28,7 +28,7 @@ class RunState:
         self.phase: Phase = "starting"
         # Counts stops and exits, so that "has anything happened since?" is one comparison.
         self.moves = 0
-        self.resumed_at = time.monotonic()
+        self.resumed_at = self.stopped_at = time.monotonic()
         self.stop: Json = {}
         self.exit: Json | None = None
         self.closed = False
@@ -146,6 +146,7 @@ class RunState:
     def _stop(self, stop: Json) -> None:
         self.phase, self.stop, self.task, self.exit = stop["when"], stop, stop, None
         self.moves += 1
+        self.stopped_at = time.monotonic()
         self.playbook, self.play = stop.get("playbook") or "", stop.get("play") or ""
         self.host, self.item = stop["host"], stop.get("item")
         statuses = stop.get("statuses") or {}

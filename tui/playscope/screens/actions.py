@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -38,7 +37,7 @@ class Actions(CursorActions):
         else:
             self._run(ACTION_NAMED[name].command or name)
 
-    def enter(self) -> None:
+    def _do_enter(self) -> None:
         target = self.target
         if target.command:
             self._run(target.command)
@@ -55,8 +54,7 @@ class Actions(CursorActions):
 
     def _do_pause(self) -> None:
         link, state = self._link, self._state
-        slow = link.unanswered is not None and time.monotonic() - link.asked_at > 0.2
-        if state.live and state.moving and not slow:
+        if state.live and state.moving and link.waited < 0.4:
             self._run("pause")
         elif not link.idle:
             link.interrupt()

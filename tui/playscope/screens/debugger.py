@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from rich.text import Text
@@ -13,7 +14,7 @@ from textual.widgets import Input, Static
 
 from playscope.client import Client
 from playscope.keyboard import KeyScreen
-from playscope.keys import ACTION_NAMED, Keymap
+from playscope.keys import Keymap
 from playscope.link import Link, command_of
 from playscope.screens.actions import Actions
 from playscope.screens.dialogs import PromptDialog, QuitDialog
@@ -71,6 +72,8 @@ class DebuggerScreen(KeyScreen[None]):
         self._crumbs, self._situation, self._footer = Bar("crumbs"), Bar("situation"), KeyBar("footer")
         self._notes = Static(id="notes")
         self._noted: list[str] = []
+        # When the key in hand was pressed, which may be a while ago.
+        self._key_time: float | None = None
 
     def extra_pane(self) -> Widget | None:
         """Hook: one more pane, in view at every size with at least `EXTRA_ROWS` rows where there is room."""
@@ -92,12 +95,12 @@ class DebuggerScreen(KeyScreen[None]):
         if command and command.name == "quit":
             self.request_quit()
         else:
-            self.link.submit(line)
+            self.link.submit(line, self._key_time)
 
     def request_quit(self) -> None:
         """Hook: `q`. Asks first while the run is live."""
         if not self.state.live:
-            self._follower.leave_when_done()
+            self._follower.end_run()
             return
         dialog = QuitDialog(self._follower.end_run)
         self.app.push_screen(dialog)
@@ -112,15 +115,7 @@ class DebuggerScreen(KeyScreen[None]):
                 if self.console.filtering
                 else [("enter", "Enter", "run"), *completing]
             )
-        target, mode = self._actions.target, self.state.mode
-        running = status.run_actions(self.state)
-        names = [*running[:2], *target.actions[:4], *running[2:], "filter", *target.actions[4:]]
-        words = {"pop": "restore"} if target.state == "popped" else {}
-        return [
-            (name, self.keys.label(name), words.get(name, name))
-            for name in names
-            if ACTION_NAMED[name].works_in(mode) and self.keys.label(name)
-        ]
+        return status.offered_keys(self.state, self._actions.target, self.keys)
 
     def footer_ends(self) -> list[FooterKey]:
         """Hook: the keys on the footer's right, which always show."""
@@ -214,15 +209,23 @@ class DebuggerScreen(KeyScreen[None]):
         if prompt is None or prompt["seconds"] is not None:
             self.tell("Ansible is not asking anything.")
         else:
-            self.app.push_screen(PromptDialog(prompt, self._answer_prompt, self.request_quit))
+            self.app.push_screen(
+                PromptDialog(prompt, partial(self._answer_prompt, prompt), self.request_quit)
+            )
 
-    def _answer_prompt(self, text: str) -> None:
-        self.link.client.type(f"{text}\n")
+    def _answer_prompt(self, prompt: Json, text: str) -> None:
+        # An answer to a question that is over would wait in the terminal for the next one.
+        if prompt is self.state.prompt:
+            self.link.client.type(f"{text}\n")
 
     def offer(self, event: events.Key | events.Paste) -> bool:
         # The next key is meant for the screen as this one leaves it, so it waits for the answers.
-        with self.link.watching_work(self.hold_keys):
-            return super().offer(event)
+        self._key_time = event.time
+        try:
+            with self.link.watching_work(self.hold_keys):
+                return super().offer(event)
+        finally:
+            self._key_time = None
 
     def take_key(self, key: str) -> bool:
         if self.typing:
@@ -238,7 +241,7 @@ class DebuggerScreen(KeyScreen[None]):
             return False
         taken = pane.take_key(key)
         if not taken and key in ("enter", "space"):
-            self._actions.enter()
+            self._actions.perform("enter")
             return True
         return taken
 

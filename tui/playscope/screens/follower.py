@@ -15,6 +15,7 @@ from playscope.screens.ladder import Ladder
 from playscope.screens.overlay import Overlay
 from playscope.text import label
 from playscope.widgets.document import Paragraph, paragraphs_of
+from playscope.widgets.transcript import differences
 from playscope_engine.commands import BY_NAME, parse
 from playscope_engine.protocol import Json
 
@@ -22,8 +23,10 @@ if TYPE_CHECKING:
     from playscope.screens.debugger import DebuggerScreen
 
 # While tasks run, the layers are fetched this often at most, and take at most this share of the time.
-_LIVE_SECONDS = 1.5
+_LIVE_SECONDS = 2.0
 _LIVE_SHARE = 0.02
+_STUCK_SECONDS = 1.5
+_ECHO_ROWS = 3
 _BREAKPOINT_COMMANDS = ("break", "delete", "watch")
 
 
@@ -39,14 +42,12 @@ class Follower:
         self._screen.set_interval(1, self._tick)
 
     def end_run(self) -> None:
-        self._leaving = True
-        if self._screen.state.live:
-            self._screen.link.submit("quit")
-        self.queue_changed()
-
-    def leave_when_done(self) -> None:
-        """Leave once the commands typed before `q` have been answered."""
-        self._leaving = True
+        """Leave once the run is over, and the commands typed before `q` have been answered."""
+        link, self._leaving = self._screen.link, True
+        if link.waited > _STUCK_SECONDS:
+            link.interrupt()
+        if link.state.live:
+            link.submit("quit")
         self.queue_changed()
 
     def queue_changed(self) -> None:
@@ -85,14 +86,25 @@ class Follower:
             case "exit":
                 self._ended()
             case "focus":
+                if not screen.state.secrets_shown:
+                    screen.transcript.drop_revealed()
                 self._refresh()
             case "prompt" if event is screen.state.prompt and event["seconds"] is None:
-                self._close(PromptDialog)
-                screen.ask_prompt()
+                self._prompted()
             case "answered":
                 self._close(PromptDialog)
             case "notice" | "refused":
                 screen.tell(event.get("text") or event["error"], "yellow", keep=True)
+
+    def _prompted(self) -> None:
+        screen = self._screen
+        self._close(PromptDialog)
+        # Keys from just before a question may be its answer, typed early, and not commands at all.
+        if screen.link.drop_typed_ahead():
+            screen.tell("What you typed ahead was dropped, because Ansible asks a question first.", "yellow")
+        # Nor may the rest of a half-typed command become the answer.
+        if not screen.typing:
+            screen.ask_prompt()
 
     def _close(self, kind: type[Overlay[None]]) -> bool:
         top = self._screen.app.screen
@@ -155,14 +167,14 @@ class Follower:
             screen.hosts.invalidate()
         if state.mode in BY_NAME["breakpoints"].modes:
             state.breakpoints = (await screen.link.look("breakpoints")).get("breakpoints", [])
-            screen.source.refresh()
-            screen.tasks.refresh()
+            screen.source.repaint()
+            screen.tasks.repaint()
 
     def _tick(self) -> None:
         screen = self._screen
         if screen.state.moving:
             if screen.state.busy:
-                screen.hosts.refresh()
+                screen.hosts.repaint()
             if self._progressed and time.monotonic() >= self._next_live_look:
                 self._progressed, self._next_live_look = False, float("inf")
                 screen.link.spawn(self._look_while_running())
@@ -188,17 +200,14 @@ class Follower:
         if echo != line:
             screen.console.forget(line)
         asked = Text.assemble(("› ", "bold blue"), (label(echo[:1000]), "bold"))
-        told = describe(name, answer)
-        screen.transcript.add(
-            [Paragraph(asked), *(paragraphs_of(told, bool(answer.get("cut"))) if told else [])]
-        )
+        screen.console.say(asked)
         if answer["ok"] and self._shown_in_its_own_view(line, name, answer):
-            screen.console.say(asked)
-        elif self._fits_the_echo(asked, told):
-            screen.console.say(Text("  ").join([asked, told]))
-        else:
-            screen.console.say(asked)
+            screen.transcript.add([Paragraph(asked)])
+        elif answer.get("differences") and not answer.get("warnings"):
+            screen.transcript.add([Paragraph(asked), *differences(answer)])
             screen.show_pane("console")
+        else:
+            self._show_answer(asked, describe(name, answer), bool(answer.get("cut")))
         if answer.get("resumed") and screen.state.moving:
             screen.why.show_task()
             screen.hosts.invalidate()
@@ -206,10 +215,15 @@ class Follower:
             screen.link.spawn(self._list_hosts_and_breakpoints())
         screen.answered(line, name, answer)
 
-    def _fits_the_echo(self, asked: Text, told: Text) -> bool:
-        lines = Text("  ").join([asked, told]).plain[:2000].split("\n")
-        width = max(20, self._screen.app.size.width - 8)
-        return sum(1 + len(line) // width for line in lines) <= 3
+    def _show_answer(self, asked: Text, told: Text, cut: bool) -> None:
+        """A short answer goes beside the echo, and leaves the panes as they are."""
+        screen = self._screen
+        screen.transcript.add([Paragraph(asked), *(paragraphs_of(told, cut) if told else [])])
+        both, width = Text("  ").join([asked, told]), max(20, screen.app.size.width - 8)
+        if sum(1 + len(line) // width for line in both.plain[:2000].split("\n")) <= _ECHO_ROWS:
+            screen.console.say(both)
+        else:
+            screen.show_pane("console")
 
     def _shown_in_its_own_view(self, line: str, name: str, answer: Json) -> bool:
         screen = self._screen

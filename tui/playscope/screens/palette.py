@@ -25,7 +25,7 @@ class _Entries(Rows, can_focus=False):
     def __init__(self, entries: list[Entry]) -> None:
         super().__init__()
         self.shown = self._all = entries
-        self._names = min(24, max(len(entry.name) for entry in entries))
+        self._names = min(13, max(len(entry.name) for entry in entries))
 
     def search(self, query: str) -> None:
         query = query.casefold().strip()

@@ -39,10 +39,14 @@ class KeyBar(Bar):
             super().__init__()
             self.action = action
 
+    _offered: object = None
     _ends: tuple[tuple[int, str], ...] = ()
 
     def offer(self, first: list[tuple[str, str, str]], last: list[tuple[str, str, str]], width: int) -> None:
         """Each entry is an action, its key and a word. Those of `last` always show; of `first`, what fits."""
+        if self._offered == (first, last, width):
+            return
+        self._offered = (first, last, width)
         right = Text()
         for _, key, word in last:
             right += _entry(key, word)

@@ -101,9 +101,14 @@ class Deck(Guarded, Widget):
 
     def _frame(self, pane: Pane, slot: Slot) -> None:
         name, room = str(pane.id), slot.region.width - 2 * _TITLE_OFFSET
+        framed = (slot, pane.caption, pane.filter)
+        if self._frames.get(name) == framed:
+            return
+        self._frames[name] = framed
         # A frame with no sides has no corner, and leaves no space around its title.
         bare = is_compact(self.app.size)
-        title, ends = Text(" " * bare), []
+        title = Text(" " * bare)
+        ends: list[tuple[int, str]] = []
         for tab in slot.panes:
             title.append("  " if ends else "")
             title.append(f"{self._keys.label(f'show-{tab}')} ", "not bold dim")
@@ -121,9 +126,7 @@ class Deck(Guarded, Widget):
             title.append(f" · {path_end(caption, room - title.cell_len - 3)}", "not bold")
         title.append(" " * bare)
         pane.set_class(bool(subtitle and (pane.NEEDS_CAPTION or pane.filter)), "captioned")
-        if self._frames.get(name) != (title, subtitle):
-            self._frames[name] = (title, subtitle)
-            pane.border_title, pane.border_subtitle = title, subtitle or None
+        pane.border_title, pane.border_subtitle = title, subtitle or None
 
     def on_resize(self) -> None:
         self.settle()

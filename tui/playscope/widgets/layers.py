@@ -108,7 +108,10 @@ class LayersPane(Pane):
             index = places[winner]
             above = min(index - places[winner[0], "layer", None], self._rows_in_view // 2)
             above = index if index < self._rows_in_view // 3 else above
-        elif self._rows and (was := self._rows[self.cursor]).kind != "more":
+        elif not self._rows:
+            index = next((n for n, row in enumerate(rows) if row.layer["level"] != "magic"), 0)
+            above = index
+        elif (was := self._rows[self.cursor]).kind != "more":
             index = places.get(
                 was.path, places.get((was.path[0], "layer", None), 0 if self.filter else index)
             )

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -17,6 +18,14 @@ from playscope.widgets.target import Target
 
 _SIDEWAYS = 16
 _WHEEL = 3
+
+
+class _Look(NamedTuple):
+    text: Text
+    style: str | Style
+    marked: bool
+    thumb: bool
+    shift: int
 
 
 class Rows(Guarded, Widget, can_focus=True):
@@ -40,6 +49,7 @@ class Rows(Guarded, Widget, can_focus=True):
         self._rows_in_view = 10
         self._columns = 78
         self._dragging = False
+        self._painted: dict[int, _Look] = {}
 
     def count(self) -> int:
         raise NotImplementedError
@@ -56,7 +66,7 @@ class Rows(Guarded, Widget, can_focus=True):
 
     def sideways(self, step: int) -> None:
         self.shift = max(0, self.shift + step * _SIDEWAYS)
-        self.refresh()
+        self.repaint()
 
     def marked(self, index: int) -> bool:
         return index == self.cursor
@@ -83,7 +93,7 @@ class Rows(Guarded, Widget, can_focus=True):
 
     def scroll_rows_to(self, top: int) -> None:
         self.top = max(0, min(top, self.count() - self._rows_in_view))
-        self.refresh()
+        self.repaint()
 
     def take_key(self, key: str) -> bool:
         page = max(1, self._rows_in_view - 1)
@@ -115,36 +125,41 @@ class Rows(Guarded, Widget, can_focus=True):
             return self._strip(y)
         return Strip.blank(self.size.width, self.rich_style)
 
+    def repaint(self) -> None:
+        """Paint only the rows that differ from what is on the screen. A run pays for each one."""
+        width = self.size.width
+        for y, painted in self._painted.items():
+            with self.reporting_bugs():
+                if y < self._rows_in_view and painted != self._look(y):
+                    self.refresh(Region(0, y, width, 1))
+
+    def _look(self, y: int) -> _Look:
+        index, count, height = self.top + y, self.count(), self._rows_in_view
+        text = self.draw(index, self._columns) if index < count else Text()
+        length = max(1, height * height // max(1, count))
+        thumb = count > height and 0 <= y - round(self.top / (count - height) * (height - length)) < length
+        return _Look(text, text.style, index < count and self.marked(index), thumb, self.shift)
+
     def _strip(self, y: int) -> Strip:
-        index, width, base = self.top + y, max(1, self.size.width - 2), self.rich_style
-        style, edge, segments = base, " ", []
-        if index < self.count():
-            text = self.draw(index, width).copy()
-            text.truncate(self.shift + width, overflow="ellipsis")
-            segments = list(Segment.apply_style(text.render(self.app.console), self._style_of(text)))
-            if self.marked(index):
-                style = base + self.get_component_rich_style("rows--cursor")
-                edge = "▌" if self.has_focus else " "
-        row = Strip(segments).crop_extend(self.shift, self.shift + width, None).apply_style(style)
-        left = Segment(edge, style + self.get_component_rich_style("rows--edge", partial=True))
-        return Strip([left, *row, self._scrollbar(y, base, style)], width + 2)
-
-    def _style_of(self, text: Text) -> Style:
+        look = self._painted[y] = self._look(y)
+        width, console = max(1, self.size.width - 2), self.app.console
+        base = self.rich_style
+        style = base + self.get_component_rich_style("rows--cursor") if look.marked else base
+        text = look.text.copy()
+        text.truncate(self.shift + width, overflow="ellipsis")
         # `Text.render` leaves out the style of a text that has no spans.
-        return self.app.console.get_style(text.style)
-
-    def _scrollbar(self, y: int, base: Style, row: Style) -> Segment:
-        count, height = self.count(), self._rows_in_view
-        if count > height:
-            length = max(1, height * height // count)
-            start = round(self.top / (count - height) * (height - length))
-            if start <= y < start + length:
-                return Segment("▐", base + self.get_component_rich_style("rows--thumb", partial=True))
-        return Segment(" ", row)
+        row = Strip(Segment.apply_style(text.render(console), style + console.get_style(text.style)))
+        left = right = Segment(" ", style)
+        if look.marked and self.has_focus:
+            left = Segment("▌", style + self.get_component_rich_style("rows--edge", partial=True))
+        if look.thumb:
+            right = Segment("▐", base + self.get_component_rich_style("rows--thumb", partial=True))
+        return Strip([left, *row.crop_extend(self.shift, self.shift + width, style), right], width + 2)
 
     def on_resize(self) -> None:
         if self.size.height:
             self._rows_in_view, self._columns = self.size.height, max(1, self.size.width - 2)
+            self.refresh()
             self.resized()
 
     def on_mouse_scroll_down(self) -> None:

@@ -6,11 +6,12 @@ import time
 
 from rich.text import Text
 
-from playscope.keys import Keymap
+from playscope.keys import ACTION_NAMED, Keymap
 from playscope.link import Link
 from playscope.state import RunState
 from playscope.text import counted, label, some
 from playscope.widgets.marks import duration, path_end
+from playscope.widgets.target import Target
 
 _REASONS = {
     "breakpoint": "a breakpoint",
@@ -44,7 +45,7 @@ def situation(link: Link, keys: Keymap, width: int) -> tuple[Text, Text]:
     """The state with what there is to know of it, and what to do next."""
     state = link.state
     word, colour, detail, advice = _describe(state)
-    if link.unanswered and time.monotonic() - link.asked_at > 0.4:
+    if link.unanswered and link.waited > 0.4:
         word, colour, detail = "WORKING", "blue", f"on {link.unanswered.name}"
         advice = [("pause", "abandons it")]
     elif link.typed_ahead and state.moving and not state.prompt:
@@ -139,8 +140,24 @@ def _ended(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
     return "ENDED", "red" if code else "green", detail, advice
 
 
-def run_actions(state: RunState) -> list[str]:
-    """The footer's keys for this state, the most useful first."""
+def offered_keys(state: RunState, target: Target, keys: Keymap) -> list[tuple[str, str, str]]:
+    """The footer's actions with their keys and words, the most useful first."""
+    running, here = _run_actions(state), [name for name in target.actions if name != "copy"]
+    names = [*running[:2], *here[:4], *running[2:], "filter", *here[4:], "copy"]
+    words = {"pop": "restore"} if target.state == "popped" else {}
+    offered = [
+        (name, keys.label(name), words.get(name, name))
+        for name in names
+        if ACTION_NAMED[name].works_in(state.mode) and keys.label(name)
+    ]
+    # Enter stands in for the action that it does here.
+    if does := target.command.split()[0] if target.command else target.enter:
+        offered = [entry for entry in offered if entry[0] != does]
+        offered.insert(min(2, len(running)) if state.mode != "static" else 0, ("enter", "Enter", does))
+    return offered
+
+
+def _run_actions(state: RunState) -> list[str]:
     if state.prompt and state.prompt["seconds"] is None:
         return ["answer"]
     if state.moving:

@@ -40,6 +40,10 @@ class _Node:
             ]
         return []
 
+    @cached_property
+    def preview(self) -> Text:
+        return value_text(self.value)
+
     def below(self, only_open: bool) -> Iterator[_Node]:
         stack = self.children[::-1]
         while stack:
@@ -92,14 +96,14 @@ class ValueTree(Rows):
             is_diff = node.parent is not None and "\n@@ " in str(node.parent.value)[:500]
             text += next(wording.diff(piece), Text()) if is_diff else Text(piece)
         elif not node.children:
-            text += value_text(node.value)
+            text += node.preview
         else:
             noun = (
                 "key" if isinstance(node.value, dict) else "item" if isinstance(node.value, list) else "line"
             )
             text.append(counted(len(node.children), noun), "dim")
             if not node.is_open:
-                text += Text("  ") + value_text(node.value if noun != "line" else str(node.value)[:width])
+                text += Text("  ") + node.preview
         text.highlight_words([self._query] if self._query else [], "reverse", case_sensitive=False)
         return text
 

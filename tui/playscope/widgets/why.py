@@ -56,6 +56,8 @@ class WhyPane(Pane, Document):
             paragraphs = chain(answer)
         elif self.state.moving:
             return self.say("At the next stop, this lists the variables that the task uses.")
+        elif not self.state.stop.get("task") and self.state.mode == "static":
+            return self.say("Choose a task to list the variables that it uses, or ask why of one in Layers.")
         else:
             paragraphs = await self._about_task()
         self.show(paragraphs, _first_choice(paragraphs) if place else None)

@@ -88,14 +88,12 @@ def chain(answer: Json, indent: str = "") -> list[Paragraph]:
         paragraphs += _definition(name, each, "popped", inner)
     if answer.get("hidden_by"):
         paragraphs += _definition(name, answer["hidden_by"], "hidden by", inner)
-    for key, lead in (("elsewhere", "out of scope"), ("writers", "set by task")):
-        for each in answer.get(key) or []:
-            text = Text.assemble(
-                inner, (f"{lead}  ", "yellow"), label(each.get("task") or each.get("because") or "")
-            )
-            paragraphs.append(
-                Paragraph(text, Target(file=each["file"], line=each["line"], enter="source"), _origin(each))
-            )
+    for each in answer.get("elsewhere") or []:
+        paragraphs += _place("elsewhere", each, each.get("because") or wording.level(each).plain, inner)
+    for each in answer.get("writers") or []:
+        paragraphs += _place("set by", each, f"{each.get('action') or 'the task'}: {each.get('task')}", inner)
+        if each.get("loads"):
+            paragraphs += _place("", each["loads"], "which loads this definition", inner)
     paragraphs += _similar(answer, inner) + _remarks(answer.get("notes") or [], inner)
     for use in answer.get("uses") or []:
         paragraphs += chain(use, inner)
@@ -111,6 +109,12 @@ def _definition(name: str, each: Json, state: str, indent: str) -> list[Paragrap
         Paragraph(text, target, _origin(each)),
         Paragraph(Text(f"{indent}{'':10}{label(reason)}", "dim"), target, hang=0),
     ]
+
+
+def _place(lead: str, each: Json, sentence: str, indent: str) -> list[Paragraph]:
+    target = Target(file=each.get("file"), line=each.get("line"), enter="source")
+    text = Text.assemble(indent, (f"{lead:<9} ", "yellow"), label(sentence))
+    return [Paragraph(text, target, _origin(each), hang=10 * bool(lead))]
 
 
 def _target(name: str, each: Json, state: str, enter: str) -> Target:
