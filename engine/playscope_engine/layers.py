@@ -124,6 +124,9 @@ def fold(steps: Iterable[Step], combine: Combine, data_of: Callable[[Layer], Var
     def value(node: Node) -> Variables:
         if isinstance(node, Layer):
             return data_of(node)
+        if node.deep is False:
+            # In one pass: a host has a layer for every write, and a copy for each would be quadratic.
+            return {name: held for child in node.children for name, held in value(child).items()}
         total: Variables = {}
         for child in node.children:
             total = over(total, value(child), node.deep)

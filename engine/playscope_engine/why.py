@@ -27,6 +27,7 @@ class Why:
         self._secrets = secrets
         self._encoder = encoder
         self._uses_left = MAX_USES
+        self._said: set[str] = set()
 
     def of(self, scope: Scope, path: Path, users: tuple[tuple[str, Path], ...] = ()) -> Json:
         """`users` are the variables whose templates led here."""
@@ -40,6 +41,11 @@ class Why:
             answer["elsewhere"] = [self._with_safe_text(entry) for entry in survey.elsewhere]
             answer["writers"] = [self._with_safe_text(entry) for entry in survey.writers]
             notes += survey.notes
+        if users:
+            # What holds for the whole scope is said once, at the top.
+            notes = [note for note in notes if note not in self._said]
+        else:
+            self._said = set(notes)
         if (scope.host, path) in users:
             return {**answer, "circular": True, "uses": []}
         uses = self._used_paths(scope, path, resolution, "problem" in answer) if answer["defined"] else []

@@ -15,7 +15,7 @@ from playscope_engine.bridge import compat, foresight, survey
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.playbook import lineage
 from playscope_engine.bridge.walk import Visit, Walk
-from playscope_engine.bridge.writers import Writer, writers_at
+from playscope_engine.bridge.writers import Writer, layers_in, writers_at
 from playscope_engine.layers import Layer
 from playscope_engine.levels import GROUP_LEVELS, LEVELS
 from playscope_engine.paths import Path
@@ -100,10 +100,21 @@ class Caveats:
                 )
 
     def _vars_files(self, path: Path) -> Iterator[str]:
-        scope = self._target.scope(self._host)
-        for named in scalars(self._play.play.vars_files if self._play else []):
+        target, play = self._target, self._play.play if self._play else None
+        scope = target.scope(self._host)
+        if play is None:
+            return
+        for named in scalars(play.vars_files):
             if isinstance(named, str) and compat.is_template(named) and foresight.needs_a_run(named, scope):
-                yield f"Only a run can tell which file {str(named)!r} is. It may define {path[0]}."
+                folders = [*play.get_search_path(), target.loader.get_basedir()]
+                places = [
+                    f"{file}:{layer.place.line(path[:1])}"
+                    for file in foresight.files_matching(foresight.as_glob(named, scope), folders, "vars")
+                    for layer in layers_in("vars-files", file, target.hooks.files, target.loader)
+                    if path[0] in layer.data
+                ]
+                if places:
+                    yield f"Only a run can tell which file {str(named)!r} is; {path[0]} is in {some(places)}."
 
     def _includes(self, name: object) -> Iterator[str]:
         earlier = set(self._earlier)

@@ -78,10 +78,12 @@ def matching_hosts(inventory: Any, pattern: list[str] | None, ignore_limits: boo
 
 
 def as_glob(text: str, scope: Scope | None = None) -> str:
-    """A name with a `*` for each expression in it whose value the scope does not have."""
+    """A name with a `*` for each expression in it whose value only a run can know."""
 
     def piece(index: int, part: str) -> str:
-        value = part if index % 2 == 0 else scope and scope.look(compat.trusted(part)).value
+        if index % 2 == 0:
+            return glob.escape(part)
+        value = scope.look(compat.trusted(part)).value if scope and not needs_a_run(part, scope) else None
         return glob.escape(str(value)) if isinstance(value, (str, int)) else "*"
 
     return "".join(piece(*one) for one in enumerate(_EXPRESSION.split(text)))

@@ -14,6 +14,7 @@ PROJECT = {
         - include_tasks: "{{ ansible_os_family }}.yml"
         - include_tasks: "{{ unknown }}/more.yml"
     """,
+    "vars/Linux.yml": "port: 2\n",
     "roles/pkg/tasks/Debian.yml": "- {name: apt, debug: {}, vars: {port: 1}}\n",
     "site.yml": """
         - name: Web
@@ -115,8 +116,9 @@ def test_it_says_what_only_a_run_can_know_and_leaves_no_trace(make_project, tmp_
     assert got["why url"]["problem"]
     assert "Facts are gathered only in a run" in notes(fact)
     assert "set_fact at site.yml:7" in notes(port)
-    assert "{{ ansible_system }}.yml" in notes(port)
-    assert "needs a lookup" in notes(port)
+    assert "port is in vars/Linux.yml:1" in notes(port)
+    assert "needs a lookup" in notes(got["why url"])
+    assert "needs a lookup" not in notes(port)
     assert got["why made"]["deferred"]
     assert (got["why release"]["value"], chain(got["why release"])) == ("1.0", ["vars-prompt site.yml:3"])
     assert "asked for when the play starts" in notes(got["why release"])
