@@ -15,7 +15,7 @@ from playscope_engine.protocol import MASK, Json
 from playscope_engine.references import as_template
 from playscope_engine.scope import Looked, Scope
 from playscope_engine.secrets import MIN_LENGTH, Secrets, is_password_name, scalars
-from playscope_engine.taint import Ingredients, Taint
+from playscope_engine.taint import Ingredients, Taint, expressions_in
 from playscope_engine.values import MAX_DEPTH, Encoder, mapped
 
 _POINTER = re.compile(r"\{\{[^{}'\"]*\}\}").fullmatch
@@ -79,8 +79,12 @@ class Masker:
         found = self._taint.of_template(as_template(expression))
         if not found.secrets:
             return None
-        hides = self._hider(found)
-        return [part for part in scalars(self._scope.look_at(expression).value) if hides(part)]
+        inner = (one for text in self._scope.templates_in(found.open_values) for one in expressions_in(text))
+        forms: list[Any] = []
+        for one in dict.fromkeys([expression, *map(str.strip, inner)]):
+            if (own := self._taint.of_template(as_template(one))).secrets:
+                forms += filter(self._hider(own), scalars(self._scope.look_at(one).value))
+        return forms
 
     def rendered(self, text: str, used: Iterable[Path], render: Callable[[Scope], str]) -> str:
         """A template file's text. A line that changes with the secrets shows only as far as it is safe."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import re
 import shlex
@@ -98,9 +99,9 @@ class Secrets:
 
     def settle(self) -> None:
         while self._pending:
-            pending, self._pending = self._pending, []
-            for find in pending:
-                self.add(find())
+            # Taken one by one, so that a fault loses no others. Ansible prints from two threads.
+            with contextlib.suppress(IndexError):
+                self.add(self._pending.pop()())
 
     def mask(self, text: str) -> str:
         return text if self.shown else self.mask_always(text)

@@ -18,6 +18,10 @@ _NAMES_BY_TEXT = re.compile(r"""['"](?:ansible\.builtin\.)?vars['"]""").search
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
+def expressions_in(template: str) -> list[str]:
+    return re.findall(r"\{\{[-+]?(.*?)[-+]?\}\}", template, re.DOTALL)
+
+
 @dataclass
 class Ingredients:
     """What went into a value."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterator
 from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from playscope_engine.bridge.flights import Flight
 from playscope_engine.bridge.listener import Listener
@@ -14,6 +15,7 @@ from playscope_engine.commands import CommandError
 from playscope_engine.masking import Masker
 from playscope_engine.references import check_expression
 from playscope_engine.secrets import Secrets, scalars
+from playscope_engine.taint import expressions_in
 from playscope_engine.values import Encoder
 
 MAX_ITEMS = 100
@@ -23,6 +25,13 @@ class Disguises(Listener):
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._version = 0
+
+    def play_started(self, target: LiveTarget) -> None:
+        """A private prompt may have given its default, or a hash of what was typed."""
+        play = target.batch.play
+        for prompt in play.vars_prompt or ():
+            if boolean(prompt.get("private", True), strict=False):
+                self._secrets.add(play.vars.get(prompt.get("name")))
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         """Before the task runs, since a loop's items are printed as they end."""
@@ -55,7 +64,7 @@ class Disguises(Listener):
 
 def _expressions(task: Any) -> Iterator[str]:
     texts = [text for text in scalars(task.args) if isinstance(text, str)]
-    found = [one for text in texts for one in re.findall(r"\{\{-?(.*?)-?\}\}", text, re.DOTALL)]
+    found = [one for text in texts for one in expressions_in(text)]
     if task.action.split(".")[-1] == "debug" and isinstance(task.args.get("var"), str):
         found.append(task.args["var"])
     for expression in found:

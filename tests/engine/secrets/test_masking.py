@@ -150,16 +150,22 @@ def test_secrets_are_masked_everywhere_until_revealed(project):
         assert "token: file-hush" in console.view("source", file="group_vars/all/vault.yml")["text"]
 
 
-def test_a_vault_stays_masked_inside_a_merged_mapping(make_project):
+def test_a_merged_vault_and_the_default_of_a_prompt_are_masked(make_project):
     files = {
         "group_vars/all.yml": "db: {pin: q7z, port: 5}\n",
         "group_vars/web.yml": "db: {name: shop}\n",
-        "site.yml": "- {hosts: web, gather_facts: false, tasks: [debug: null]}\n",
+        "site.yml": """
+            - hosts: web
+              gather_facts: false
+              vars_prompt: [{name: asked, default: default-hush}]
+              tasks: [debug: {msg: "it is {{ asked }}"}]
+        """,
     }
     project = make_project(files, {"ANSIBLE_HASH_BEHAVIOUR": "merge"})
     project.encrypt("group_vars/all.yml")
-    run = project.debug("eval db", "eval db.pin", "why db", args=ARGS.split(" -k")[0])
+    run = project.debug("eval db", "eval db.pin", "why db", "after", "result", args=ARGS.split(" -k")[0])
     assert run.answers[0]["value"] == {"pin": MASK, "port": MASK, "name": "shop"}
+    assert run.answers[-1]["value"]["msg"] == f"it is {MASK}"
     assert "q7z" not in run.output
 
 
