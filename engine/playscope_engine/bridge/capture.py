@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from playscope_engine.bridge.hooks import Hooks
 from playscope_engine.bridge.journal import writes_of
 from playscope_engine.bridge.live import LiveTarget
 from playscope_engine.commands import CommandError
+from playscope_engine.edits import Set
 from playscope_engine.layers import Layer, Step
 from playscope_engine.masking import Masker
 from playscope_engine.protocol import Json
@@ -75,21 +76,18 @@ class Capture:
     def __init__(self, session: Session, hooks: Hooks, output: Output) -> None:
         self._hooks = hooks
         self._secrets = session.secrets
+        self._edits = session.edits
         self._redactor = Redactor(session.secrets, compat.is_template)
         merges = constants.DEFAULT_HASH_BEHAVIOUR == "merge"
         header = {
             "ansible": version.TEXT,
-            "templating": "native"
-            if version.VERSION >= (2, 19)
-            else "jinja2_native"
-            if constants.DEFAULT_JINJA2_NATIVE
-            else "text",
+            "templating": compat.templating(),
             "merge": merges,
             "levels": hooks.observer.order,
         }
         self.writer = Writer(output, header, self._redactor, session.notice)
         self._sources = SourceFiles(self.writer, self._redactor)
-        self._tables = Tables(self.writer, self._redactor, merges, self._keep_source_of)
+        self._tables = Tables(self.writer, self._redactor, merges, self._on_new_layer)
         self._ids: dict[str, int] = {}
         self._asked: _Asked | None = None
         self._connections: dict[Hashable, int | None] = {}
@@ -161,6 +159,7 @@ class Capture:
         with self.masking_as(target, host):
             items = [self._item(target, flight, index, item) for index, item in enumerate(outcome.items)]
             after = self._stack_with(target, flight) if any(writes_of(flight.result)) else None
+            data = self._without_derived_facts(flight, data)
         return {
             "status": outcome.status,
             "data": self._tables.mapping(data),
@@ -173,7 +172,17 @@ class Capture:
         }
 
     def host(self, target: LiveTarget, host: str, writes: list[Layer], in_scope: bool) -> Json:
+        edited = [
+            replace(
+                edit.layer_for(host) if isinstance(edit, Set) else edit.layer,
+                level="pushed",
+                serial=edit.serial,
+                owner=edit.task.name if edit.task else None,
+            )
+            for edit in self._edits.for_host(host, target.is_in_inventory(host)).written
+        ]
         return {
+            "edited": [self._tables.layer(layer, host) for layer in edited],
             "writes": [self._tables.layer(layer, host) for layer in writes],
             "hostvars": self._tables.stack(target.hostvars_scope(host).stack, host),
             "stack": self._tables.stack(target.scope(host).stack, host) if in_scope else None,
@@ -199,6 +208,14 @@ class Capture:
 
     def _masker(self, scope: Scope) -> Masker:
         return Masker(scope, self._secrets, Encoder(self._secrets, masking=True))
+
+    def _without_derived_facts(self, flight: Flight, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The result of a `set_fact` repeats its values, of which the short ones are not hunted."""
+        facts = data.get("ansible_facts")
+        if not (flight.info.action.endswith("set_fact") and isinstance(facts, Mapping)):
+            return data
+        layer = Layer("set-fact", facts, "", "", templates=flight.queued.args)
+        return {**data, "ansible_facts": {name: self._tables.without_derived(layer, name) for name in facts}}
 
     def _stack_with(self, target: LiveTarget, flight: Flight) -> int:
         """The host's stack as a stop after the task shows it, whether or not the result is held."""
@@ -250,7 +267,10 @@ class Capture:
             template_file=file,
         )
 
-    def _keep_source_of(self, layer: Layer) -> None:
+    def _on_new_layer(self, layer: Layer) -> None:
+        if layer.secret and layer.level in ("vars-prompt", "inventory-host"):
+            # A private prompt may have taken its default, and `add_host` may have had `no_log`.
+            self._redactor.hunt(layer.data)
         secret = layer.secret and layer.level == "include-vars" and layer.place.source is not None
         self._sources.keep(layer.file, self._hooks.files.sources.get(layer.file or ""), secret)
 

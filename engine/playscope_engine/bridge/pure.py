@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -42,17 +44,28 @@ class Borrowed:
 @cache
 def borrowed() -> Borrowed:
     """Ansible is imported with no settings, so that a replay answers the same in every folder."""
-    for name in [name for name in os.environ if name.startswith(("ANSIBLE_", "_ANSIBLE_"))]:
-        del os.environ[name]
-    with tempfile.TemporaryDirectory(prefix="playscope-") as folder:
-        settings = os.path.join(folder, "empty.cfg")
-        with open(settings, "w"):
-            os.environ.update(ANSIBLE_CONFIG=settings, ANSIBLE_HOME=folder, ANSIBLE_LOCAL_TEMP=folder)
+    with _no_settings():
         try:
             merge_hash = importlib.import_module("ansible.utils.vars").merge_hash
         except ImportError:
             raise CommandError("a replay needs ansible-core for this; leave out --python") from None
         return Borrowed(_allowed("filter", _FILTERS), _allowed("test", _TESTS), merge_hash)
+
+
+@contextlib.contextmanager
+def _no_settings() -> Iterator[None]:
+    before = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="playscope-") as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name in [name for name in before if name.startswith(("ANSIBLE_", "_ANSIBLE_"))]:
+            del os.environ[name]
+        with open(os.path.join(folder, "empty.cfg"), "w") as settings:
+            os.environ.update(ANSIBLE_CONFIG=settings.name, ANSIBLE_HOME=folder, ANSIBLE_LOCAL_TEMP=folder)
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
 
 
 def _allowed(kind: str, listed: Mapping[str, str]) -> Functions:

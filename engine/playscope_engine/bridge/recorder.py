@@ -202,7 +202,7 @@ class Recorder(Listener):
             self._note_effects(target, flight, visit.number)
 
     @_recorded
-    def _note_effects(self, target: LiveTarget, flight: Flight, visit: int) -> None:
+    def _note_effects(self, target: LiveTarget, flight: Flight, visit: int | None) -> None:
         assert flight.result
         host = flight.host.name
         if flight.ignored:

@@ -119,6 +119,7 @@ KINDS: dict[str, Json] = {
         "stack": Maybe(Number("stack")),
         "kept": Maybe(int),
         "writes": Maybe([Number("layer")]),
+        "edited": Maybe([Number("layer")]),
     },
     "edits": {"edits": [{"command": TEXT, "hosts": [str]}]},
     "end": {"code": int, "stats": [{"host": str, "counts": [{"name": str, "count": int}]}]},

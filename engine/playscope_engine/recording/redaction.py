@@ -63,11 +63,14 @@ class Redactor(Packer):
         pairs = ((self.pack(key), self.sealed(part, depth - 1)) for key, part in value.items())
         return {"map": [one for pair in pairs for one in pair]}
 
+    def hunt(self, value: Any) -> None:
+        self._derived.add(value)
+
     def blanked(self, value: Any, shown: Any) -> Any:
         """The value with a token for each part that is masked in `shown`. Those parts are hunted from now."""
         if shown == MASK:
             texts = (part for part in scalars(value) if isinstance(part, str))
-            self._derived.add([text for text in texts if len(text) >= MIN_DERIVED_LENGTH])
+            self.hunt([text for text in texts if len(text) >= MIN_DERIVED_LENGTH])
             return self.token(value)
         if isinstance(value, Mapping) and isinstance(shown, dict) and len(value) == len(shown):
             pairs = zip(value.items(), shown.values(), strict=True)

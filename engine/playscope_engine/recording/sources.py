@@ -15,10 +15,10 @@ from playscope_engine.recording.writer import Writer
 from playscope_engine.sources import Source
 
 # What a task says beside its arguments, and what holds further tasks.
-_HOLDERS = frozenset(["block", "rescue", "always", "tasks", "pre_tasks", "post_tasks", "handlers"])
 _OPEN_KEYWORDS = re.compile(
     r"name|no_log|register|when|changed_when|failed_when|until|retries|delay|tags|notify|listen|become.*"
     r"|delegate_.*|run_once|ignore_.*|loop_control|hosts|gather_facts|vars_files|roles|strategy|serial"
+    r"|vars|block|rescue|always|(pre_|post_)?tasks|handlers"
 )
 _FALSE = ("false", "no", "off", "n", "0")
 
@@ -63,7 +63,8 @@ def _without_ciphertext(text: str) -> str:
 
 def _without_no_log_values(source: Source) -> str:
     """Also for the tasks that the run never reaches. Line numbers stay as they are."""
-    text, pieces, done = source.text, [], 0
+    text, done = source.text, 0
+    pieces: list[str] = []
     for start, end in sorted({(one.start_mark.index, one.end_mark.index) for one in _hidden(source)}):
         pieces += text[done:start], re.sub(r"\S[^\r\n]*", MASK, text[start:end])
         done = end
@@ -88,6 +89,4 @@ def _hidden(source: Source) -> Iterator[ScalarNode]:
             if "no_log" in entries and not inside:
                 no_log = str(entries["no_log"][1].value).lower() not in _FALSE
             for key, (_, value) in entries.items():
-                is_open = key in _HOLDERS or _OPEN_KEYWORDS.fullmatch(str(key))
-                is_inherited = key == "vars" and not _HOLDERS.isdisjoint(entries)
-                pending.append((value, no_log, inside or (no_log and not is_open and not is_inherited)))
+                pending.append((value, no_log, inside or (no_log and not _OPEN_KEYWORDS.fullmatch(str(key)))))

@@ -92,7 +92,7 @@ class Tables:
         where = place.source, place.start, place.prefix, place.fallback, place.overwritten
         # Each field that can differ between two layers of one key and content.
         identity = layer.key, seen.number, layer.level, layer.id, layer.owner, layer.group, layer.root, where
-        key = identity, layer.role, layer.own_role, layer.dependencies, layer.secret_names
+        key = identity, layer.role, layer.own_role, layer.dependencies, layer.secret_names, layer.serial
         if key not in self._layers:
             self._on_layer(layer)
             self._layers[key] = self._add_layer(layer, seen, where)

@@ -68,6 +68,8 @@ _TRANSFORMING = frozenset(
 )
 # Before 2.19 a template's text is read as Python data, unless it comes from one of these.
 _TEXT_ONLY = _EMBEDDING - {"join"}
+# What Ansible turns into a list.
+_SEQUENCES: tuple[Any, ...] = (Iterator, MappingView, range)
 OMIT: Any = object()
 
 
@@ -113,8 +115,8 @@ def forced(value: Any, leaf: Callable[[Any], Any] = lambda value: value) -> Any:
         keys = value._keys if isinstance(value, Lazy) else value
         pairs = ((key, forced(value[key], leaf)) for key in keys)
         return {key: part for key, part in pairs if part is not OMIT}
-    if isinstance(value, (list, Iterator, MappingView, range)):
-        return [part for one in value if (part := forced(one, leaf)) is not OMIT]  # type: ignore[attr-defined]
+    if isinstance(value, (list, *_SEQUENCES)):
+        return [part for one in value if (part := forced(one, leaf)) is not OMIT]
     return tuple(forced(part, leaf) for part in value) if isinstance(value, tuple) else leaf(value)
 
 
@@ -174,8 +176,8 @@ def _guarded(name: str, function: Callable[..., Any], kind: str, is_native: bool
             *map(prepared, args[skipped:]),
             **{key: prepared(one) for key, one in kwargs.items()},
         )
-        if isinstance(result, (Iterator, MappingView, range)):
-            return list(result)  # type: ignore[arg-type]
+        if isinstance(result, _SEQUENCES):
+            return list(result)
         result = withheld_if_masked(result)
         return Text(result) if name in _TEXT_ONLY and isinstance(result, str) else result
 
@@ -221,10 +223,10 @@ class Environment(SandboxedEnvironment):
         super().__init__(trim_blocks=True, undefined=Undefined, optimized=False, finalize=keep)
         borrowed = pure.borrowed()
         filters = {**self.filters, **borrowed.filters, "mandatory": _mandatory}
-        tests = {**self.tests, **borrowed.tests}
+        tests: dict[str, Any] = {**self.tests, **borrowed.tests}
         del filters["random"], tests["filter"], tests["test"], self.globals["lipsum"]
         self.filters = _Functions("filter", filters, is_native)
-        self.tests = _Functions("test", tests, is_native)  # type: ignore[assignment]
+        self.tests = _Functions("test", tests, is_native)
         self.globals.update(
             dict.fromkeys(("lookup", "query", "q"), _lookup),
             now=lambda *args, **kwargs: _fail(NeedsMore("the time of the run")),
@@ -234,7 +236,7 @@ class Environment(SandboxedEnvironment):
         )
 
     @staticmethod
-    def concat(parts: Any) -> Any:  # type: ignore[override]
+    def concat(parts: Any) -> Any:
         """For the body of a macro or a `set` block."""
         parts = [part for part in parts if part is not None]
         return parts[0] if len(parts) == 1 else _joined(*parts)
@@ -245,7 +247,7 @@ class Environment(SandboxedEnvironment):
             raise NeedsMore("a part of the template that is a secret")
         return self.from_string(_Rewriter().visit(self.parse(text)).set_environment(self))
 
-    def call_binop(self, context: Any, name: str, left: Any, right: Any) -> Any:  # type: ignore[override]
+    def call_binop(self, context: Any, name: str, left: Any, right: Any) -> Any:
         secret = next((one for one in (left, right) if isinstance(one, Withheld)), None)
         if secret is None:
             return super().call_binop(context, name, left, right)

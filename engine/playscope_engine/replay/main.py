@@ -68,7 +68,7 @@ class _Player:
                 session.notice(doubt)
         session.phase = "running"
         with contextlib.closing(self._target.sandbox), contextlib.suppress(SessionEnded):
-            while session.phase != "ended" and not session.is_ending:
+            while not self._is_over:
                 stop, code = self._next_stop(), None
                 self._show_edits(stop)
                 if stop is not None:
@@ -78,6 +78,10 @@ class _Player:
         if code is None:
             session.channel.event("exit", exit={"code": QUIT_CODE, "stats": {}})
         return QUIT_CODE if code is None else code
+
+    @property
+    def _is_over(self) -> bool:
+        return self._session.phase == "ended" or self._session.is_ending
 
     def _finish(self) -> int:
         end = self._timeline.end or {"code": QUIT_CODE, "stats": []}

@@ -22,7 +22,7 @@ from playscope_engine.target import Target
 # Of processor time, so that a busy machine gives the same answers.
 SECONDS_FOR_A_TEMPLATE = 2
 # For all the slow templates of one command together.
-SECONDS_FOR_A_COMMAND = 5
+SECONDS_FOR_A_COMMAND = 4
 MAX_MEMORY_BYTES = 512 * 2**20
 
 _SLOW_SECONDS = 0.1
@@ -80,11 +80,14 @@ class Sandbox:
         if process:
             kept.remove(process)
         process = process or _Process(Templating(variables, target, self._flavour))
-        answer = None
+        answer = cause = None
         try:
             answer = process.ask({"method": method, "subject": codec.Packer().pack(subject)})
         finally:
-            cause = process.end() if answer is None or kept is not self._processes else kept.append(process)  # type: ignore[func-returns-value]
+            if answer is not None and kept is self._processes:
+                kept.append(process)
+            else:
+                cause = process.end()
         if len(kept) > _KEPT_PROCESSES:
             kept.pop(0).end()
         if answer is None:

@@ -40,7 +40,8 @@ class RecordedPlace(Place):
         return dict(zip(self.data, self.tree, strict=False))
 
     def line(self, path: Path) -> int | None:
-        found, value = self._top.get(path[0], self.fallback), self.data.get(path[0])
+        found = self._top.get(path[0], self.fallback)
+        value: Any = self.data.get(path[0])
         for part in path[1:]:
             inner = child(value, part)
             if inner is MISSING or not isinstance(found, list) or len(found) != len(value) + 1:

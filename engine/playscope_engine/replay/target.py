@@ -26,6 +26,7 @@ from playscope_engine.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo
 
 MAX_KEPT_SCOPES = 16
 MAX_SURVEYED = 50
+_ELSEWHERE = "The run used it for another host or task."
 _WORST_LAST = ("passed", "skipped", "ok", "changed", "unreachable", "failed")
 
 
@@ -86,7 +87,7 @@ class ReplayTarget(Target):
     def _result_of(self, host: str) -> tuple[Visit, Json] | None:
         """The host's last result so far."""
         visit = self._timeline.answered[host].at(self.visit.began - (not self.is_after))
-        return visit and (visit, visit.results[host])
+        return (visit, visit.results[host]) if visit else None
 
     def is_past_task(self, host: str) -> bool:
         found = self._result_of(host)
@@ -132,7 +133,7 @@ class ReplayTarget(Target):
 
     def task(self, host: str) -> TaskInfo | None:
         visit = self._visit_of(host)
-        return visit and visit.task
+        return visit.task if visit else None
 
     def hosts_at(self, task: TaskInfo) -> list[str]:
         return list(self.visit.starts) if task.id == self.visit.task.id else []
@@ -210,25 +211,24 @@ class ReplayTarget(Target):
         return dict.fromkeys(visit.task for visit in self._timeline.visits)
 
     def writes(self, host: str) -> list[Layer]:
-        return self._writes(host, self.moment)
-
-    def _writes(self, host: str, moment: int) -> list[Layer]:
         numbers: list[int] = []
-        for change in self._timeline.hosts[host].until(moment) if host in self._timeline.hosts else ():
+        edited: list[int] = []
+        for change in self._timeline.hosts[host].until(self.moment) if host in self._timeline.hosts else ():
             numbers[change.get("kept") or 0 :] = change.get("writes") or ()
-        return [self._store.layer(number) for number in numbers]
+            edited = change.get("edited") or []
+        return [self._store.layer(number) for number in (*numbers, *edited)]
 
     def survey(self, host: str, path: Path) -> Survey:
         """Of the layers that the run met, which may be fewer than the project has."""
         here = {layer.key for layer in self.scope(host).stack.layers}
         found = Survey(notes=["A replay knows only the files and tasks that the recorded run came to."])
         for layer in self._store.layers_with(path[0]):
-            if layer.key in here or layer.level == "magic" or paths.find(layer.data, path) is MISSING:
+            is_project = layer.level != "magic" and not layer.pushed
+            if layer.key in here or not is_project or paths.find(layer.data, path) is MISSING:
                 continue
-            owner = layer.owner and self._session.secrets.mask(layer.owner)
-            place = {"level": layer.level, "file": layer.file, "line": layer.place.line(path)}
+            entry = {"level": layer.level, "file": layer.file, "line": layer.place.line(path)}
+            entry |= {"task": layer.owner} if layer.serial else {"owner": layer.owner, "because": _ELSEWHERE}
             listed = found.writers if layer.serial else found.elsewhere
-            entry = {**place, "task" if layer.serial else "owner": owner}
             if entry not in listed and len(listed) < MAX_SURVEYED:
                 listed.append(entry)
         return found
