@@ -76,7 +76,7 @@ def _about_entity(entity: Any, host: str, exists: bool) -> Json:
         }
     if not exists:
         return {"because": f"The inventory has no group {name}.", "group": name}
-    if any(member.name == host for member in entity.get_hosts()):
+    if name == "all" or any(member.name == host for member in entity.get_hosts()):
         return {"because": "It lies beside another playbook, whose plays alone read it."}
     return {"because": f"{host} is not in the group {name}.", "group": name}
 

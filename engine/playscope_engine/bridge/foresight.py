@@ -56,9 +56,12 @@ def attempt() -> Iterator[None]:
 
 def quick_scope(manager: Any, play: Any, host: str | None, task: Any = None) -> AnsibleScope:
     """Without layers, which makes it several times cheaper. Empty if Ansible cannot give the variables."""
-    variables = {}
+    variables: dict[str, Any] = {}
     with attempt():
         variables = manager.get_vars(play, host and manager._inventory.get_host(host), task)
+    if task is not None and task.loop is not None:
+        # That would be the item of a loop further out.
+        variables.pop(task.loop_control.loop_var or "item", None)
     return AnsibleScope(host or "", Stack([], tracing.combine), variables, manager._loader, False)
 
 
@@ -87,6 +90,13 @@ def as_glob(text: str, scope: Scope | None = None) -> str:
         return glob.escape(str(value)) if isinstance(value, (str, int)) else "*"
 
     return "".join(piece(*one) for one in enumerate(_EXPRESSION.split(text)))
+
+
+def globs_for(named: str, task: Any, scope: Scope | None) -> list[str]:
+    """For the file that a task names. As for `first_found`, the choices may stand in its loop or vars."""
+    pattern = as_glob(named.strip(), scope)
+    choices = [one for one in scalars([task.loop, task.vars]) if isinstance(one, str) and pattern == "*"]
+    return [as_glob(one, scope) for one in choices] or [pattern]
 
 
 def needs_a_run(template: str, scope: Scope) -> bool:

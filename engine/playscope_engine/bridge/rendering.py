@@ -124,6 +124,8 @@ class _Trail:
 
     def failing_line(self, problem: TemplateProblem, scope: Scope, text: str) -> tuple[str, int | None]:
         for cause in _causes(problem):
+            if isinstance(cause, jinja2.TemplateSyntaxError) and not cause.lineno:
+                return self._last or (self._file, _line_of_plugin(str(cause), text))
             if isinstance(cause, jinja2.TemplateSyntaxError) and (cause.name or not self._lines):
                 return (
                     (shown_path(cause.filename), cause.lineno)
@@ -152,6 +154,13 @@ class _Trail:
         return bool(quoted & set(re.findall(r"\w+", in_code))) or any(
             scope.look_up(path).problem for path in named
         )
+
+
+def _line_of_plugin(message: str, text: str) -> int | None:
+    """Older versions name a filter or test that they cannot load, but not its line."""
+    name = re.search(r'"([\w.]+)"', message)
+    used = name and re.search(rf"(\||\bis|\bnot)\s*{re.escape(name[1])}\b", text)
+    return text.count("\n", 0, used.end()) + 1 if used else None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

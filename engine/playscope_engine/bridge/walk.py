@@ -125,7 +125,7 @@ class Walk:
             if self._every_candidate
             else foresight.quick_scope(self._manager, visit.play, self.host, task)
         )
-        pattern = foresight.as_glob(task.args["_raw_params"], scope)
+        patterns = foresight.globs_for(task.args["_raw_params"], task, scope)
         places = (compat.position(getattr(one, "_ds", None)) for one in lineage(task))
         around = {shown_path(place[0]) for place in places if place}
         folders = (
@@ -134,6 +134,7 @@ class Walk:
         kind = "handlers" if isinstance(task, Handler) else "tasks"
         return [
             file
+            for pattern in patterns
             for file in foresight.files_matching(pattern, folders, kind)
             if file not in around and os.path.splitext(os.path.basename(file))[0] != "main"
         ]

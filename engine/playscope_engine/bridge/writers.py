@@ -11,7 +11,6 @@ from playscope_engine.bridge import compat, foresight
 from playscope_engine.bridge.loading import Files
 from playscope_engine.bridge.walk import Visit
 from playscope_engine.layers import Layer
-from playscope_engine.secrets import scalars
 from playscope_engine.sources import absolute_path, shown_path
 
 _ADD_HOST_OPTIONS = ("name", "hostname", "host", "groups", "group", "groupname")
@@ -61,11 +60,7 @@ def _files_to_include(visit: Visit, host: str | None, manager: Any) -> list[str]
     with foresight.within(visit.play, loader):
         scope = foresight.quick_scope(manager, visit.play, host, task) if compat.is_template(named) else None
         folders = [*task.get_search_path(), loader.get_basedir()]
-        patterns = [foresight.as_glob(named.strip(), scope)]
-        if patterns == ["*"]:
-            # The choices stand in a loop or in the task's vars, as for `first_found`.
-            choices = [one for one in scalars([task.loop, task.vars]) if isinstance(one, str)]
-            patterns = [foresight.as_glob(one, scope) for one in choices] or patterns
+        patterns = foresight.globs_for(named, task, scope)
     if task.args.get("dir"):
         patterns = [os.path.join(pattern, foresight.ALL_BELOW) for pattern in patterns]
     found = (file for pattern in patterns for file in foresight.files_matching(pattern, folders, "vars"))

@@ -21,8 +21,8 @@ SCATTERED = {
         - hosts: web1
           gather_facts: false
           tasks:
-            - {name: probe, debug: {msg: "SAY {{ ansible_role_names }} {{ 'late' is filter }}"}}
-            - copy: {dest: vars/Linux.yml, content: "lost: rewritten"}
+            - {name: probe, debug: {msg: "SAY roles: {{ ansible_role_names }}"}}
+            - {name: not loaded yet, debug: {msg: "{{ 1 | late }}"}, ignore_errors: true}
             - block:
                 - {debug: {}, register: lost, vars: {lost: 1}}
               vars:
@@ -66,7 +66,7 @@ def test_an_undefined_variable_is_found_everywhere_and_the_run_is_left_alone(mak
         assert answer["writers"][1]["loads"] == {"file": "vars/Linux.yml", "line": 2}
     assert places(unrun["why lost.inner"]["elsewhere"]) == ["group_vars/db/main.yml:1"]
     assert debugged.outcome == make_project(SCATTERED).plain()
-    assert debugged.outcome.said == ["[] False"]
+    assert (debugged.outcome.said, debugged.outcome.recap["web1"]["ignored"]) == (["roles: []"], 1)
 
 
 def test_templates_are_followed_to_the_cause(make_project):

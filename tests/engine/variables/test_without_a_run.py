@@ -168,3 +168,22 @@ def test_the_playbook_is_optional(make_project):
     ]
     assert "working folder" in notes(apart)
     assert "working folder" not in notes(beside)
+
+
+def test_first_found_is_followed_inside_a_looped_role(make_project):
+    files = {
+        "roles/r/tasks/main.yml": """
+            - include_vars: "{{ item }}"
+              with_first_found: ["{{ ansible_distribution }}.yml", default.yml]
+            - include_tasks: "{{ item }}"
+              with_first_found: ["setup-{{ ansible_os_family }}.yml"]
+        """,
+        "roles/r/tasks/setup-Debian.yml": "- {name: again, include_tasks: setup-Debian.yml, when: false}",
+        "roles/r/vars/Ubuntu.yml": "package: apache2",
+        "site.yml": '- {hosts: localhost, tasks: [{include_role: {name: "{{ item }}"}, loop: [r]}]}',
+    }
+    got = ask(make_project(files), "select again", "why package")
+    assert got["select again"]["stop"]["file"] == "roles/r/tasks/setup-Debian.yml"
+    assert [one["loads"] for one in got["why package"]["writers"]] == [
+        {"file": "roles/r/vars/Ubuntu.yml", "line": 1}
+    ]
