@@ -24,6 +24,7 @@ from playscope_engine.sources import absolute_path, shown_path
 _MARKERS = tuple(
     f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")
 )
+_CAUGHT_BY_TEMPLATES = (StopIteration, GeneratorExit, jinja2.TemplateNotFound)
 _Line = tuple[str, int]
 
 
@@ -89,6 +90,7 @@ class _Trail:
         self._own: dict[str, Any] | None = None
         self._lines: dict[_Line, None] = {}
         self._last: _Line | None = None
+        self._raised: _Line | None = None
         self._put_out_undefined: _Line | None = None
 
     def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
@@ -97,9 +99,11 @@ class _Trail:
         self._own = self._own or frame.f_globals
         return self._on_line if self._file_of(frame) else None
 
-    def _on_line(self, frame: FrameType, event: str, argument: object) -> Any:
+    def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line" and (line := self._line_of(frame, frame.f_lineno)):
             self._lines[line], self._last = None, line
+        elif event == "exception" and not isinstance(argument[1], _CAUGHT_BY_TEMPLATES):
+            self._raised = self._raised or self._line_of(frame, frame.f_lineno)
         elif event == "return" and isinstance(argument, jinja2.StrictUndefined):
             # A template is a generator, and this is what it yields.
             self._put_out_undefined = self._put_out_undefined or self._line_of(frame, frame.f_lineno)
@@ -132,8 +136,8 @@ class _Trail:
                     if cause.name and cause.filename
                     else (self._file, cause.lineno + self._skipped)
                 )
-        if self._put_out_undefined:
-            return self._put_out_undefined
+        if seen := self._raised or self._put_out_undefined:
+            return seen
         quoted = set(re.findall(r"'(\w+)'", str(problem))[-1:]) if problem.undefined else set()
         suspects = [line for line in self._lines if self._is_suspect(line, scope, text, quoted)]
         if self._last in suspects[:1] or not suspects:

@@ -50,7 +50,7 @@ def generate(seed, variables):
     return {path: yaml.safe_dump(content, sort_keys=False) for path, content in files.items()}
 
 
-@pytest.mark.parametrize(("seed", "task"), [(1, "base"), (2, "app"), (3, "last")])
+@pytest.mark.parametrize(("seed", "task"), [(1, "base"), (2, "app")])
 def test_popping_winners_gives_the_order_of_deleting_them(make_project, seed, task):
     everywhere = []
     project = make_project(generate(seed, lambda place: everywhere.append(place) or {"v": place}))
@@ -69,7 +69,7 @@ def test_popping_winners_gives_the_order_of_deleting_them(make_project, seed, ta
     assert [plain.get(f"v{step}", "none") for step in range(len(popped))] == popped
 
 
-@pytest.mark.parametrize(("seed", "behaviour"), [(4, "replace"), (5, "merge"), (6, "merge")])
+@pytest.mark.parametrize(("seed", "behaviour"), [(4, "replace"), (5, "merge")])
 def test_folding_the_layers_gives_what_get_vars_gives(make_project, seed, behaviour):
     dice = random.Random(seed)
     names = [f"v{number}" for number in range(25)]

@@ -152,6 +152,9 @@ def test_render_names_the_line_that_fails(make_project):
         ),
         "inner.j2": ("#jinja2: trim_blocks: False\none\n{{ broken }}\nlast {{ 1 }}\n", "inner.j2:3"),
         "zero.j2": ("{% for n in [1, 0] %}\n{{ 1 // n }}\n{% endfor %}\n{{ 2 }}\n", "zero.j2:2"),
+        "if.j2": ("{% for n in [1] %}{% endfor %}\n{% if gone %}\n{% endif %}\n{{ 1 }}\n", "if.j2:2"),
+        "absent.j2": ("{% include 'no' ignore missing %}\n{% include 'no' %}\n", "absent.j2:2"),
+        "piped.j2": ("{{ 1 }}\n{{ gone | upper }}\n{{ 2 }}\n", "piped.j2:2"),
         "crlf.j2": ("one\r\n{{ 1 }}\r\n{{ gone }}\r\n{{ 2 }}\r\n", "crlf.j2:3"),
     }
     files = {name: text.encode() for name, (text, _) in templates.items()}
