@@ -113,11 +113,11 @@ class Changes:
                     problem = f"it has no effect, since {above.file or above.level} ranks higher"
                     yield Change(host, write.path[0], None, *self.scope(edit, host), [write], problem)
         for name, writes in by_name.items():
-            edit = writes[-1].edit
-            scope, stack = self.scope(edit, host)
+            last = writes[-1].edit
+            scope, stack = self.scope(last, host)
             yield from _by_definition(name, writes, scope, stack)
             # A task has written it since. What won before that is needed by the tasks in between.
-            later = {layer.key: frozenset({()}) for layer in stack.layers if _is_later(layer, edit)}
+            later = {layer.key: frozenset({()}) for layer in stack.layers if _is_later(layer, last)}
             earlier = replace(stack, popped={**stack.popped, **later}) if later else stack
             if earlier.winners.get(name) not in (None, stack.winners.get(name)):
                 yield from _by_definition(name, [replace(write) for write in writes], scope, earlier)
