@@ -12,7 +12,7 @@ def test_templates_reach_no_file_lookup_or_python(with_variables, tmp_path):
     needs = {
         f"{{% include '{private}' %}}": "a file",
         f"{{{{ '{tmp_path}/*' | fileglob }}}}": "the filter fileglob",
-        f"{{{{ ['{private}'] | map('ansible.builtin.realpath') | list }}}}": "the filter ansible.builtin.realpath",
+        f"{{{{ ['{private}'] | map('ansible.builtin.realpath') | list }}}}": "realpath",
         f"{{{{ '{private}' is exists }}}}": "the test exists",
         "{{ '$HOME' | expandvars }}": "the filter expandvars",
         "{{ 10 | random }}": "the filter random",

@@ -60,6 +60,10 @@ def _recorded(event: _Event) -> _Event:
         except Exception:
             writer.give_up("playscope failed to write it")
             raise
+        except KeyboardInterrupt:
+            # Half a record may be written, after which nothing more could be read.
+            writer.give_up("the run was interrupted")
+            raise
 
     return cast(_Event, guarded)
 
@@ -226,14 +230,13 @@ class Recorder(Listener):
         self.writer.close()
 
     def _begin(self, target: LiveTarget, visit: _Visit, info: TaskInfo) -> None:
-        edited = self._note_edits()
-        if edited:
+        if self._note_edits():
             self._capture.forget(files_too=True)
             self._stale.update(self._writes)
         self._note_inventory(target)
         stale, self._stale, self._serial = self._stale, set(), self._hooks.journal.serial
         for host in target.in_inventory_order(filter(target.has_host, stale)):
-            self._note_host(target, host, None, in_scope=edited and host not in visit.hosts)
+            self._note_host(target, host, None, in_scope=host not in visit.hosts)
         attempt = visit.attempt if visit.attempt > 1 else None
         number = self._capture.task(target, info)
         visit.number = self.writer.add("visit", play=self._play, task=number, attempt=attempt)

@@ -93,7 +93,7 @@ class Writer:
         self._output.abandon()
         self._records.clear()
         left = "It opens up to its last whole record" if kept else "The file is empty now"
-        self._warn(f"The recording {self._output.path} has ended: {cause}. {left}, and the run goes on.")
+        self._warn(f"The recording {self._output.path} has ended: {cause}. {left}.")
 
     def _append(self, kind: str, fields: str | Callable[[], Json]) -> int:
         self._pending.append(_Entry(kind, fields))

@@ -107,14 +107,16 @@ class _Player:
                     if after
                     else rules.before(target.visit.task, hosts, target)
                 )
-            except CommandError as error:
+            except Exception as error:
                 # Running past what could not be decided would hide it.
-                stop = Stop("step", "after" if after else "before", target.visit.task, hosts, [str(error)])
+                note = str(error) if isinstance(error, CommandError) else session.report_bug(error)
+                hosts = hosts or list(target.visit.starts)
+                stop = Stop("step", "after" if after else "before", target.visit.task, hosts, [note])
             if stop is not None:
                 stop.notes += self._notes(index, stop)
                 return stop
             if after and rules.awaited:
-                rules.goal = Goal("step")
+                rules.goal, rules.awaited = Goal("step"), None
         return None
 
     def _after(self, visit: Visit, hosts: list[str]) -> Stop | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -23,6 +23,7 @@ from playscope_engine.stack import Stack
 
 MAX_LAYERS_IN_A_STACK = 20_000
 MAX_DEFINITIONS_IN_A_STACK = 2_000_000
+_COPIED_NAMES = 2000
 _KIND = re.compile(rb'\["([a-z_]{1,40})",')
 # The others say what happened, and are read at once.
 _READ_WHEN_ASKED = frozenset(["value", "mapping", "lines", "layer", "step", "stack", "call"])
@@ -143,18 +144,22 @@ class Store:
     def _value(self, number: int) -> Any:
         return codec.unpack(self.entry("value", number).get("value"))
 
-    def _mapping(self, number: int) -> dict[Any, Any]:
+    def _mapping(self, number: int) -> Variables:
         fields = self.entry("mapping", number)
         values, base = fields.get("values"), fields.get("base")
         if not isinstance(values, list) or len(values) != len(fields["names"]):
             raise Damaged("a mapping cannot be read")
         if base is not None and self.entry("mapping", base).get("base") is not None:
             raise Damaged("a mapping rests on one that is not whole")
-        mapping = {} if base is None else dict(self.mapping(base))
+        mapping: dict[Any, Any] = {}
         for name, packed in zip(fields["names"], values, strict=True):
             shared = isinstance(packed, dict) and type(packed.get("ref")) is int
             mapping[self._name(name)] = self.value(packed["ref"]) if shared else codec.unpack(packed)
-        return mapping
+        if base is None:
+            return mapping
+        whole: Any = self.mapping(base)
+        # Many copies of a large one would take memory that the file's size does not account for.
+        return ChainMap(mapping, whole) if len(whole) > _COPIED_NAMES else {**whole, **mapping}
 
     def _layer(self, number: int) -> Layer:
         fields = self.entry("layer", number)

@@ -213,7 +213,10 @@ class ReplayTarget(Target):
     def writes(self, host: str) -> list[Layer]:
         numbers: list[int] = []
         edited: list[int] = []
-        for change in self._timeline.hosts[host].until(self.moment) if host in self._timeline.hosts else ():
+        stop = self._session.stop
+        # A held result has written nothing yet.
+        moment = self.visit.began if stop and host in stop.hosts else self.moment
+        for change in self._timeline.hosts[host].until(moment) if host in self._timeline.hosts else ():
             numbers[change.get("kept") or 0 :] = change.get("writes") or ()
             edited = change.get("edited") or []
         return [self._store.layer(number) for number in (*numbers, *edited)]

@@ -79,8 +79,11 @@ class Templating:
 
     def _variable(self, name: Any) -> Any:
         if name == "vars":
-            # Before 2.19 what `vars` holds is not templated until the whole result is.
-            return _Names(self.variables["vars"], self._variable)
+            held = self.variables["vars"]
+            # Before 2.19 what `vars` holds is given as it is written.
+            return _Names(
+                held, (lambda one: forced(held[one], withheld_if_masked)) if self._is_old else self._variable
+            )
         return self._or_undefined(self.variables[name])
 
     def _or_undefined(self, raw: Any) -> Any:

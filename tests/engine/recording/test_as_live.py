@@ -35,6 +35,7 @@ TEMPLATES = [
     "[{{ number }}, 2]",
     "{{ lookup('env', 'HOME') }}",
     "{{ table.self }}",
+    "{{ vars['t0'] }}",
     "{{ {'a': missing | default(omit), 'b': 1} | length > 0 }}",
     "key={{ vault_key }};",
     "{{ vault_key | hash('sha1') }}",
@@ -103,6 +104,7 @@ def questions(rng, everything):
         *(f"why {path}" for path in rng.sample(paths, 3)),
         *(every_template if everything else rng.sample(every_template, 2)),
         f"ladder {name}",
+        f"history {rng.choice([*NAMES, 'outcome'])}",
         f"eval {rng.choice(['words | length', 'outcome.msg', 'table', 'shared', 'item'])}",
         "eval --hosts all:!web2 word",
         {"view": "tree"},
@@ -137,7 +139,6 @@ def test_a_replay_answers_as_the_run_did(make_project, seed, settings):
             before = moved["stop"]["when"] == "before"
             # At `after`, every host's result is held, as it is in a replay.
             looks = questions(rng, len(asked) == 0) if before or moved["stop"]["reason"] == "step" else []
-            looks += [f"history {rng.choice(NAMES)}"] * before
             asked += [(look, live(look)) for look in looks]
             move = rng.choice(["after", "after", "after", "step", "next"]) if before else "step"
             asked.append((move, moved := live(move)))

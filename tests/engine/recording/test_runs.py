@@ -26,7 +26,10 @@ def test_an_unattended_run_is_unchanged_and_replays(make_project):
       strategy: free
       gather_facts: false
       tasks:
-        - {name: hand over, set_fact: {gift: "{{ mark }}"}, delegate_to: "new-{{ mark }}", delegate_facts: true}
+        - name: hand over
+          set_fact: {gift: "{{ mark }}"}
+          delegate_to: "new-{{ mark }}"
+          delegate_facts: true
     - hosts: web
       gather_facts: false
       tasks:
