@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from playscope_engine.taint import expressions_in
 from playscope_engine.values import Encoder
 
 MAX_ITEMS = 100
+_SALTED = re.compile(r"\|\s*(ansible\.builtin\.)?(password_hash|vault)\b")
 
 
 class Disguises(Listener):
@@ -67,7 +69,8 @@ def _expressions(task: Any) -> Iterator[str]:
     found = [one for text in texts for one in expressions_in(text)]
     if task.action.split(".")[-1] == "debug" and isinstance(task.args.get("var"), str):
         found.append(task.args["var"])
-    for expression in found:
+    # These are slow on purpose, and salt their result, so the task's would differ anyway.
+    for expression in (one for one in found if not _SALTED.search(one)):
         try:
             yield check_expression(str.__str__(expression))
         except CommandError:

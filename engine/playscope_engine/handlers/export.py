@@ -1,11 +1,9 @@
-"""`export`."""
+"""`export`. Its machinery is imported on use, so that a run does not pay for it."""
 
 from __future__ import annotations
 
 from playscope_engine.ask import Ask
 from playscope_engine.commands import CommandError, quote
-from playscope_engine.exporting.patch import Patch
-from playscope_engine.exporting.script import script_of
 from playscope_engine.files import write_new_file
 from playscope_engine.protocol import Json
 from playscope_engine.reports import count, some
@@ -25,6 +23,8 @@ def _write(ask: Ask, text: str) -> None:
 
 
 def _script(ask: Ask) -> Json:
+    from playscope_engine.exporting.script import script_of
+
     edits = ask.session.edits
     script = script_of(edits, ask.target, ask.session.secrets)
     _write(ask, "".join(f"{line}\n" for line in script.lines))
@@ -34,6 +34,8 @@ def _script(ask: Ask) -> Json:
 
 
 def _patch(ask: Ask) -> Json:
+    from playscope_engine.exporting.patch import Patch
+
     edits = ask.session.edits
     patch = Patch(edits, ask.target, ask.session.secrets)
     files, unplaced = [draft.file for draft in patch.drafts.changed], patch.unplaced
