@@ -24,7 +24,7 @@ def unstopped(project: Project, *extra: str) -> Cost:
 def in_tui(project: Project) -> Cost:
     """Up to the shell's prompt: `q` is pressed as soon as the end shows."""
     with Terminal(project, ["playscope", "--continue", *ARGS]) as terminal:
-        terminal.see("ENDED")
+        terminal.see("ENDED", unless="FAILED")
         terminal.press("q")
         return _finish_with_recap(terminal, project)
 
@@ -85,8 +85,7 @@ def why(project: Project) -> Cost:
 def first_task(project: Project) -> float:
     with Terminal(project, ["ansible-playbook", *ARGS]) as terminal:
         seconds = terminal.see("TASK [") - terminal.began
-        terminal.press("\x03")
-        terminal.finish(QUIT_CODE)
+        _finish_with_recap(terminal, project)
         return seconds
 
 

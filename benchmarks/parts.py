@@ -128,7 +128,7 @@ def _recording(folder: Path, rounds: int) -> Iterator[Row]:
 
 
 def _start(folder: Path, rounds: int) -> Iterator[Row]:
-    project = _usual(folder)
+    project = generate(folder, hosts=20, tasks=1)
     contenders = (jobs.first_task, jobs.first_stop, jobs.first_stop_in_tui)
     plain, script, in_tui = in_turns(rounds, *(partial(job, project) for job in contenders))
     yield Row("to the first stop of a script, 20 hosts", f"{_PLAIN} to its first task", script, plain)

@@ -24,7 +24,7 @@ from benchmarks.projects import Project
 from playscope_engine.protocol import Json
 
 _SIZE = (40, 120)
-_PATIENCE_SECONDS = 300
+_PATIENCE_SECONDS = 120
 _SAMPLE_SECONDS = 0.05
 _ESCAPE = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 
@@ -136,9 +136,10 @@ class Terminal(_Measured):
         os.write(self._terminal, keys.encode())
         return now
 
-    def see(self, text: str) -> float:
+    def see(self, text: str, unless: str | None = None) -> float:
         """Wait until the text is printed, and return the time."""
-        while text.encode() not in _ESCAPE.sub(b"", self._printed[self._seen :]):
+        while text.encode() not in (fresh := _ESCAPE.sub(b"", self._printed[self._seen :])):
+            self.require(unless is None or unless.encode() not in fresh, f"{text!r}, not {unless!r}")
             # The text may straddle two reads.
             self._seen = max(self._seen, len(self._printed) - 1024)
             self.require(self._read(_PATIENCE_SECONDS), f"to see {text!r}")

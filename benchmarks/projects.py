@@ -61,7 +61,10 @@ def generate(
     names = tuple(f"node{number:04}" for number in range(1, hosts + 1))
     steps: list[object] = [_debug(f"Task {number}") for number in range(1, tasks + 1)]
     if items:
-        steps.append({"name": "Loop", "debug": {"msg": "{{ item }}"}, "loop": list(range(items))})
+        # Ansible sends a list that is written out back with every item, which is quadratic by itself.
+        steps.append(
+            {"name": "Loop", "debug": {"msg": "{{ item }}"}, "loop": f"{{{{ range({items}) | list }}}}"}
+        )
     if failing:
         steps.append(_CHECK)
     role_names = [f"role{number:02}" for number in range(roles)]
