@@ -42,14 +42,16 @@ async def demo(folder: Path) -> None:
         save(user, "ladder", "playscope: all levels for one variable")
         await user.press("escape", "1", "down", "down", "d")
         save(user, "host-diff", "playscope: what differs between two hosts")
+    async with open_screen(project, size=SIZE) as user:
+        await user.run("c")
         await user.press("9", "p")
         await user.run("r")
         await user.press("8", "9")
         save(user, "pop-and-redo", "playscope: pop the wrong definition, and redo")
         await user.press("T")
         await user.run("s")
-        await user.press("t")
         await user.resize(200, 50)
+        await user.press("6", "9", "A")
         save(user, "large-light", "playscope at 200×50, in the light theme")
 
 

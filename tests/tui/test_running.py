@@ -31,6 +31,7 @@ async def test_progress_pause_and_interrupt(make_project):
         await user.until(lambda: "web1 busy" in user.lines[1] and "item 1" in user.lines[1])
         await user.until(lambda: "± web2 changed" in user.rows("hosts"))
         assert "RUNNING" in user.lines[1] and "Wait for the gate" in user.lines[0]
+        await user.until(lambda: "● web1 Wait for the gate item 1: a" in user.pane("why"))
         await user.until(lambda: 'seen = "early"' in user.pane("layers"))
         await user.press("ctrl+c")
         assert "› pause" in user.echo

@@ -67,6 +67,7 @@ class Link:
         self._reader_done = threading.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._open = False
+        self._giving_way = False
 
     @property
     def typed_ahead(self) -> list[str]:
@@ -205,7 +206,7 @@ class Link:
             await reached
         finally:
             self._awaited.discard(reached)
-        return await asyncio.wrap_future(sent)
+        return sent.result() if sent.done() else await asyncio.wrap_future(sent)
 
     def _read_events(self, loop: asyncio.AbstractEventLoop) -> None:
         kind = ""
@@ -224,20 +225,33 @@ class Link:
         self._reader_done.set()
 
     def _flush(self) -> None:
-        if not self._open:
+        if not self._open or self._giving_way:
             return
         self._flush_due = False
-        events = [self._arrived.popleft() for _ in range(len(self._arrived))]
-        news = [event for event in events if event["event"] != "answer"]
-        for event in news:
-            self._guarded(self.state.apply, event)
+        news: list[Json] = []
+        for _ in range(len(self._arrived)):
+            if self._arrived[0]["event"] == "answer":
+                break
+            news.append(self._arrived.popleft())
+            self._guarded(self.state.apply, news[-1])
         if news:
             self._guarded(self._listener.events_arrived, news)
-        reached = [event["reached"] for event in events if event["event"] == "answer"]
-        for future in list(self._awaited) if self.state.closed else reached:
+        reached = list(self._awaited) if self.state.closed else []
+        while self._arrived and self._arrived[0]["event"] == "answer":
+            reached.append(self._arrived.popleft()["reached"])
+        for future in reached:
             if not future.done():
                 future.set_result(None)
+        if reached:
+            # Whoever awaits an answer acts on it before the events that came after it are applied.
+            self._giving_way = True
+            asyncio.get_running_loop().call_soon(self._go_on)
         self._guarded(self._send_next)
+
+    def _go_on(self) -> None:
+        self._giving_way = False
+        if self._arrived:
+            self._flush()
 
     def _guarded(self, call: Callable[..., None], *arguments: object) -> None:
         try:

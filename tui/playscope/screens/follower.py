@@ -173,8 +173,8 @@ class Follower:
     def _tick(self) -> None:
         screen = self._screen
         if screen.state.moving:
-            if screen.state.busy:
-                screen.hosts.repaint()
+            screen.hosts.repaint()
+            screen.why.show_progress()
             if self._progressed and time.monotonic() >= self._next_live_look:
                 self._progressed, self._next_live_look = False, float("inf")
                 screen.link.spawn(self._look_while_running())
@@ -236,7 +236,7 @@ class Follower:
         elif name in ("result", "args"):
             screen.show_pane(name)
         elif name == "ladder":
-            screen.app.push_screen(Ladder(answer, screen.state.host))
+            screen.app.push_screen(Ladder(answer, screen.state.host, screen.app.size.width))
         else:
             return False
         return True

@@ -15,13 +15,13 @@ from playscope import wording
 from playscope.screens.overlay import Overlay
 from playscope.text import label
 from playscope.widgets.document import Document, Paragraph
-from playscope.widgets.marks import value_text
+from playscope.widgets.marks import path_end, value_text
 from playscope_engine.protocol import Json
 
 _VALUE_WIDTH = 28
 
 
-def ladder_lines(answer: Json) -> list[Text]:
+def ladder_lines(answer: Json, width: int = 200) -> list[Text]:
     rows = []
     for rung in answer["rungs"]:
         if not rung["definitions"]:
@@ -35,6 +35,9 @@ def ladder_lines(answer: Json) -> list[Text]:
             value.truncate(_VALUE_WIDTH, overflow="ellipsis")
             title = Text.assemble((f"{sign} ", style), (rung["title"], "bold"))
             rows.append([title, Text(state, style), value, wording.location(each)])
+    room = width - sum(max(row[column].cell_len for row in rows) + 2 for column in range(3))
+    for row in rows:
+        row[3] = Text.assemble((path_end(row[3].plain, max(12, room)), "blue"))
     return list(wording.table(rows))
 
 
@@ -52,10 +55,11 @@ def export_svg(title: str, lines: list[Text], colours: TerminalTheme, stem: Path
 
 
 class Ladder(Overlay[None]):
-    def __init__(self, answer: Json, host: str | None) -> None:
+    def __init__(self, answer: Json, host: str | None, columns: int) -> None:
         self._variable = answer["name"]
         self._heading = f"{next(wording.variable(answer)).plain} on {label(host)}, highest level first"
-        self._lines = ladder_lines(answer)
+        self._answer = answer
+        self._lines = ladder_lines(answer, columns - 4)
         self._text = Document()
         self._text.paragraphs = [Paragraph(line) for line in self._lines]
         super().__init__(self._heading, "s saves an SVG · Escape closes", self._text)
@@ -73,7 +77,7 @@ class Ladder(Overlay[None]):
         elif key == "s":
             stem = Path("ladder-" + re.sub(r"[^\w-]+", "-", self._variable)[:80])
             try:
-                path = export_svg(self._heading, self._lines, self.app.ansi_theme, stem)
+                path = export_svg(self._heading, ladder_lines(self._answer), self.app.ansi_theme, stem)
             except OSError as error:
                 self.hint(f"cannot write {stem}.svg: {error.strerror}")
             else:

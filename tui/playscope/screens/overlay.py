@@ -39,5 +39,5 @@ class Overlay(KeyScreen[ScreenResultType], Generic[ScreenResultType]):
             self.dismiss()
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
+        if not self.box.region.contains(event.screen_x, event.screen_y):
             self.take_key("escape")

@@ -132,8 +132,9 @@ class Deck(Guarded, Widget):
         self.settle()
 
     def on_click(self, event: events.Click) -> None:
-        pane = event.widget
-        if isinstance(pane, Pane) and event.screen_y == pane.region.y:
-            column = event.screen_x - pane.region.x
-            if tab := next((tab for end, tab in self._tab_ends[str(pane.id)] if column <= end), None):
-                self.post_message(self.TabChosen(tab))
+        x, y = event.screen_offset - self.region.offset
+        for slot in self.slots():
+            if y == slot.region.y and slot.region.contains(x, y):
+                ends = self._tab_ends.get(self.front(slot), [])
+                if tab := next((tab for end, tab in ends if x - slot.region.x <= end), None):
+                    self.post_message(self.TabChosen(tab))

@@ -24,7 +24,7 @@ class TranscriptPane(Pane, Document):
 
     def __init__(self, link: Link) -> None:
         super().__init__("console", link)
-        welcome = "Commands and their answers show here. Every key runs a command that you could type."
+        welcome = "Every key runs a command that you could type. They show here."
         self.record = [Paragraph(Text(welcome, "dim"), hang=0)]
         self._newest: Paragraph | None = None
         self._revealing: list[Paragraph] = []

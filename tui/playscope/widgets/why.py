@@ -7,7 +7,7 @@ from playscope.state import FAILURES
 from playscope.text import label
 from playscope.widgets.document import Document, Paragraph
 from playscope.widgets.pane import Pane
-from playscope.widgets.why_text import chain, explanation, outcome
+from playscope.widgets.why_text import chain, explanation, in_flight, outcome
 from playscope_engine.protocol import Json
 
 _VALUE_LIMIT = 2_000
@@ -39,6 +39,10 @@ class WhyPane(Pane, Document):
     def show_task(self) -> None:
         self._go([])
 
+    def show_progress(self) -> None:
+        if self.state.moving and not self._trail:
+            self.invalidate()
+
     def _go(self, trail: list[str]) -> None:
         self._trail, self._placed = trail, False
         self.invalidate()
@@ -55,7 +59,7 @@ class WhyPane(Pane, Document):
             answer = await self.link.look(f"why {self._trail[-1]}", _VALUE_LIMIT)
             paragraphs = chain(answer)
         elif self.state.moving:
-            return self.say("At the next stop, this lists the variables that the task uses.")
+            paragraphs = in_flight(self.state.busy)
         elif not self.state.stop.get("task") and self.state.mode == "static":
             return self.say("Choose a task to list the variables that it uses, or ask why of one in Layers.")
         else:
@@ -67,7 +71,8 @@ class WhyPane(Pane, Document):
 
     async def _about_task(self) -> list[Paragraph]:
         answer = await self.link.look("explain", _VALUE_LIMIT)
-        self.suspect = next((each["name"] for each in answer.get("variables", []) if each["defined"]), None)
+        written = (each for each in answer.get("variables", []) if each["level"] not in (None, "magic"))
+        self.suspect = next((each["name"] for each in written), None)
         connection: Json = {}
         if answer.get("status") in FAILURES:
             connection = (await self.link.look("args", 200)).get("connection") or {}

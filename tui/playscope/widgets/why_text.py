@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 
 from rich.text import Text
 
 from playscope import wording
+from playscope.state import Host
 from playscope.text import counted, label, some, visible
 from playscope.widgets.document import Paragraph
-from playscope.widgets.marks import state_mark, value_text
+from playscope.widgets.marks import duration, state_mark, value_text
 from playscope.widgets.target import Target
 from playscope_engine.commands import quote
 from playscope_engine.protocol import Json
@@ -18,6 +20,21 @@ from playscope_engine.protocol import Json
 _MESSAGE_CHARACTERS = 300
 _MESSAGE_LINES = 3
 _MOST_GROUPS = 50
+_MOST_BUSY = 6
+
+
+def in_flight(busy: list[Host]) -> list[Paragraph]:
+    """While tasks run there is nothing to explain yet, and room for what each host is doing."""
+    paragraphs = [
+        Paragraph(Text("At the next stop, this lists the variables that the task uses.", "dim"), hang=0)
+    ]
+    for host in busy[:_MOST_BUSY]:
+        doing = Text.assemble(("● ", "blue"), (label(host.name), "bold"), f"  {label(host.task)}")
+        doing.append(f"  {label(host.progress[:_MESSAGE_CHARACTERS])}", "yellow")
+        paragraphs.append(Paragraph(doing, aside=Text(duration(time.monotonic() - host.since), "blue")))
+    if len(busy) > _MOST_BUSY:
+        paragraphs.append(Paragraph(Text(f"… and {len(busy) - _MOST_BUSY:,} more in Hosts", "dim")))
+    return paragraphs
 
 
 def outcome(
