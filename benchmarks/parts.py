@@ -149,13 +149,13 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "run": Part(_run, 5),
+    "run": Part(_run, 4),
     "hosts": Part(_hosts, 2),
     "why": Part(_why, 12),
     "questions": Part(_questions, 20),
     "keys": Part(_keys, 6),
     "tasks": Part(_tenfold("tasks on 2 hosts, in the TUI", jobs.in_tui, 25, _with_tasks), 1),
-    "items": Part(_tenfold("loop items, in the TUI", jobs.in_tui, 1000, _with_items), 1),
+    "items": Part(_tenfold("loop items, in the TUI", jobs.in_tui, 500, _with_items), 1),
     "variables": Part(_tenfold("variables, in the TUI", jobs.in_tui, 5000, _with_variables), 1),
     "watch": Part(_tenfold("tasks with an edit and a watch", jobs.edited_and_watched, 25, _with_tasks), 1),
     "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 1),
