@@ -25,13 +25,14 @@ from playscope_engine.bridge.project import MAX_FILE_BYTES
 from playscope_engine.bridge.unrun import UnrunPlay, UnrunTarget
 from playscope_engine.bridge.walk import Visit, Walk
 from playscope_engine.bridge.writers import writers_at
+from playscope_engine.commands import CommandError
 from playscope_engine.layers import Layer, leaves
 from playscope_engine.levels import HOST_LEVELS, LEVELS
 from playscope_engine.protocol import Json
 from playscope_engine.references import references
 from playscope_engine.secrets import scalars
 from playscope_engine.shadows import Chains, Tally
-from playscope_engine.sources import real_path
+from playscope_engine.sources import real_path, shown_path
 
 _INVENTORY_LEVELS = HOST_LEVELS[:8]
 _UP_TO_VARS_FILES = (*_INVENTORY_LEVELS, "play-vars", "vars-prompt", "vars-files")
@@ -39,9 +40,20 @@ _TASK_LISTS = ("vars", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
 
 
 def shadowed(target: UnrunTarget) -> Json:
+    _require_inventory(target.inventory)
     with looking(), as_command_error():
         found = _Contests(target).losers()
     return {"shadowed": sorted(found, key=lambda one: (one["file"] or "", one["line"] or 0, one["name"]))}
+
+
+def _require_inventory(inventory: Any) -> None:
+    """Ansible only warns of a source that it cannot parse, and with no hosts a check in CI would pass."""
+    parsed = [real_path(source) for source in inventory._inventory.processed_sources if source]
+    for source in inventory._sources:
+        is_default = source == "/etc/ansible/hosts" and not os.path.exists(source)
+        path = real_path(source)
+        if not is_default and not any(one == path or one.startswith(path + os.sep) for one in parsed):
+            raise CommandError(f"the inventory {shown_path(source)} could not be parsed")
 
 
 class _Contests:

@@ -8,6 +8,7 @@ from playscope_engine import reports, suspects
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError
 from playscope_engine.handlers.variables import isolated
+from playscope_engine.paths import MISSING
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.references import references
 from playscope_engine.scope import Scope
@@ -42,15 +43,17 @@ def _args(ask: Ask) -> Json:
         "problems": {},
     }
     for name, raw in details.args.items():
-        looked = scope.look(raw)
+        # Inside a mapping, as Ansible has it, since that is where `omit` works.
+        looked = scope.look({name: raw})
+        value = (looked.value or {}).get(name, MISSING)
         answer["raw"][name] = MASK if hidden else ask.encoder.encode(raw)
         if looked.deferred:
             answer["deferred"].append(name)
         elif looked.problem:
             answer["problems"][name] = ask.encoder.text(looked.problem)
-        elif looked.undefined:
+        elif value is MISSING or (isinstance(value, str) and value == scope.variables.get("omit")):
             continue
-        answer["value"][name] = MASK if hidden else masker.derived(looked.value, raw)
+        answer["value"][name] = MASK if hidden else masker.derived(None if value is MISSING else value, raw)
     return {**answer, "connection": ask.encoder.encode(ask.target.connection(scope))}
 
 

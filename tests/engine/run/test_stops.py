@@ -253,3 +253,11 @@ def test_quit_warns_of_handlers_and_edits(make_project):
     assert "'restart' is pending for web1, web2" in handler
     assert "1 edit not exported" in edit
     assert (run.outcome.code, run.exit["stats"]["web1"]["failed"]) == (99, 0)
+
+
+def test_args_leaves_out_what_is_omitted(make_project):
+    task = "{copy: {dest: '{{ 1 }}x', mode: '{{ mode | default(omit) }}', owner: '{{ nobody }}'}}"
+    site = f"- {{hosts: web1, gather_facts: false, tasks: [{task}]}}"
+    args = make_project({"site.yml": site}).debug("args", "skip").answers[0]
+    assert (args["value"], list(args["problems"])) == ({"dest": "1x", "owner": None}, ["owner"])
+    assert list(args["raw"]) == ["dest", "mode", "owner"]

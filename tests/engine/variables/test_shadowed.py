@@ -98,3 +98,10 @@ def test_what_a_run_could_bring_in_is_given_the_benefit_of_the_doubt(make_projec
     }
     done = make_project(files).playscope("shadowed --json -i hosts.ini site.yml")
     assert (done.returncode, json.loads(done.stdout)) == (0, {"shadowed": []})
+
+
+def test_an_inventory_that_cannot_be_parsed_does_not_pass(make_project):
+    project = make_project({"hosts.ini": "[web\n", "site.yml": "- {hosts: all, tasks: []}"})
+    broken, listed = (project.playscope(f"shadowed -i {source} site.yml") for source in ("hosts.ini", "a,b"))
+    assert (broken.returncode, listed.returncode) == (2, 0)
+    assert "the inventory hosts.ini could not be parsed" in broken.stderr
