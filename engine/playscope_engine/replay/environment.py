@@ -69,7 +69,7 @@ _TRANSFORMING = frozenset(
 # Before 2.19 a template's text is read as Python data, unless it comes from one of these.
 _TEXT_ONLY = _EMBEDDING - {"join"}
 # What Ansible turns into a list.
-_SEQUENCES: tuple[Any, ...] = (Iterator, MappingView, range)
+_SEQUENCES: Any = (list, Iterator, MappingView, range)
 OMIT: Any = object()
 
 
@@ -115,7 +115,7 @@ def forced(value: Any, leaf: Callable[[Any], Any] = lambda value: value) -> Any:
         keys = value._keys if isinstance(value, Lazy) else value
         pairs = ((key, forced(value[key], leaf)) for key in keys)
         return {key: part for key, part in pairs if part is not OMIT}
-    if isinstance(value, (list, *_SEQUENCES)):
+    if isinstance(value, _SEQUENCES):
         return [part for one in value if (part := forced(one, leaf)) is not OMIT]
     return tuple(forced(part, leaf) for part in value) if isinstance(value, tuple) else leaf(value)
 
@@ -147,7 +147,7 @@ class _Functions(dict[str, Callable[..., Any]]):
 
         return self[short] if short in self else _guarded(short, absent, self._kind, self._is_native)
 
-    def get(self, name: str, default: Any = None) -> Callable[..., Any]:  # type: ignore[override]
+    def get(self, name: str, default: Any = None) -> Callable[..., Any]:
         return self[name]
 
 
@@ -226,7 +226,7 @@ class Environment(SandboxedEnvironment):
         tests: dict[str, Any] = {**self.tests, **borrowed.tests}
         del filters["random"], tests["filter"], tests["test"], self.globals["lipsum"]
         self.filters = _Functions("filter", filters, is_native)
-        self.tests = _Functions("test", tests, is_native)
+        self.tests = _Functions("test", tests, is_native)  # type: ignore[assignment]
         self.globals.update(
             dict.fromkeys(("lookup", "query", "q"), _lookup),
             now=lambda *args, **kwargs: _fail(NeedsMore("the time of the run")),

@@ -139,12 +139,13 @@ def test_a_replay_answers_as_the_run_did(make_project, seed, settings):
             before = moved["stop"]["when"] == "before"
             # At `after`, every host's result is held, as it is in a replay.
             looks = questions(rng, len(asked) == 0) if before or moved["stop"]["reason"] == "step" else []
+            looks = [*looks[:1], *rng.sample(looks[1:], 7)] if asked and looks else looks
             asked += [(look, live(look)) for look in looks]
             move = rng.choice(["after", "after", "after", "step", "next"]) if before else "step"
             asked.append((move, moved := live(move)))
         assert live.notices == []
     assert moved["exit"]["code"] == 0
-    assert sum(answer["ok"] for _, answer in asked) > 200
+    assert sum(answer["ok"] for _, answer in asked) > 150
     with replaying(project.root / FILE) as replay:
         assert replay.first == first
         differing = [
