@@ -1,6 +1,7 @@
 """The TUI without a terminal, on a real engine."""
 
 import asyncio
+import re
 import shlex
 import time
 from contextlib import asynccontextmanager
@@ -27,6 +28,11 @@ class User:
     @property
     def text(self):
         return "\n".join(self.lines) + "\n"
+
+    @property
+    def picture(self):
+        """The text without the count of magic variables, which differs between versions of Ansible."""
+        return re.sub(r"(?m)(?<= )[2-5]\d(?=[ ▐]?[│┃]?$)", "NN", self.text)
 
     @property
     def echo(self):

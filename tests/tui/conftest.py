@@ -16,7 +16,7 @@ def _colour(monkeypatch):
 
 @pytest.fixture
 def screenshot(snapshot):
-    """`user.text == screenshot(name=...)`. After a change of design: `pytest tests/tui --snapshot-update`."""
+    """`user.picture == screenshot(name=...)`. After a change of design: `pytest tests/tui --snapshot-update`."""
     return snapshot.use_extension(_TextFile)
 
 

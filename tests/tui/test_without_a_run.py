@@ -31,7 +31,7 @@ async def test_inspect_chooses_play_task_and_host(make_project, screenshot):
         await user.click("web2")
         await user.resize(80, 24)
         await user.press("2")
-        assert user.text == screenshot(name="inspect")
+        assert user.picture == screenshot(name="inspect")
         await user.run("G", "enter")
         assert "Layers · db1" in user.text and 'colour = "green" wins' in user.rows("layers")
         await user.press("c")
@@ -47,7 +47,7 @@ async def test_replay_has_a_timeline(demo, screenshot):
         assert "REPLAY" in user.lines[1] and "server_name =" not in user.pane("layers")
         await user.run("c")
         assert "group_vars/web.yml:3" in user.pane("why") and "app_port = 80 wins" in user.rows("layers")
-        assert user.text == screenshot(name="replay")
+        assert user.picture == screenshot(name="replay")
         await user.press("e")
         assert "a recording has no files to edit" in user.echo
         await user.press("r")

@@ -219,7 +219,8 @@ class Follower:
         """A short answer goes beside the echo, and leaves the panes as they are."""
         screen = self._screen
         screen.transcript.add([Paragraph(asked), *(paragraphs_of(told, cut) if told else [])])
-        both, width = Text("  ").join([asked, told]), max(20, screen.app.size.width - 8)
+        gap = "\n" if "\n" in told.plain else "  "
+        both, width = Text(gap).join([asked, told]), max(20, screen.app.size.width - 8)
         if sum(1 + len(line) // width for line in both.plain[:2000].split("\n")) <= _ECHO_ROWS:
             screen.console.say(both)
         else:
