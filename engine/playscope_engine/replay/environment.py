@@ -21,6 +21,7 @@ from playscope_engine.replay.withheld import (
     is_certain,
     made_from,
     need_of,
+    part_of,
     text_of,
     withheld_if_masked,
 )
@@ -160,7 +161,7 @@ def _guarded(name: str, function: Callable[..., Any], kind: str, is_native: bool
         secret = next((one for one in given if isinstance(one, Withheld)), None)
         if name in _GUARDS:
             if isinstance(given[0], Withheld) and not is_certain(given[0]):
-                return made_from(given[0], False) if name in ("default", "d") else _fail(need_of(given[0]))
+                return given[0] if name in ("default", "d") else _fail(need_of(given[0]))
             return function(*args, **kwargs)
         for one in given:
             if isinstance(one, jinja2.Undefined):
@@ -256,12 +257,12 @@ class Environment(SandboxedEnvironment):
         raise need_of(secret)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        return made_from(obj, False) if isinstance(obj, Withheld) else super().getattr(obj, attribute)
+        return part_of(obj) if isinstance(obj, Withheld) else super().getattr(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         if isinstance(argument, Withheld):
             raise need_of(argument)
-        return made_from(obj, False) if isinstance(obj, Withheld) else super().getitem(obj, argument)
+        return part_of(obj) if isinstance(obj, Withheld) else super().getitem(obj, argument)
 
     def unsafe_undefined(self, obj: Any, attribute: str) -> NoReturn:
         raise NeedsMore(f"the Python attribute {attribute}, which the sandbox refuses")

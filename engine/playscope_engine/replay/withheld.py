@@ -34,6 +34,10 @@ class Withheld:
     __call__ = __getitem__ = __neg__ = __pos__ = _refuse
 
 
+class _Digest(str):
+    """The token of a secret, standing for a text that a filter made of it."""
+
+
 def withheld_if_masked(value: Any) -> Any:
     is_masked = isinstance(value, Unrecorded) or (isinstance(value, str) and TOKEN.search(value))
     return Withheld(value) if is_masked else value
@@ -50,11 +54,18 @@ def text_of(withheld: Withheld) -> str:
     return str.__str__(withheld._text)
 
 
-def made_from(withheld: Withheld, is_certain: bool = True) -> Withheld:
-    """Something that comes out of a secret, and is a secret as a whole."""
+def made_from(withheld: Withheld) -> Withheld:
+    """A text that comes out of a secret, and is a secret as a whole."""
     token = TOKEN.search(text_of(withheld))
     assert token
-    return Withheld(token[0], is_certain and withheld._is_certain)
+    return Withheld(_Digest(token[0]), withheld._is_certain)
+
+
+def part_of(withheld: Withheld) -> Withheld:
+    """A secret may be a list or mapping, unless it is known to be text."""
+    if isinstance(withheld._text, _Digest) or not TOKEN.fullmatch(withheld._text):
+        raise withheld._need
+    return Withheld(withheld._text, is_certain=False)
 
 
 def is_certain(withheld: Withheld) -> bool:

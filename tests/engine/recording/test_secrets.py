@@ -94,6 +94,7 @@ def test_secrets_are_masked_even_with_show_secrets(make_project):
             "quiet is failed",
         ):
             assert "needs a secret" in replay(f"eval {expression}")["error"]
+        assert "needs a secret" in replay("eval (vault_key | upper).x")["error"]
         assert replay("eval vault_key is defined")["value"] is True
         assert replay("edits")["edits"][1]["command"] == f"set --hosts web1 vault_pin={MASK}"
         assert "cannot be replayed" in replay("secrets --show")["error"]
@@ -106,7 +107,7 @@ def test_a_private_prompt_is_masked(make_project):
     site = """
     - hosts: web1
       gather_facts: false
-      vars_prompt: [{name: asked, private: true, default: "{{ 'prompt-' ~ 'Canary' }}"}]
+      vars_prompt: [{name: asked, private: true, default: prompt-Canary}]
       tasks: [{debug: {msg: "it is {{ asked }}"}}]
     """
     project = make_project({"site.yml": site})
