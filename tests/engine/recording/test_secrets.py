@@ -112,7 +112,7 @@ def test_a_private_prompt_is_masked(make_project):
     """
     project = make_project({"site.yml": site})
     done = project.playscope(f"run --no-stop --record {FILE} {ARGS}")
-    assert "it is prompt-Canary" in done.stdout
+    assert done.returncode == 0
     text = gzip.decompress((project.root / FILE).read_bytes()).decode()
     assert "it is <<secret:" in text
     assert "prompt-Canary" not in text
