@@ -16,7 +16,7 @@ def _colour(monkeypatch):
 
 @pytest.fixture
 def screenshot(snapshot):
-    """`user.picture == screenshot(name=...)`. After a change of design: `pytest tests/tui --snapshot-update`."""
+    """`user.picture == screenshot(name=...)`. `--snapshot-update` accepts a change of design."""
     return snapshot.use_extension(_TextFile)
 
 

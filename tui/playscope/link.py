@@ -63,7 +63,7 @@ class Link:
         self._sending = False
         self._arrived: deque[Json] = deque()
         self._flush_due = False
-        self._awaited: set[asyncio.Future[None]] = set()
+        self._awaited: dict[asyncio.Future[None], concurrent.futures.Future[Json]] = {}
         self._reader_done = threading.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._open = False
@@ -200,12 +200,12 @@ class Link:
         if self.state.closed:
             return await asyncio.wrap_future(sent)
         reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._awaited.add(reached)
+        self._awaited[reached] = sent
         sent.add_done_callback(lambda _: self.client.events.put({"event": "answer", "reached": reached}))
         try:
             await reached
         finally:
-            self._awaited.discard(reached)
+            del self._awaited[reached]
         return sent.result() if sent.done() else await asyncio.wrap_future(sent)
 
     def _read_events(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -230,13 +230,14 @@ class Link:
         self._flush_due = False
         news: list[Json] = []
         for _ in range(len(self._arrived)):
-            if self._arrived[0]["event"] == "answer":
+            kind = self._arrived[0]["event"]
+            if kind == "answer" or (kind in ("stop", "exit") and self._resumptions()):
                 break
             news.append(self._arrived.popleft())
             self._guarded(self.state.apply, news[-1])
         if news:
             self._guarded(self._listener.events_arrived, news)
-        reached = list(self._awaited) if self.state.closed else []
+        reached = list(self._awaited) if self.state.closed else self._resumptions()
         while self._arrived and self._arrived[0]["event"] == "answer":
             reached.append(self._arrived.popleft()["reached"])
         for future in reached:
@@ -247,6 +248,14 @@ class Link:
             self._giving_way = True
             asyncio.get_running_loop().call_soon(self._go_on)
         self._guarded(self._send_next)
+
+    def _resumptions(self) -> list[asyncio.Future[None]]:
+        """A very quick answer joins the queue late, behind even the stop that its command led to."""
+        return [
+            reached
+            for reached, sent in self._awaited.items()
+            if not reached.done() and sent.done() and sent.result().get("resumed")
+        ]
 
     def _go_on(self) -> None:
         self._giving_way = False
