@@ -12,7 +12,7 @@ from playscope_engine.protocol import Start
 
 REFUSED_CODE = 1
 # Each has `main(session) -> int`.
-_BACKENDS = {"run": "bridge.run", "static": "bridge.static", "replay": "replay.main"}
+_BACKENDS = {"run": "bridge.live.main", "static": "bridge.static.main", "replay": "replay.main"}
 
 
 def main(descriptor: int) -> int:

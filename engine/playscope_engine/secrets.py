@@ -99,9 +99,13 @@ class Secrets:
 
     def settle(self) -> None:
         while self._pending:
-            # Taken one by one, so that a fault loses no others. Ansible prints from two threads.
-            with contextlib.suppress(IndexError):
-                self.add(self._pending.pop()())
+            # Taken off only when done: Ansible prints from two threads, and the other must not go ahead.
+            for find in self._pending[:1]:
+                try:
+                    self.add(find())
+                finally:
+                    with contextlib.suppress(ValueError):
+                        self._pending.remove(find)
 
     def mask(self, text: str) -> str:
         return text if self.shown else self.mask_always(text)

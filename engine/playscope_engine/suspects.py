@@ -62,6 +62,9 @@ def variables_used(
     uses: dict[Path, _Use] = {}
 
     def note(reference: Reference, used_in: str, scope: Scope, in_condition: bool = False) -> None:
+        if reference.path[0] in details.loop_names and reference.path[0] not in scope.variables:
+            # The items are not known, which is no fault of the name.
+            return
         use = uses.setdefault(reference.path, _Use(scope))
         use.guarded &= reference.guarded
         use.in_condition |= in_condition

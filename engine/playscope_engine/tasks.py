@@ -48,6 +48,8 @@ class TaskDetails:
     no_log: bool = False
     # For a `template` task: its file, or None where it cannot be found.
     template_file: str | None = None
+    # The variables that its loop sets for each item.
+    loop_names: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -95,6 +95,7 @@ KINDS: dict[str, Json] = {
         "keywords": Maybe([{"name": str, "templates": [TEXT]}]),
         "no_log": Maybe(bool),
         "template_file": Maybe(str),
+        "loop_names": Maybe([str]),
     },
     "inventory": {"hosts": [str], "groups": [{"name": str, "hosts": [str]}]},
     "play": {"name": TEXT, "playbook": Maybe(str), "hosts": [str]},

@@ -145,7 +145,8 @@ class ReplayTarget(Target):
         call = self._store.entry("call", visit.starts[scope.host]["call"])
         keywords = {one["name"]: one["templates"] for one in call.get("keywords") or ()}
         args = {str(name): raw for name, raw in self._store.mapping(call["args"]).items()}
-        return TaskDetails(args, keywords, bool(call.get("no_log")), call.get("template_file"))
+        no_log, loop_names = bool(call.get("no_log")), call.get("loop_names") or []
+        return TaskDetails(args, keywords, no_log, call.get("template_file"), loop_names)
 
     def connection(self, scope: Scope) -> Json | None:
         assert isinstance(scope, ReplayScope)

@@ -261,3 +261,10 @@ def test_args_leaves_out_what_is_omitted(make_project):
     args = make_project({"site.yml": site}).debug("args", "skip").answers[0]
     assert (args["value"], list(args["problems"])) == ({"dest": "1x", "owner": None}, ["owner"])
     assert list(args["raw"]) == ["dest", "mode", "owner"]
+
+
+def test_the_item_is_no_suspect_when_the_loop_itself_fails(make_project):
+    task = "{debug: {msg: '{{ user }}'}, loop: '{{ usres }}', loop_control: {loop_var: user}}"
+    site = f"- {{hosts: web1, gather_facts: false, tasks: [{task}]}}"
+    explained = make_project({"site.yml": site}).debug("continue", "explain").answers[1]
+    assert [(one["name"], one["suspect"]) for one in explained["variables"]] == [("usres", "undefined")]

@@ -1,0 +1,1 @@
+"""A run: stopping it, holding and redoing results, and recording it."""

@@ -1,0 +1,179 @@
+"""Following a run from task to task, and stopping before the tasks."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.holding import Holding
+from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.outline import PlayOutline
+from playscope_engine.bridge.live.target import Batch, LiveTarget
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.tasks import copy_of
+from playscope_engine.commands import CommandError
+from playscope_engine.handlers.breakpoints import doubts
+from playscope_engine.layers import Layer, Variables
+from playscope_engine.session import Session
+from playscope_engine.stops import Breakpoint
+
+# These pay no heed to `when`.
+_UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
+
+
+class Debugger:
+    target: LiveTarget
+
+    def __init__(self, session: Session, hooks: Hooks, listeners: list[Listener]) -> None:
+        self.session = session
+        self.hooks = hooks
+        self.listeners = listeners
+        self.plays: list[Any] = []
+        # By host and task id.
+        self.skipping: set[tuple[str, str]] = set()
+        self.stands_in_for_step = False
+        self._stepped_into: str | None = None
+        self.holding = Holding(self)
+        hooks.added_by = self._added_by
+
+    @property
+    def batch(self) -> Batch:
+        return self.target.batch
+
+    @property
+    def is_observed(self) -> bool:
+        """False if nobody can ever look, so that nothing needs keeping."""
+        return not self.session.start.detached or self.session.start.recording is not None
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """A fault of ours is reported, and the run goes on."""
+        try:
+            yield
+        except Exception as error:
+            self._report(error)
+
+    def tell(self, event: str, *args: Any) -> None:
+        for listener in self.listeners:
+            # Not with `guard`, whose cost would show in how often this is called.
+            try:
+                getattr(listener, event)(*args)
+            except Exception as error:
+                self._report(error)
+
+    def _report(self, error: Exception) -> None:
+        is_users = isinstance(error, CommandError)
+        self.session.notice(str(error) if is_users else f"This was {self.session.report_bug(error)}")
+
+    def serve(self) -> None:
+        if self.is_observed:
+            self.tell("waiting")
+        goal = self.session.rules.goal
+        # What was typed ahead of the first stop is meant for that stop.
+        if goal is None or goal.reason != "entry":
+            self.session.serve()
+
+    def play_started(self, strategy: Any, iterator: Any, play_context: Any) -> None:
+        batch = Batch(strategy, iterator, play_context, PlayOutline(iterator))
+        if self.session.target is None:
+            self.session.target = self.target = LiveTarget(self.hooks, self.session, batch)
+            self.target.plays = self.plays
+            with self.guard():
+                self._add_first_breakpoints()
+        self.target.batch = batch
+        self.target.past_task.clear()
+        self.target.forget()
+        self.hooks.tasks.forget()
+        self.session.phase = "running"
+        if self.session.host not in iterator._host_states:
+            self.session.host = next(iter(self.target.in_inventory_order(iterator._host_states)), None)
+        if self.is_observed:
+
+            @around(iterator, "add_tasks")
+            def add_tasks(original: Hook, host: Any, blocks: Any) -> Any:
+                batch.outline.include(blocks)
+                return original(host, blocks)
+
+        self.tell("play_started", self.target)
+
+    def _add_first_breakpoints(self) -> None:
+        rules = self.session.rules
+        for where in self.session.start.breaks:
+            rules.breakpoints.append(point := Breakpoint(rules.next_number(), where))
+            for doubt in doubts(point, self.target):
+                self.session.notice(doubt)
+
+    def before(self, host_tasks: list[tuple[Any, Any]]) -> bool:
+        """Stops if that is wanted, and says whether it did."""
+        if not self.is_observed:
+            return False
+        target, rules, task = self.target, self.session.rules, host_tasks[0][1]
+        for host, own in host_tasks:
+            self.batch.at[host.name] = own
+            target.past_task.discard(host.name)
+        self.batch.outline.reach(task)
+        self.holding.include_problems.clear()
+        target.forget()
+        self.serve()
+        self.tell("reached", target, task, [host.name for host, _ in host_tasks])
+        stop = None
+        if rules.may_stop_before:
+            with self.guard():
+                hosts = target.in_inventory_order(host.name for host, _ in host_tasks)
+                stop = rules.before(self.hooks.tasks.info(task, self.batch.play), hosts, target)
+        if stop is not None:
+            self.session.stop_at(stop)
+            self._stepped_into = task._uuid if rules.goal or rules.awaited else None
+        return stop is not None
+
+    def has_consent_for(self, task: Any) -> bool:
+        """Whether the question that `--step` asks has been answered through the debugger."""
+        return task._uuid == self._stepped_into or (self.stands_in_for_step and self.session.has_answered)
+
+    def fresh_variables(self, host: Any, task: Any) -> dict[str, Any]:
+        options = self.target.strategy_options()
+        variables = self.target.manager.get_vars(play=self.batch.play, host=host, task=task, **options)
+        return {**variables, **self.target.strategy_variables()}
+
+    def meta_to_run(self, host: Any, task: Any) -> Any:
+        self.tell("meta_started", self.target, host.name, self.hooks.tasks.info(task, self.batch.play))
+        if (host.name, task._uuid) not in self.skipping:
+            return task
+        self.skipping.discard((host.name, task._uuid))
+        return None if task.args.get("_raw_params") in _UNCONDITIONAL_META else _skipped(task)
+
+    def queue(self, host: Any, task: Any, variables: Any, play_context: Any) -> None:
+        flight = Flight(host, task, self.hooks.tasks.info(task, self.batch.play), play_context, task.run_once)
+        queued = self.hooks.tasks.edited(task)
+        if (host.name, task._uuid) in self.skipping:
+            self.skipping.discard((host.name, task._uuid))
+            queued = _skipped(queued)
+        self.holding.launch(flight, queued, variables)
+
+    def _added_by(self, host: str, data: Variables) -> Layer:
+        task = self.batch.outline.current if self.session.target else None
+        if task is None:
+            return Layer("inventory-host", data, "add_host", "add_host")
+        info = self.hooks.tasks.info(task, self.batch.play)
+        layer = self.hooks.journal.layer("inventory-host", info, info.name, data)
+        written = getattr(task, "_ds", {})
+        key = next((key for key in written if str(key).split(".")[-1] in ("add_host", "args")), "")
+        inline = self.hooks.files.inline_layer("inventory-host", written, (key,), data)
+        return replace(
+            layer,
+            place=replace(inline.place, fallback=info.line),
+            secret=task.no_log is True,
+            templates=task.args,
+        )
+
+
+def _skipped(task: Any) -> Any:
+    skipped = copy_of(task)
+    # Made final first, or the conditions of the blocks around it would still be evaluated.
+    skipped.squash()
+    skipped.when, skipped.loop, skipped.loop_with, skipped.delegate_to = [False], None, None, None
+    return skipped

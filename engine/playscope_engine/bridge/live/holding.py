@@ -1,0 +1,261 @@
+"""Results on their way from the workers to Ansible: let through, or held for a stop and perhaps redone."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+
+from playscope_engine import interrupts
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.live import includes, lasting, workers
+from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.target import Batch, LiveTarget
+from playscope_engine.bridge.origins.journal import writes_of
+from playscope_engine.bridge.project.tasks import copy_of
+from playscope_engine.stops import AFTER_REASONS, Stop
+
+if TYPE_CHECKING:
+    from playscope_engine.bridge.live.debugger import Debugger
+
+
+class Holding:
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._session = debugger.session
+        self._hooks = debugger.hooks
+        self._taken: list[Flight] = []
+        # By task and what it includes, so that one look serves all hosts.
+        self.include_problems: dict[str, str | None] = {}
+        self._next_worker_check = 0.0
+
+    @property
+    def _target(self) -> LiveTarget:
+        return self._debugger.target
+
+    @property
+    def _batch(self) -> Batch:
+        return self._debugger.target.batch
+
+    def launch(self, flight: Flight, task: Any, variables: Any) -> None:
+        strategy = self._batch.strategy
+        # Ansible would wait for a free worker itself, deaf to `cancel`.
+        limit = (
+            task.throttle
+            if isinstance(task.throttle, int) and task.throttle > 0 and strategy.in_lockstep
+            else None
+        )
+        while self._debugger.is_observed and all(
+            worker and worker.is_alive() for worker in strategy._workers[:limit]
+        ):
+            self.wait_a_moment(0.0001, serving=not flight.is_trial)
+        flight.queued, workers.carried, interrupts.signalled = task, flight.carried, False
+        self._batch.flights[flight.host.name, task._uuid] = flight
+        strategy.start_worker(flight.host, task, variables, flight.play_context)
+        mine = (one for one in strategy._workers if one and one._host is flight.host and one._task is task)
+        flight.worker = next(mine, None)
+        flight.pid = flight.worker and flight.worker.pid
+        self._debugger.tell("started", self._target, flight)
+
+    def wait_a_moment(self, seconds: float, serving: bool = True) -> None:
+        compat.serve_workers(self._batch.strategy)
+        self._sort_inbox()
+        if serving:
+            self._debugger.serve()
+        time.sleep(seconds)
+
+    def _sort_inbox(self) -> None:
+        results = self._batch.strategy._results
+        while results.inbox:
+            result = Result(results.inbox.popleft())
+            flight = self._batch.flights.get((result.host.name, result.task._uuid))
+            if flight is not None:
+                # A worker holds all of its host's variables, and open pipes.
+                flight.result, flight.worker = result, None
+                with self._debugger.guard():
+                    self._land(flight)
+                self._debugger.tell("finished", self._target, flight)
+            if flight is None or not (flight.reason or flight.is_trial):
+                results.let_through(result.raw)
+
+    def _land(self, flight: Flight) -> None:
+        assert flight.result
+        if not self._debugger.is_observed:
+            return
+        self._hooks.journal.note_secrets(flight.result)
+        if flight.is_trial:
+            return
+        host, rules = flight.host.name, self._session.rules
+        self._target.landed[host] = flight
+        self._target.past_task.add(host)
+        self._target.forget()
+        if not rules.detached or self._session.start.recording is not None:
+            with self._debugger.guard():
+                flight.problem = self._include_problem(flight.result)
+        flight.reason = self._reason_to_hold(flight)
+        if flight.reason or rules.watches:
+            # A watch looks at the result as a held one.
+            reason, flight.reason = flight.reason, flight.reason or "watch"
+            self._batch.held.append(flight)
+            if not reason and not self._changes_a_watch(flight):
+                self._batch.held.pop()
+                flight.reason = None
+            self._target.forget()
+        if flight.reason and not flight.info.action.endswith(("add_host", "group_by")):
+            # Only those two need the variables again, and a thousand hosts may be held.
+            self._batch.strategy._queued_task_cache[host, flight.info.id]["task_vars"] = {}
+
+    def _reason_to_hold(self, flight: Flight) -> str | None:
+        assert flight.result
+        if self._session.rules.detached:
+            return None
+        if flight.attempt > 1 or (flight.cancelled and flight.status == "failed"):
+            return "redo" if flight.attempt > 1 else "failed"
+        tolerated = flight.tolerated or flight.result.task.debugger == "never"
+        asked = flight.result.wants_debugger(self._batch.strategy.debugger_active)
+        return self._session.rules.after(flight.info.id, flight.host.name, flight.status, tolerated, asked)
+
+    def _changes_a_watch(self, flight: Flight) -> bool:
+        assert flight.result
+        delegates = {delegate or flight.host.name for _, _, delegate in writes_of(flight.result)}
+        with self._debugger.guard():
+            return any(
+                self._session.rules.changed_watches(self._target, host)
+                for host in delegates
+                if self._target.has_host(host)
+            )
+        return False
+
+    def _include_problem(self, result: Result) -> str | None:
+        if not includes.is_include(result.task) or result.status not in ("ok", "changed"):
+            return None
+        subject = result.task._uuid + includes.subject(result)
+        if subject not in self.include_problems:
+            self.include_problems[subject] = includes.problem(
+                result, self._batch.iterator, self._target.manager
+            )
+        return self.include_problems[subject]
+
+    def before_processing(self) -> None:
+        batch, strategy = self._batch, self._batch.strategy
+        self._sort_inbox()
+        self._debugger.serve()
+        if not strategy.in_lockstep:
+            self._check_workers()
+            while batch.held:
+                self._stop_after(batch.held[:1])
+        elif batch.held and strategy.is_waiting and len(batch.held) == strategy._pending_results:
+            self._stop_after(list(batch.held))
+
+    def _check_workers(self) -> None:
+        """Only `linear` notices a dead worker by itself; the others would wait for it for ever."""
+        if time.monotonic() >= self._next_worker_check:
+            self._next_worker_check = time.monotonic() + 0.2
+            if self._batch.strategy._tqm.has_dead_workers():
+                raise AnsibleError("A worker was found in a dead state")
+
+    def _stop_after(self, flights: list[Flight]) -> None:
+        while not self._session.rules.detached:
+            reason = min((str(flight.reason) for flight in flights), key=AFTER_REASONS.index)
+            hosts = self._target.in_inventory_order(flight.host.name for flight in flights)
+            info = self._hooks.tasks.info(flights[0].task, self._batch.play)
+            stop = Stop(reason, "after", info, hosts)
+            self._batch.outline.current = flights[0].task
+            self._target.forget()
+            with self._debugger.guard():
+                stop.notes = lasting.at_stop(flights, self._session, self._target)
+            self._session.stop_at(stop)
+            if all(flight.redo is None for flight in flights):
+                break
+            flights = [flight if flight.redo is None else self._redo(flight) for flight in flights]
+            while any(flight.result is None for flight in flights):
+                self._check_workers()
+                self.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
+        accepted = set(flights)
+        for flight in [flight for flight in self._batch.held if flight in accepted]:
+            assert flight.result
+            flight.reason = None
+            self._batch.strategy._results.let_through(flight.result.raw)
+        self._batch.held[:] = [flight for flight in self._batch.held if flight.reason]
+
+    def _redo(self, dropped: Flight) -> Flight:
+        assert dropped.redo is not None
+        strategy, host = self._batch.strategy, dropped.host
+        self._debugger.tell("dropped", self._target, dropped)
+        self._batch.held.remove(dropped)
+        self._target.past_task.discard(host.name)
+        self.include_problems.clear()
+        dropped.reason = None
+        strategy._pending_results -= 1
+        task = copy_of(self._hooks.tasks.edited(dropped.task))
+        if compat.OVERWRITES_RUN_ONCE:
+            task.run_once = dropped.run_once
+        variables = self._debugger.fresh_variables(host, dropped.task)
+        # These strategies throttle before they queue.
+        limit = (
+            self._target.scope(host.name).look(task.throttle).value
+            if task.throttle and not strategy.in_lockstep
+            else 0
+        )
+        while limit and sum(
+            one.result is None and one.task._uuid == task._uuid for one in self._batch.flights.values()
+        ) >= int(limit):
+            self._check_workers()
+            self.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
+        info = self._hooks.tasks.info(dropped.task, self._batch.play)
+        flight = Flight(
+            host,
+            dropped.task,
+            info,
+            dropped.play_context,
+            dropped.run_once,
+            dropped.redo,
+            dropped.attempt + 1,
+        )
+        self.launch(flight, task, variables)
+        return flight
+
+    def result_taken(self, raw: Any) -> None:
+        """Ansible is about to process this result."""
+        result = Result(raw)
+        flight = self._batch.flights.pop((result.host.name, result.task._uuid), None)
+        self._hooks.journal.writing = None
+        if flight is not None and self._debugger.is_observed:
+            self._taken.append(flight)
+            self._hooks.journal.begin(flight.writing())
+
+    def after_processing(self, results: list[Any]) -> list[Any]:
+        if not self._taken:
+            return results
+        taken, self._taken, self._hooks.journal.writing = self._taken, [], None
+        self._target.forget()
+        for flight in taken:
+            self._batch.outline.note(flight.task, "ok" if flight.tolerated else flight.status)
+            if flight.carried.changed and flight.status == "skipped":
+                self._keep_change(flight)
+            self._debugger.tell("accepted", self._target, flight)
+        # `linear` judges `any_errors_fatal` by the task as written, to which the failure is not ignored.
+        hidden = [one.result.raw for one in taken if one.ignored and one.result and not _includes_any(one)]
+        if not hidden or not self._batch.strategy.in_lockstep:
+            return results
+        self._batch.strategy.update_active_connections(hidden)
+        return [result for result in results if not any(result is one for one in hidden)]
+
+    def _keep_change(self, flight: Flight) -> None:
+        """A dropped attempt changed the host, and the one that counts was skipped."""
+        self._batch.strategy._tqm._stats.increment("changed", flight.host.name)
+        with self._debugger.guard():
+            for name in self._target.scope(flight.host.name).look(_as_list(flight.queued.notify)).value or ():
+                self._batch.iterator.add_notification(flight.host.name, name)
+
+
+def _includes_any(flight: Flight) -> bool:
+    assert flight.result
+    return includes.is_include(flight.task) and any(part.status == "ok" for part in flight.result.items)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) else list(value or ())

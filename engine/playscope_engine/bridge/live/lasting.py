@@ -1,0 +1,58 @@
+"""What an attempt has done that a redo cannot take back."""
+
+from __future__ import annotations
+
+from playscope_engine import paths
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.reports import some
+from playscope_engine.session import Session
+from playscope_engine.target import Target
+
+_COMMANDS = ("command", "shell", "raw", "script", "expect", "win_command", "win_shell")
+
+
+def at_stop(flights: list[Flight], session: Session, target: Target) -> list[str]:
+    watched = [flight for flight in flights if flight.reason == "watch"][:1]
+    changed = [
+        watch for flight in watched for watch in session.rules.changed_watches(target, flight.host.name)
+    ]
+    return [
+        *(f"Accepting this result changes {paths.spell(watch.path)}." for watch in changed),
+        *effects(flights),
+    ]
+
+
+def effects(flights: list[Flight]) -> list[str]:
+    hosts: dict[str, list[str]] = {}
+    for flight in flights:
+        if effect := _effect(flight):
+            hosts.setdefault(effect, []).append(flight.host.name)
+    return [effect.format(some(names)) for effect, names in hosts.items()]
+
+
+def _effect(flight: Flight) -> str | None:
+    assert flight.result
+    result, action = flight.result, flight.info.action.split(".")[-1]
+    if flight.cancelled:
+        return "The cancelled process may still be running on {}, beside the one that a redo starts."
+    if flight.status == "skipped" or result.task.check_mode is True:
+        return None
+    if action in ("add_host", "group_by"):
+        early = compat.CHANGES_INVENTORY_EARLY
+        return (
+            "This task has changed the inventory already, and a redo does not take that back."
+            if early
+            else None
+        )
+    if result.task.async_val and not result.data.get("finished") and flight.status != "unreachable":
+        return "The async job may still be running on {}, and a redo starts another."
+    if flight.status == "failed" and any(part.status == "changed" for part in result.items):
+        return "Some items have changed {} already. A redo runs them again; `redo --failed-items` does not."
+    if flight.status == "changed":
+        return "This attempt has changed {}, and a redo does not take that back."
+    if flight.status == "failed" and (
+        result.data.get("changed") or (action in _COMMANDS and "rc" in result.data)
+    ):
+        return "What this attempt did on {} before it failed stays, and a redo does it again."
+    return None

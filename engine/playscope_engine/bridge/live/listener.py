@@ -1,0 +1,41 @@
+"""What happens in a run, for those who report or record it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.target import LiveTarget
+from playscope_engine.protocol import Json
+from playscope_engine.tasks import TaskInfo
+
+
+class Listener:
+    """Called on the main thread. An exception is reported as our bug, and the run goes on."""
+
+    def play_started(self, target: LiveTarget) -> None:
+        """A play or a `serial` batch begins."""
+
+    def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        """These hosts have come to a task, which has not been queued yet."""
+
+    def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
+        """A meta task, which has no worker and no result, is about to run."""
+
+    def started(self, target: LiveTarget, flight: Flight) -> None:
+        """A worker has been started, also for a redo or a `try`."""
+
+    def finished(self, target: LiveTarget, flight: Flight) -> None:
+        """The worker has delivered its result, which may be held."""
+
+    def dropped(self, target: LiveTarget, flight: Flight) -> None:
+        """A held result is dropped for a redo."""
+
+    def accepted(self, target: LiveTarget, flight: Flight) -> None:
+        """Ansible has processed the result."""
+
+    def waiting(self) -> None:
+        """Ansible is waiting for its workers. Called about once a millisecond."""
+
+    def ended(self, code: int, stats: Json) -> None:
+        """The run is over."""

@@ -1,0 +1,74 @@
+"""Telling the UI what is running."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.target import LiveTarget
+from playscope_engine.protocol import MASK
+from playscope_engine.session import Session
+from playscope_engine.values import Encoder
+
+_LABEL_CHARACTERS = 120
+_KINDS = {
+    "v2_runner_item_on_ok": "item",
+    "v2_runner_item_on_failed": "item",
+    "v2_runner_item_on_skipped": "item",
+    "v2_runner_retry": "retry",
+    "v2_runner_on_async_poll": "poll",
+}
+
+
+class Progress(Listener):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def play_started(self, target: LiveTarget) -> None:
+        if self._session.start.screen:
+            play = target.batch.play
+            self._session.channel.event(
+                "play",
+                name=self._session.secrets.mask(str(play.get_name())),
+                playbook=target.hooks.tasks.place(getattr(play, "_ds", None))[0],
+                hosts=target.in_inventory_order(target.batch.iterator._host_states),
+            )
+
+    def started(self, target: LiveTarget, flight: Flight) -> None:
+        info, name = flight.info, str(flight.queued.name or flight.info.name)
+        self._session.channel.event(
+            "started",
+            host=flight.host.name,
+            # A name that Ansible has templated may hold a secret, and finding those costs a decryption.
+            task=info.name
+            if name == info.name or not self._session.start.screen
+            else self._session.secrets.mask(name),
+            file=info.file,
+            line=info.line,
+            pid=flight.pid,
+        )
+
+    def finished(self, target: LiveTarget, flight: Flight) -> None:
+        self._session.channel.event(
+            "finished", host=flight.host.name, status=flight.status, ignored=flight.tolerated
+        )
+
+    def on_callback(self, name: str, args: tuple[Any, ...]) -> None:
+        """Called on Ansible's results thread."""
+        kind = _KINDS.get(name)
+        if kind is None or not self._session.start.screen:
+            return
+        result = Result(args[0])
+        data = result.data
+        if kind == "item":
+            hidden = result.no_log and not self._session.secrets.shown
+            text = MASK if hidden else Encoder(self._session.secrets, _LABEL_CHARACTERS).encode(result.label)
+        elif kind == "retry":
+            text = f"{result.retries_left} {'retry' if result.retries_left == 1 else 'retries'} left"
+        else:
+            text = f"job {data.get('ansible_job_id')} is still running"
+        self._session.channel.event(
+            "progress", host=result.host.name, kind=kind, status=result.status, text=str(text)
+        )

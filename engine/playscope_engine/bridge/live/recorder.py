@@ -1,0 +1,308 @@
+"""Recording a run as it goes."""
+
+from __future__ import annotations
+
+import functools
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from ansible.plugins.loader import action_loader
+
+from playscope_engine.bridge.live.capture import Capture
+from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.includes import is_include
+from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.target import LiveTarget
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.origins.journal import writes_of
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.tasks import is_meta
+from playscope_engine.commands import CommandError
+from playscope_engine.edits import EVERYONE
+from playscope_engine.layers import Layer
+from playscope_engine.protocol import Json
+from playscope_engine.recording.container import Output
+from playscope_engine.session import Session
+from playscope_engine.stack import Stack
+from playscope_engine.tasks import BAD, TaskInfo
+
+# In a larger inventory, working out the hosts that no play has would cost more than a `--limit` run does.
+MAX_IDLE_HOSTS = 500
+# What a killed run can lose, of the task that was running.
+MAX_DELAY_SECONDS = 0.5
+_CHANGES_HOSTS = ("add_host", "group_by")
+_META_THAT_CHANGES_HOSTS = ("refresh_inventory", "clear_facts")
+
+_Event = TypeVar("_Event", bound=Callable[..., None])
+
+
+def _recorded(event: _Event) -> _Event:
+    """What the event adds is one record. After a fault, a recording that went on would have a hole."""
+
+    @functools.wraps(event)
+    def guarded(recorder: Recorder, *args: Any) -> None:
+        writer = recorder.writer
+        if not writer.is_open:
+            return
+        try:
+            with looking():
+                while recorder.put_off:
+                    recorder.put_off.popleft()()
+                event(recorder, *args)
+                writer.flush()
+        except CommandError as error:
+            writer.give_up(str(error))
+        except Exception:
+            writer.give_up("playscope failed to write it")
+            raise
+        except KeyboardInterrupt:
+            # Half a record may be written, after which nothing more could be read.
+            writer.give_up("the run was interrupted")
+            raise
+
+    return cast(_Event, guarded)
+
+
+@dataclass
+class _Visit:
+    """Hosts at one task, or at one more attempt of it."""
+
+    task: Any
+    hosts: list[str]
+    attempt: int = 1
+    number: int | None = None
+    started: set[str] = field(default_factory=set)
+    results: int = 0
+    # Whether its entries need nothing but what is at hand, so that they can be written later.
+    can_wait: bool = False
+
+
+class Recorder(Listener):
+    def __init__(self, session: Session, hooks: Hooks) -> None:
+        assert session.start.recording is not None
+        self._session = session
+        self._hooks = hooks
+        output = Output.create(session.start.recording, session.start.overwrite)
+        self._capture = Capture(session, hooks, output)
+        self.writer = self._capture.writer
+        self._play = 0
+        self._reached: _Visit | None = None
+        self._redone: _Visit | None = None
+        self._visits: dict[Flight, _Visit] = {}
+        # By host: what Ansible merged last, and for which task.
+        self._merged: dict[str, tuple[str, Stack]] = {}
+        self._writes: dict[str, list[Layer]] = {}
+        self._stale: set[str] = set()
+        self._groups: dict[str, list[str]] = {}
+        self._edits_version = self._serial = 0
+        # After each fork, every page that this process touches is copied. Work done in one go touches fewer.
+        self.put_off: deque[Callable[[], None]] = deque()
+        self._due = 0.0
+        hooks.observer.on_stack = self._on_stack
+        os.register_at_fork(after_in_child=self._let_go)
+
+    def _on_stack(self, host: Any, task: Any, stack: Stack) -> None:
+        self._merged[host.name] = task._uuid, stack
+        if not self.writer.is_open:
+            self._let_go()
+
+    def _let_go(self) -> None:
+        self._hooks.observer.on_stack = None
+
+    def waiting(self) -> None:
+        if self.put_off and time.monotonic() >= self._due:
+            self._catch_up()
+
+    def _later(self, work: Callable[..., None], *args: Any) -> None:
+        if not self.put_off:
+            self._due = time.monotonic() + MAX_DELAY_SECONDS
+        if self.writer.is_open:
+            self.put_off.append(functools.partial(work, *args))
+
+    @_recorded
+    def _catch_up(self) -> None:
+        """Write what has been put off."""
+
+    @_recorded
+    def play_started(self, target: LiveTarget) -> None:
+        play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator._host_states)
+        playbook = self._hooks.tasks.place(getattr(play, "_ds", None))[0]
+        self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
+        self._stale.update(host for host in hosts if host not in self._writes)
+        self._capture.forget()
+
+    def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        # Written when it starts, with the edits made at the stop before it.
+        self._reached = _Visit(task, hosts)
+
+    @_recorded
+    def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
+        if self._reached and self._reached.number is None:
+            self._begin(target, self._reached, task)
+            if self._reached.task.args.get("_raw_params") in _META_THAT_CHANGES_HOSTS:
+                self._stale.update(self._writes)
+
+    def started(self, target: LiveTarget, flight: Flight) -> None:
+        visit = self._reached
+        if flight.is_trial:
+            return
+        if flight.attempt > 1:
+            visit = self._redone = self._redone or _Visit(flight.task, [], flight.attempt)
+        assert visit
+        self._visits[flight] = visit
+        task_id, merged = self._merged.pop(flight.host.name, (None, None))
+        merged = merged if task_id == flight.task._uuid else None
+        self._later(self._started, target, visit, flight, merged)
+        if not (visit.can_wait and merged):
+            self._catch_up()
+
+    def _started(self, target: LiveTarget, visit: _Visit, flight: Flight, merged: Stack | None) -> None:
+        if visit.number is None:
+            self._begin(target, visit, flight.info)
+        self._start(target, visit, flight.host.name, flight.queued, merged)
+
+    def finished(self, target: LiveTarget, flight: Flight) -> None:
+        visit = self._visits.get(flight)
+        if visit is None or flight.result is None:
+            return
+        visit.results += 1
+        self._later(self._finished, target, visit, flight)
+        is_plain = not (flight.reason or flight.status in BAD or any(writes_of(flight.result)))
+        if not (visit.can_wait and is_plain and visit.results < len(visit.hosts)):
+            self._catch_up()
+
+    def _finished(self, target: LiveTarget, visit: _Visit, flight: Flight) -> None:
+        fields = self._capture.result(target, flight)
+        self.writer.add("result", visit=visit.number, host=flight.host.name, **fields)
+
+    def dropped(self, target: LiveTarget, flight: Flight) -> None:
+        # The hosts of one `redo` share a visit.
+        dropped_visit = self._visits.pop(flight, None)
+        if self._redone and (dropped_visit is self._redone or self._is_another_redo(flight)):
+            self._redone = None
+
+    def _is_another_redo(self, flight: Flight) -> bool:
+        assert self._redone
+        return (
+            flight.task._uuid != self._redone.task._uuid or self._edits_version != self._session.edits.version
+        )
+
+    def accepted(self, target: LiveTarget, flight: Flight) -> None:
+        visit, host = self._visits.pop(flight, None), flight.host.name
+        self._redone = None
+        if flight.info.action.endswith(_CHANGES_HOSTS):
+            self._stale.update(self._writes if flight.info.action.endswith("add_host") else [host])
+        if visit and (flight.ignored or self._serial != self._hooks.journal.serial):
+            self._note_effects(target, flight, visit.number)
+
+    @_recorded
+    def _note_effects(self, target: LiveTarget, flight: Flight, visit: int | None) -> None:
+        assert flight.result
+        host = flight.host.name
+        if flight.ignored:
+            self.writer.add("ignored", visit=visit, host=host)
+        is_shared = flight.result.task.run_once or flight.run_once or flight.result.task.delegate_facts
+        written = [
+            name for name in (list(self._hooks.journal.hosts) if is_shared else [host]) if self._lags(name)
+        ]
+        with self._capture.masking_as(target, host):
+            for name in written:
+                self._note_host(target, name, visit, in_scope=name != host)
+
+    @_recorded
+    def ended(self, code: int, stats: Json) -> None:
+        self._note_edits()
+        counted = [
+            {"host": host, "counts": [{"name": name, "count": count} for name, count in counts.items()]}
+            for host, counts in stats.items()
+        ]
+        self.writer.add("end", code=code, stats=counted)
+        self.writer.close()
+
+    def _begin(self, target: LiveTarget, visit: _Visit, info: TaskInfo) -> None:
+        if self._note_edits():
+            self._capture.forget(files_too=True)
+            self._stale.update(self._writes)
+        self._note_inventory(target)
+        stale, self._stale, self._serial = self._stale, set(), self._hooks.journal.serial
+        for host in target.in_inventory_order(filter(target.has_host, stale)):
+            self._note_host(target, host, None, in_scope=host not in visit.hosts)
+        attempt = visit.attempt if visit.attempt > 1 else None
+        number = self._capture.task(target, info)
+        visit.number = self.writer.add("visit", play=self._play, task=number, attempt=attempt)
+        task = self._hooks.tasks.edited(visit.task)
+        if _runs_for_one(task):
+            for host in visit.hosts:
+                self._start(target, visit, host, task, None)
+        else:
+            is_plain = task.loop is None and not (is_include(task) or info.action.endswith(_CHANGES_HOSTS))
+            visit.can_wait = len(visit.hosts) > 1 and is_plain and self._capture.is_alike(target, task)
+
+    def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any, merged: Stack | None) -> None:
+        if host not in visit.started:
+            visit.started.add(host)
+            fields = self._capture.start(target, host, task, merged)
+            self.writer.add("start", visit=visit.number, host=host, **fields)
+
+    def _note_edits(self) -> bool:
+        edits = self._session.edits
+        if self._edits_version == edits.version:
+            return False
+        self._edits_version = edits.version
+        listed = [
+            {
+                "command": edit.masked_command,
+                "hosts": [EVERYONE] if EVERYONE in edit.hosts else list(edit.hosts),
+            }
+            for edit in edits.log
+        ]
+        self.writer.add("edits", edits=listed)
+        return True
+
+    def _note_inventory(self, target: LiveTarget) -> None:
+        groups = target.inventory.get_groups_dict()
+        if groups is self._groups or groups == self._groups:
+            return
+        self._groups, hosts = groups, target.host_names()
+        listed = [{"name": name, "hosts": members} for name, members in groups.items()]
+        self.writer.add("inventory", hosts=hosts, groups=listed)
+        self._stale.update(
+            host for host in hosts if len(hosts) <= MAX_IDLE_HOSTS and host not in self._writes
+        )
+
+    def _lags(self, host: str) -> bool:
+        return self._hooks.journal.hosts[host].history[-1:] != self._writes.get(host, [])[-1:]
+
+    def _note_host(self, target: LiveTarget, host: str, visit: int | None, in_scope: bool) -> None:
+        """What has changed for a host outside its own task."""
+        writes, known = list(target.writes(host)), self._writes.get(host, [])
+        self._writes[host] = writes
+        kept = _shared_start(writes, known)
+        try:
+            fields = self._capture.host(target, host, writes[kept:], in_scope and host in target.batch.at)
+        except CommandError:
+            # Such as a vaulted file of a host that this run leaves alone, and has no password for.
+            self._writes[host] = known
+            return
+        self.writer.add("host", host=host, visit=visit, kept=kept or None, **fields)
+
+
+def _shared_start(one: Iterable[Layer], other: Iterable[Layer]) -> int:
+    count = 0
+    for left, right in zip(one, other, strict=False):
+        if left is not right:
+            break
+        count += 1
+    return count
+
+
+def _runs_for_one(task: Any) -> bool:
+    """Whether some of the hosts at this task may get no worker."""
+    if is_meta(task) or task.run_once or "{{" in task.action:
+        return True
+    action = action_loader.get(task.action, class_only=True, collection_list=task.collections)
+    return bool(getattr(action, "BYPASS_HOST_LOOP", False))

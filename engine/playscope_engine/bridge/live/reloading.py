@@ -1,0 +1,275 @@
+"""`reload`: this task and the variable files from disk, or nothing at all if one is broken."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible import context
+from ansible.inventory.manager import InventoryManager
+from ansible.playbook.handler import Handler
+from ansible.playbook.helpers import load_list_of_tasks
+from ansible.utils import vars as ansible_vars
+
+from playscope_engine import typed
+from playscope_engine.ask import Ask
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.live.debugger import Debugger
+from playscope_engine.bridge.looking import as_command_error, looking
+from playscope_engine.bridge.origins import inventory, tracing
+from playscope_engine.bridge.origins.playbook import role_files
+from playscope_engine.bridge.project.tasks import is_meta
+from playscope_engine.commands import CommandError
+from playscope_engine.layers import Layer, leaves
+from playscope_engine.protocol import Json
+from playscope_engine.reports import some
+from playscope_engine.sources import Source, absolute_path, shown_path
+
+
+class Reloading:
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._files = debugger.hooks.files
+        self._undo = contextlib.ExitStack()
+
+    def reload(self, ask: Ask) -> Json:
+        target, files = self._debugger.target, self._files
+        before, last_read = dict(files.sources), dict(files.last_read)
+        files.pinned.clear()
+        files.last_loaded = ""
+        try:
+            with contextlib.ExitStack() as self._undo, looking(), as_command_error():
+                self._undo.callback(self._restore_sources, before)
+                changed = [file for file in before if self._has_changed(file, before[file])]
+                self._drop_caches()
+                self._reload_extra_vars()
+                self._reload_roles()
+                self._reload_inventory(changed)
+                self._reload_plays(changed)
+                self._reload_task(target.spot(ask.host), changed)
+                target.forget()
+                for host in ask.session.stop.hosts if ask.session.stop else ():
+                    target.scope(host)
+                new = [file for file in files.sources if file not in before]
+                # A new file may be broken for a host that comes later.
+                for host in target.host_names():
+                    target.hostvars_scope(host)
+                self._undo.pop_all()
+        except CommandError as error:
+            # Ansible reads `vars_files` anew for every task, and would stumble over the same fault.
+            files.pinned, files.last_read = dict(last_read), last_read
+            named = any(file in str(error) for file in (files.last_loaded, *before))
+            where = "" if named else f" (while reading {files.last_loaded})"
+            raise CommandError(f"nothing was reloaded: {error}{where}") from None
+        finally:
+            target.forget()
+            self._debugger.hooks.tasks.forget()
+        ask.session.edits.touch()
+        if ask.session.stop and ask.session.stop.task:
+            ask.session.stop.task = target.task(ask.session.stop.hosts[0])
+        said = (
+            f"Reloaded {some([*changed, *new])}."
+            if changed or new
+            else "Reloaded. No file that was read has changed."
+        )
+        return {"message": said, "warnings": self._limits(ask, changed)}
+
+    def _set(self, owner: Any, name: str, value: Any) -> None:
+        self._undo.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+
+    def _replace_content(self, container: Any, content: Any) -> None:
+        self._undo.callback(container.update, container.copy())
+        self._undo.callback(container.clear)
+        container.clear()
+        container.update(content)
+
+    def _restore_sources(self, before: dict[str, Source]) -> None:
+        self._files.sources.clear()
+        self._files.sources.update(before)
+        for source in before.values():
+            source.newer = None
+            vars(source).pop("_changes", None)
+
+    def _has_changed(self, file: str, known: Source) -> bool:
+        """Reads the file again, and refuses it if it was YAML and no longer is."""
+        path = absolute_path(file)
+        if not os.path.isfile(path):
+            return not os.path.exists(path)
+        with as_command_error(f"{file}: "):
+            self._debugger.target.loader._get_file_contents(path)
+            if self._files.sources[file] is known:
+                return False
+            if known.outline.is_data() and not self._is_inventory(file):
+                typed.check_syntax(self._files.sources[file].text, file)
+                compat.load_file(self._debugger.target.loader, path)
+        return True
+
+    def _is_inventory(self, file: str) -> bool:
+        return file in map(
+            shown_path, filter(None, self._debugger.target.inventory._inventory.processed_sources)
+        )
+
+    def _drop_caches(self) -> None:
+        self._set(self._debugger.target.loader, "_FILE_CACHE", {})
+        for name, module in list(sys.modules.items()):
+            if name.endswith(".host_group_vars"):
+                self._replace_content(module.FOUND, {})
+                self._replace_content(module.NAK, ())
+
+    def _reload_extra_vars(self) -> None:
+        named = [value[1:] for value in context.CLIARGS.get("extra_vars", ()) if value.startswith("@")]
+        # A pipe cannot be read twice.
+        if named and all(os.path.isfile(absolute_path(os.path.expanduser(file))) for file in named):
+            target, origins = self._debugger.target, self._debugger.hooks.playbook
+            self._set(origins, "extra_layers", [])
+            self._set(ansible_vars.load_extra_vars, "extra_vars", None)
+            # The names are relative to where the run was started, not to the playbook.
+            basedir, target.loader._basedir = target.loader._basedir, absolute_path("")
+            try:
+                self._set(target.manager, "_extra_vars", ansible_vars.load_extra_vars(target.loader))
+            finally:
+                target.loader._basedir = basedir
+
+    def _plays(self) -> list[Any]:
+        return [self._debugger.batch.play, *self._debugger.plays]
+
+    def _reload_roles(self) -> None:
+        listed = [role for play in self._plays() for role in play.roles]
+        # A play does not list the roles that it includes privately.
+        listed += {
+            id(task._role): task._role for task in self._debugger.batch.outline.in_order() if task._role
+        }.values()
+        roles = {id(one): one for role in listed for one in (role, *role.get_all_dependencies())}
+        for role in roles.values():
+            self._replace_content(role_files(role), {})
+            for folder, attribute in (("defaults", "_default_vars"), ("vars", "_role_vars")):
+                data = role._load_role_yaml(folder, main=role._from_files.get(folder), allow_dir=True) or {}
+                if not isinstance(data, Mapping):
+                    raise CommandError(f"the {folder} of role {role.get_name()} are not a mapping")
+                self._set(role, attribute, data)
+
+    def _reload_inventory(self, changed: list[str]) -> None:
+        """The variables of the hosts and groups that exist. Who is in the play stays as it is."""
+        old = self._debugger.target.inventory
+        at_start = any(
+            layer.root
+            for entity in _entities(old)
+            for node in inventory.nodes_of(entity)
+            for layer in leaves(node)
+        )
+        mended = [file for file in changed if self._is_inventory(file)]
+        if not mended and not (at_start and changed):
+            return
+        new = InventoryManager(loader=self._debugger.target.loader, sources=old._sources)
+        parsed = set(map(shown_path, filter(None, new._inventory.processed_sources)))
+        if broken := [file for file in mended if file not in parsed]:
+            raise CommandError(f"{broken[0]} cannot be parsed as an inventory")
+        for kind in ("hosts", "groups"):
+            for name, entity in getattr(old, kind).items():
+                if (fresh := getattr(new, kind).get(name)) is not None:
+                    added = [
+                        one for one in inventory.nodes_of(entity) if isinstance(one, Layer) and one.serial
+                    ]
+                    variables = fresh.vars
+                    for node in added:
+                        variables = tracing.combine(variables, node.data)
+                    self._set(entity, "vars", variables)
+                    self._set(entity, inventory.HISTORY, [*inventory.nodes_of(fresh), *added])
+
+    def _reload_plays(self, changed: list[str]) -> None:
+        for play in self._plays():
+            written = self._rewritten(getattr(play, "_ds", None), changed, ("hosts",))
+            if written is not None:
+                was, now = (one.get("vars") or {} for one in (play._ds, written))
+                if not isinstance(now, Mapping):
+                    raise CommandError(f"the vars of play {play.get_name()!r} are not a mapping")
+                # What prompts and `import_playbook` have put on top stays.
+                on_top = {
+                    name: value
+                    for name, value in play.vars.items()
+                    if name not in was or was[name] is not value
+                }
+                self._set(play, "vars", {**now, **on_top})
+                self._set(play, "_ds", written)
+
+    def _reload_task(self, spot: Any, changed: list[str]) -> None:
+        tasks, target = self._debugger.hooks.tasks, self._debugger.target
+        if spot.task is None:
+            return
+        key = tasks.key(spot.task)
+        current = getattr(tasks.reloaded.get(key, spot.task), "_ds", None)
+        written = self._rewritten(current, changed, ())
+        if written is None:
+            if self._files.locate(current)[0] in changed:
+                raise CommandError("this task is no longer in its file; keep its name or its place")
+            return
+        task = spot.task
+        loaded = load_list_of_tasks(
+            [written],
+            spot.play,
+            block=task._parent,
+            role=task._role,
+            use_handlers=isinstance(task, Handler),
+            variable_manager=target.manager,
+            loader=target.loader,
+        )
+        if len(loaded) != 1 or type(loaded[0]) is not type(task) or is_meta(loaded[0]) != is_meta(task):
+            raise CommandError("this task has become another kind of thing, such as an include or a block")
+        self._replace_content(tasks.reloaded, {**tasks.reloaded, key: loaded[0]})
+
+    def _rewritten(self, written: Any, changed: list[str], required: tuple[str, ...]) -> Any:
+        """The task or play as its changed file has it now: the one of that name nearest to where it was."""
+        file, source, start = self._files.locate(written)
+        if file not in changed or file is None or source is None or start is None:
+            return None
+        line = source.newest_line(start[0])
+        entries = [
+            (entry.get("name") != written.get("name"), abs(position[0] - line), index, entry)
+            for index, entry in enumerate(
+                _entries(compat.load_file(self._debugger.target.loader, absolute_path(file)))
+            )
+            if ("hosts" in entry) == bool(required)
+            and "block" not in entry
+            and (position := self._files.locate(entry)[2])
+        ]
+        renamed, distance, _, entry = min(entries, default=(True, 1, 0, None))
+        return None if renamed and distance else entry
+
+    def _limits(self, ask: Ask, changed: list[str]) -> list[str]:
+        loaded = {layer.file for layer in ask.scope().stack.layers if layer.level == "include-vars"}
+        with_tasks = {task.file for task in ask.target.known_tasks()}
+        limits = [
+            f"{file} was loaded by include_vars, whose values stay; `push @{file}` takes the new ones."
+            for file in changed
+            if file in loaded
+        ]
+        limits += (
+            f"Of {file}, only this task and play vars are reloaded; tasks that were loaded stay as they were."
+            for file in changed
+            if file in with_tasks
+        )
+        task = ask.target.task(ask.host)
+        if task and task.file in changed and ask.session.edits.for_task(task.key):
+            limits.append("Your edits of this task still apply on top of the file; `undo` takes them back.")
+        return limits + [
+            f"Of {file}, only variables are reloaded, not hosts or groups."
+            for file in changed
+            if self._is_inventory(file)
+        ]
+
+
+def _entities(manager: Any) -> list[Any]:
+    return [*manager.hosts.values(), *manager.groups.values()]
+
+
+def _entries(data: Any) -> Iterator[Any]:
+    """The plays and tasks of a file."""
+    for entry in data if isinstance(data, list) else ():
+        if isinstance(entry, Mapping):
+            yield entry
+            for key in ("pre_tasks", "tasks", "post_tasks", "handlers", "block", "rescue", "always"):
+                yield from _entries(entry.get(key))

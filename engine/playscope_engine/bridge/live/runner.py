@@ -1,0 +1,119 @@
+"""Running `ansible-playbook` with the debugger in it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+from typing import Any
+
+from ansible.cli.playbook import PlaybookCLI
+from ansible.executor.task_queue_manager import TaskQueueManager
+
+from playscope_engine.bridge import compat, startup
+from playscope_engine.bridge.live import prompts, strategy, workers
+from playscope_engine.bridge.live.control import Control
+from playscope_engine.bridge.live.debugger import Debugger
+from playscope_engine.bridge.live.disguises import Disguises
+from playscope_engine.bridge.live.ending import Ending, spare_background_jobs
+from playscope_engine.bridge.live.progress import Progress
+from playscope_engine.bridge.live.python import Python
+from playscope_engine.bridge.live.reloading import Reloading
+from playscope_engine.bridge.live.route import RouteKeeper
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.protocol import QUIT_CODE, Json
+from playscope_engine.session import Session
+
+_STAT_NAMES = {"failures": "failed"}
+
+
+class Runner:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._queue_manager: Any = None
+        hooks, asking = Hooks(session), prompts.Prompts(session)
+        self._progress = Progress(session)
+        self._debugger = Debugger(session, hooks, [self._progress, RouteKeeper(session.edits.route)])
+        self._control = Control(self._debugger, asking)
+        self._ending = Ending(session, self._workers_in_flight, self._finish_by_force)
+        # With the script on standard input, nobody could answer the questions of `--step`.
+        with contextlib.suppress(OSError):
+            self._debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
+        session.commands |= self._control.commands | Python(self._debugger).commands
+        session.commands["reload"] = Reloading(self._debugger).reload
+        hooks.install()
+        asking.install()
+        workers.install()
+        strategy.install(self._debugger)
+        around(TaskQueueManager, "send_callback")(self._send_callback)
+        if self._debugger.is_observed:
+            # First, so that the others mask what it finds.
+            self._debugger.listeners.insert(0, Disguises(session.secrets))
+        if session.start.recording is not None:
+            # Imported only now, so that other runs do not pay for it.
+            from playscope_engine.bridge.live.recorder import Recorder
+
+            self._debugger.listeners.append(Recorder(session, hooks))
+        self._ending.install()
+        if session.start.screen:
+            prompts.mask_output(session)
+
+    def run(self) -> int:
+        try:
+            try:
+                PlaybookCLI.cli_executor(sys.argv)
+                code = 0
+            except SystemExit as stop:
+                code = startup.exit_code(stop)
+            finally:
+                announce = self._ending.claim()
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
+        except (KeyboardInterrupt, OSError):
+            # Interrupted again while ending, or unable to say so because the terminal is gone.
+            code, announce = QUIT_CODE, True
+        if self._session.is_ending:
+            self._ending.sweep()
+        elif compat.WORKERS_SHARE_OUR_GROUP:
+            spare_background_jobs()
+        if announce:
+            self._finish(code)
+        return code
+
+    def _finish(self, code: int) -> None:
+        stats = self._stats()
+        self._debugger.tell("ended", code, stats)
+        self._session.finish(code, stats)
+
+    def _finish_by_force(self) -> None:
+        self._session.channel.event("exit", exit={"code": QUIT_CODE, "stats": self._stats()})
+        os._exit(QUIT_CODE)
+
+    def _stats(self) -> Json:
+        stats = self._queue_manager and self._queue_manager._stats
+        return {
+            host: {_STAT_NAMES.get(name, name): count for name, count in stats.summarize(host).items()}
+            for host in sorted(stats.processed if stats else ())
+        }
+
+    def _workers_in_flight(self) -> list[int]:
+        flights = list(self._debugger.batch.flights.values()) if self._session.target else []
+        return [flight.pid for flight in flights if flight.result is None and flight.pid]
+
+    def _send_callback(
+        self, original: Hook, queue_manager: Any, name: str, *args: Any, **kwargs: Any
+    ) -> None:
+        self._queue_manager = queue_manager
+        if self._control.trials and any(_task_id(one) in self._control.trials for one in args):
+            return
+        original(queue_manager, name, *args, **kwargs)
+        with self._debugger.guard():
+            if name == "v2_playbook_on_start":
+                self._debugger.plays.extend(args[0].get_plays())
+            self._progress.on_callback(name, args)
+
+
+def _task_id(task_or_result: Any) -> str | None:
+    task = getattr(task_or_result, "task", None) or getattr(task_or_result, "_task", task_or_result)
+    return getattr(task, "_uuid", None)

@@ -1,0 +1,119 @@
+"""The class that is mixed into whichever strategy a play uses."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ansible.plugins import strategy as ansible_strategy
+from ansible.plugins.loader import strategy_loader
+
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.project.tasks import is_implicit
+
+if TYPE_CHECKING:
+    from playscope_engine.bridge.live.debugger import Debugger
+
+
+class Results(deque[Any]):
+    """The strategy's queue of results. What workers deliver waits in `inbox` until we let it through."""
+
+    def __init__(self, on_taken: Callable[[Any], None]) -> None:
+        super().__init__()
+        self.inbox: deque[Any] = deque()
+        self._on_taken = on_taken
+
+    def append(self, result: Any) -> None:
+        self.inbox.append(result)
+
+    def let_through(self, result: Any) -> None:
+        super().append(result)
+
+    def popleft(self) -> Any:
+        result = super().popleft()
+        self._on_taken(result)
+        return result
+
+
+class _Continuing:
+    """Stands in for the built-in debugger, which Ansible calls after we have stopped already."""
+
+    def __init__(self, *args: Any) -> None:
+        self._next_action = args[-1]
+
+    def cmdloop(self) -> None:
+        self._next_action.result = ansible_strategy.NextAction.CONTINUE
+
+
+def install(debugger: Debugger) -> None:
+    around(ansible_strategy, "Debugger")(lambda original, *args: _Continuing(*args))
+    classes: dict[type, type] = {}
+
+    @around(strategy_loader, "get")
+    def get(original: Hook, *args: Any, **kwargs: Any) -> Any:
+        strategy = original(*args, **kwargs)
+        if isinstance(strategy, ansible_strategy.StrategyBase):
+            kind = type(strategy)
+            if kind not in classes:
+                classes[kind] = _debugged(kind, debugger)
+            strategy.__class__ = classes[kind]
+            strategy._results = Results(debugger.holding.result_taken)
+        return strategy
+
+
+def _debugged(kind: Any, debugger: Debugger) -> type:
+    class Debugged(kind):  # type: ignore[misc]
+        in_lockstep = hasattr(kind, "_get_next_task_lockstep")
+        is_waiting = False
+
+        def run(self, iterator: Any, play_context: Any, *args: Any, **kwargs: Any) -> Any:
+            debugger.play_started(self, iterator, play_context)
+            return super().run(iterator, play_context, *args, **kwargs)
+
+        def _get_next_task_lockstep(self, hosts: Any, iterator: Any) -> Any:
+            host_tasks = super()._get_next_task_lockstep(hosts, iterator)
+            real = [
+                (host, task)
+                for host, task in host_tasks
+                if not is_implicit(task)
+                and not compat.is_repeated_role_task(self, iterator._play, host, task)
+            ]
+            if real:
+                debugger.before(real)
+            return host_tasks
+
+        def _queue_task(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> None:
+            if not self.in_lockstep and debugger.before([(host, task)]):
+                task_vars = debugger.fresh_variables(host, task)
+            debugger.queue(host, task, task_vars, play_context)
+
+        def start_worker(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> None:
+            super()._queue_task(host, task, task_vars, play_context)
+
+        def _execute_meta(self, task: Any, play_context: Any, iterator: Any, target_host: Any) -> Any:
+            if not is_implicit(task):
+                if not self.in_lockstep:
+                    debugger.before([(target_host, task)])
+                task = debugger.meta_to_run(target_host, task)
+            return super()._execute_meta(task, play_context, iterator, target_host) if task else []
+
+        def _take_step(self, task: Any, host: Any = None) -> bool:
+            return debugger.has_consent_for(task) or bool(super()._take_step(task, host))
+
+        def _wait_on_pending_results(self, iterator: Any) -> Any:
+            self.is_waiting = True
+            try:
+                return super()._wait_on_pending_results(iterator)
+            finally:
+                self.is_waiting = False
+
+        def _process_pending_results(self, iterator: Any, *args: Any, **kwargs: Any) -> Any:
+            debugger.holding.before_processing()
+            return debugger.holding.after_processing(
+                super()._process_pending_results(iterator, *args, **kwargs)
+            )
+
+    Debugged.__name__, Debugged.__module__ = kind.__name__, kind.__module__
+    return Debugged

@@ -1,0 +1,1 @@
+"""Watching Ansible load and merge variables, to know where each comes from."""

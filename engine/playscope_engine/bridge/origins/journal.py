@@ -1,0 +1,306 @@
+"""Which task wrote what: facts, `include_vars`, `set_fact` and `register`."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.vars.manager import VariableManager
+
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.origins import tracing
+from playscope_engine.bridge.origins.loading import Files
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.layers import Layer, Merge, Node, Place, Variables, leaves, matching
+from playscope_engine.secrets import Secrets
+from playscope_engine.sources import absolute_path, shown_path
+from playscope_engine.tasks import TaskInfo
+
+# Parts of a `no_log` result that would blot out everyday words if they were hunted in every text.
+_EVERYDAY_KEYS = frozenset(
+    [
+        "action",
+        "ansible_index_var",
+        "ansible_loop_var",
+        "cmd",
+        "delta",
+        "end",
+        "exception",
+        "failed",
+        "gid",
+        "group",
+        "invocation",
+        "mode",
+        "msg",
+        "owner",
+        "rc",
+        "size",
+        "skip_reason",
+        "start",
+        "state",
+        "status",
+        "uid",
+        "discovered_interpreter_python",
+    ]
+)
+
+
+@dataclass
+class Writing:
+    """A result that Ansible is processing."""
+
+    result: Result
+    task: TaskInfo
+    name: str
+    # The task's arguments before templating.
+    args: Mapping[str, Any]
+    hosts_done: set[str] = field(default_factory=set)
+
+
+@dataclass
+class HostWrites:
+    facts: dict[str, Layer] = field(default_factory=dict)
+    # A task that writes the same names again takes the place of its earlier write.
+    included: dict[Any, Node] = field(default_factory=dict)
+    assigned: dict[Any, Layer] = field(default_factory=dict)
+    history: list[Layer] = field(default_factory=list)
+    fresh_after: int = 0
+
+
+class Journal:
+    def __init__(self, files: Files, secrets: Secrets) -> None:
+        self._files = files
+        self._secrets = secrets
+        self.hosts: defaultdict[str, HostWrites] = defaultdict(HostWrites)
+        self.writing: Writing | None = None
+        self.serial = 0
+
+    def install(self) -> None:
+        around(VariableManager, "set_host_facts")(self._set_host_facts)
+        around(VariableManager, "set_nonpersistent_facts")(self._set_nonpersistent_facts)
+        around(VariableManager, "set_host_variable")(self._set_host_variable)
+
+    def begin(self, writing: Writing) -> None:
+        self.writing = writing
+        self.hosts[writing.result.host.name].fresh_after = self.serial
+
+    def note_secrets(self, result: Result) -> None:
+        for part in result.items or [result]:
+            if part.no_log and not result.task.action.endswith(("gather_facts", "setup")):
+                self._secrets.add(_telling(part.data))
+
+    @contextlib.contextmanager
+    def supposing(self, manager: Any, host: str, writings: list[Writing]) -> Iterator[Any]:
+        """A scratch variable manager in which Ansible's own methods have made these writes for the host."""
+        scratch = object.__new__(type(manager))
+        vars(scratch).update(vars(manager))
+        scratch._fact_cache = compat.ScratchFactCache({host: dict(compat.cached_facts(manager, host))})
+        scratch._vars_cache = defaultdict(dict, {host: dict(manager._vars_cache.get(host, {}))})
+        scratch._nonpersistent_fact_cache = defaultdict(
+            dict, {host: dict(manager._nonpersistent_fact_cache.get(host, {}))}
+        )
+        real, writing = self.hosts[host], self.writing
+        self.hosts[host] = HostWrites(
+            dict(real.facts), dict(real.included), dict(real.assigned), [], self.serial
+        )
+        try:
+            for held in writings:
+                self.writing = replace(held, hosts_done=set())
+                for level, variables, delegate in writes_of(held.result):
+                    if delegate in (host, None) and (
+                        delegate or held.result.task.run_once or held.result.host.name == host
+                    ):
+                        _write(scratch, host, level, variables)
+            yield scratch
+        finally:
+            self.hosts[host], self.writing = real, writing
+
+    def layer(self, level: str, task: TaskInfo, name: str, data: Variables) -> Layer:
+        self.serial += 1
+        shown = f"{level}:{task.file}" if task.file else level
+        return Layer(
+            level,
+            data,
+            shown,
+            f"write {self.serial}",
+            task.file,
+            name,
+            Place(fallback=task.line),
+            serial=self.serial,
+        )
+
+    def _written(self, level: str, host: str, data: Variables) -> Layer:
+        assert self.writing
+        layer = self.layer(level, self.writing.task, self.writing.name, dict(data))
+        if self.writing.result.no_log:
+            layer.secret_names = frozenset(
+                name for name in data if name not in _EVERYDAY_KEYS or level != "facts"
+            )
+        if self.writing.task.action.endswith("set_fact") and level != "register":
+            layer.templates = self.writing.args
+        self._secrets.add_passwords(data)
+        history = self.hosts[host].history
+        # Of a loop that writes one name again and again, the last write is the task's.
+        if (
+            host in self.writing.hosts_done
+            and history
+            and (history[-1].level, history[-1].data.keys()) == (level, data.keys())
+        ):
+            history.pop()
+        history.append(layer)
+        self.writing.hosts_done.add(host)
+        return layer
+
+    def _set_host_facts(self, original: Hook, manager: Any, host: str, facts: Any) -> None:
+        if self.writing and isinstance(facts, Mapping) and facts:
+            self.hosts[host].facts.update(dict.fromkeys(facts, self._written("facts", host, facts)))
+        original(manager, host, facts)
+
+    def _set_nonpersistent_facts(self, original: Hook, manager: Any, host: str, facts: Any) -> None:
+        original(manager, host, facts)
+        if self.writing is None or not facts:
+            return
+        registered = set(compat.registered_names(self.writing.result.task))
+        is_result = all(isinstance(value, Mapping) and "changed" in value for value in facts.values())
+        sets_facts = self.writing.task.action.endswith("set_fact")
+        level = "register" if facts.keys() == registered and (is_result or not sets_facts) else "set-fact"
+        _put_last(
+            self.hosts[host].assigned,
+            (level, self.writing.task.key, *facts),
+            self._written(level, host, facts),
+        )
+
+    def _set_host_variable(self, original: Hook, manager: Any, host: str, name: str, value: Any) -> None:
+        original(manager, host, name, value)
+        writing = self.writing
+        if writing is None or f"include_vars {host}" in writing.hosts_done:
+            return
+        # Ansible writes name by name; the result says which files the names came from.
+        writing.hosts_done.add(f"include_vars {host}")
+        for part in writing.result.items or [writing.result]:
+            for level, variables, delegate in part.facts_written():
+                if level == "include-vars" and delegate in (host, None):
+                    files = [shown_path(path) for path in part.data.get("ansible_included_var_files", ())]
+                    node = self._included(manager._loader, writing, files, variables)
+                    _put_last(self.hosts[host].included, (*files, *variables), node)
+                    self.hosts[host].history += leaves(node)
+
+    def _included(self, loader: Any, writing: Writing, files: list[str], variables: Variables) -> Node:
+        wrapped = bool(writing.args.get("name"))
+
+        def layer(file: str | None, data: Variables) -> Layer:
+            made = self.layer("include-vars", writing.task, writing.name, data)
+            source = self._files.sources.get(file or "")
+            secret = writing.result.task.no_log is True or (
+                source.vaulted if source else writing.result.no_log
+            )
+            if file is None:
+                return replace(made, secret=secret)
+            return replace(
+                made,
+                id=f"include-vars:{file}",
+                file=file,
+                place=Place(source, wrapped=wrapped),
+                secret=secret,
+            )
+
+        # With a hash_behaviour of its own, the task merges in what the host had.
+        is_just_the_file = len(files) == 1 and not writing.args.get("hash_behaviour")
+        # The worker read the files, so their text is not known here yet.
+        loaded = {file: self._load(loader, file, needs_data=not is_just_the_file) for file in files}
+        if is_just_the_file:
+            return layer(files[0], variables)
+        guess: list[Node] = [
+            layer(file, dict.fromkeys(variables, data) if wrapped else data)
+            for file, data in loaded.items()
+            if isinstance(data, Mapping)
+        ]
+        merged = Merge(guess, wrapped and len(guess) > 1)
+        return matching(variables, merged, tracing.combine, lambda rest: layer(None, rest))
+
+    def _load(self, loader: Any, file: str, needs_data: bool) -> Any:
+        known = self._files.sources.get(file)
+        with looking(), tracing.tracing(None), contextlib.suppress(AnsibleError):
+            if known is not None and not needs_data and not known.vaulted:
+                loader._get_file_contents(absolute_path(file))
+            if known is None or needs_data or self._files.sources[file] is not known:
+                return compat.load_file(loader, absolute_path(file))
+        return None
+
+    def facts_node(self, host: str, facts: Variables, namespaced: bool) -> Node:
+        """A layer for each task that gathered some of them. `namespaced` is for `ansible_facts`."""
+        writers = self.hosts[host].facts
+        by_writer: dict[Layer | None, dict[Any, Any]] = {}
+        for name, value in facts.items():
+            by_writer.setdefault(
+                writers.get(f"ansible_{name}" if namespaced else name) or writers.get(name), {}
+            )[name] = value
+        layers: list[Node] = (
+            [Layer("magic", {"ansible_facts": {}}, "magic", "magic:facts")] if namespaced else []
+        )
+        cached = Layer("facts", {}, "facts:cache", "facts:cache", owner="fact cache")
+        for writer, part in sorted(by_writer.items(), key=lambda entry: entry[0].serial if entry[0] else 0):
+            layer = copy.copy(writer or cached)
+            layer.data = {"ansible_facts": part} if namespaced else part
+            if namespaced and layer.secret_names:
+                layer.secret_names = frozenset({"ansible_facts"})
+            layers.append(layer)
+        return Merge(layers, deep=namespaced)
+
+    def included_node(self, host: str, data: Variables) -> Node:
+        guess = Merge(list(self.hosts[host].included.values()))
+        return matching(data, guess, tracing.combine, lambda rest: Layer("", rest, "", ""))
+
+    def assigned_node(self, host: str, data: Variables) -> Node:
+        guess = Merge(list(self.hosts[host].assigned.values()), False)
+        return matching(data, guess, tracing.combine, lambda rest: Layer("set-fact", rest, "", ""))
+
+
+def writes_of(result: Result) -> Iterator[compat.Write]:
+    """What Ansible will write when it processes the result."""
+    if result.status in ("ok", "changed"):
+        for part in result.items or [result]:
+            yield from part.facts_written()
+    if registered := result.registered():
+        yield "register", registered, None
+
+
+def _write(manager: Any, host: str, level: str, variables: Variables) -> None:
+    if level == "facts":
+        manager.set_host_facts(host, dict(variables))
+    elif level == "include-vars":
+        for name, value in variables.items():
+            manager.set_host_variable(host, name, value)
+    else:
+        manager.set_nonpersistent_facts(host, dict(variables))
+
+
+def _put_last(ordered: dict[Any, Any], key: Any, value: Any) -> None:
+    ordered.pop(key, None)
+    ordered[key] = value
+
+
+def _telling(data: Any) -> Any:
+    if not isinstance(data, Mapping):
+        return data
+    facts = data.get("ansible_facts")
+    rest = [
+        value
+        for key, value in data.items()
+        if key not in _EVERYDAY_KEYS
+        and key != "ansible_facts"
+        and not str(key).startswith("ansible_included")
+    ]
+    return [
+        rest,
+        [value for key, value in facts.items() if key != "discovered_interpreter_python"]
+        if isinstance(facts, Mapping)
+        else None,
+    ]

@@ -1,0 +1,196 @@
+"""Watching Ansible read files: their text, their secrets, and which data came from which."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import yaml
+from ansible.errors import AnsibleError
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultLib
+
+from playscope_engine import typed
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.looking import looking, state
+from playscope_engine.bridge.origins import tracing
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.layers import Layer, Place
+from playscope_engine.lines import Outline, Position
+from playscope_engine.paths import Path
+from playscope_engine.secrets import Secrets, mentions_password, scalars
+from playscope_engine.sources import Source, Sources, real_path, shown_path
+
+
+class Files:
+    def __init__(self, secrets: Secrets) -> None:
+        self.sources = Sources()
+        # Files that were broken at the last `reload`: Ansible goes on getting what it had.
+        self.pinned: dict[str, tuple[bytes, bool]] = {}
+        self.last_read: dict[str, tuple[bytes, bool]] = {}
+        # Ansible's errors do not always name the file that they are about.
+        self.last_loaded = ""
+        self._secrets = secrets
+        self._searched: set[Source] = set()
+        # Ansible keeps no positions for JSON. By id: the mapping, and its file, line and column.
+        self._json_positions: dict[int, tuple[Any, tuple[str, int, int]]] = {}
+        self._decrypted: set[bytes] = set()
+        self._loaded: list[tuple[str, Any]] | None = None
+
+    def install(self) -> None:
+        self._secrets.encrypted_types = (compat.ENCRYPTED_TYPE,)
+        around(DataLoader, "_get_file_contents")(self._get_file_contents)
+        around(DataLoader, "load_from_file")(self._load_from_file)
+        around(VaultLib, "decrypt_and_get_vault_id")(self._decrypt)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[list[tuple[str, Any]]]:
+        """Collects each file loaded meanwhile, with its data."""
+        before, self._loaded = self._loaded, []
+        try:
+            yield self._loaded
+        finally:
+            self._loaded = before
+
+    def layer(
+        self, level: str, file: str, data: Any, prefix: Path = (), source: Source | None = None
+    ) -> Layer:
+        """For a file that is all variables."""
+        source = source or self.sources.get(file)
+        key = f"{real_path(file)}{prefix or ''}"
+        return Layer(
+            level,
+            data,
+            file,
+            key,
+            file,
+            place=Place(source, prefix=prefix),
+            secret=bool(source and source.vaulted),
+        )
+
+    def locate(self, written: Any) -> tuple[str | None, Source | None, Position | None]:
+        """Where a mapping such as a task or play stands, in the text that it was read from."""
+        position = compat.position(written) or self._json_positions.get(id(written), (None, None))[1]
+        if position is None:
+            return None, None, None
+        file, start = shown_path(position[0]), position[1:]
+        newest = source = self.sources.get(file)
+        while newest and newest.older and source and not source.outline.has(start, written):
+            source = source.older
+        return file, source or newest, start
+
+    def inline_layer(
+        self, level: str, written: Any, prefix: Path, data: Any, owner: str | None = None
+    ) -> Layer:
+        """For variables that stand at `prefix` inside a task, block, role entry or play."""
+        file, source, start = self.locate(written)
+        line = start[0] if start else "?"
+        name = f"{level}:{file}" if level in ("play-vars", "vars-prompt") else f"{level}:{file}:{line}"
+        key = f"{file}:{start or id(written)}:{prefix}"
+        secret = bool(source and source.vaulted)
+        return Layer(
+            level,
+            data,
+            name,
+            key,
+            file,
+            owner,
+            Place(source if start else None, start, prefix),
+            secret=secret,
+        )
+
+    def note_secrets(self, data: Any, vaulted: bool = False) -> None:
+        for variables in data if isinstance(data, list) else [data]:
+            if vaulted and isinstance(variables, Mapping):
+                self._secrets.add(variables)
+                self._secrets.names.update(variables)
+            elif isinstance(variables, Mapping):
+                self._secrets.add_passwords(variables)
+
+    def _get_file_contents(self, original: Hook, loader: Any, file_name: Any) -> Any:
+        if not isinstance(file_name, str) or not file_name:
+            return original(loader, file_name)
+        file = shown_path(loader.path_dwim(file_name))
+        content, was_plain = self.last_read[file] = self.pinned.get(file) or original(loader, file_name)
+        self.sources.remember(file, content, not was_plain)
+        return content, was_plain
+
+    def _load_from_file(self, original: Hook, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
+        file = self.last_loaded = shown_path(loader.path_dwim(file_name))
+        data = original(loader, file_name, *args, **kwargs)
+        trace = tracing.state.trace
+        source = self.sources.get(file)
+        if source is not None and source not in self._searched:
+            self._searched.add(source)
+            self.note_secrets(data, source.vaulted)
+            if b"$ANSIBLE_VAULT" in source.content:
+                self._secrets.add_later(lambda: _opened(data))
+                self._secrets.names.update(_encrypted_names(data))
+            if mentions_password(source.text):
+                for _, mapping in _mappings(data):
+                    self._secrets.add_passwords(mapping)
+        if source and isinstance(data, list) and not state.merging and source.text.lstrip()[:1] == "[":
+            self._note_positions(file, source, data)
+        if self._loaded is not None:
+            self._loaded.append((file, data))
+        if trace is not None:
+            # A file in `vars_files` may be a list of mappings.
+            parts = (
+                [((index,), part) for index, part in enumerate(data)]
+                if isinstance(data, list)
+                else [((), data)]
+            )
+            for prefix, part in parts:
+                trace.note(part, self.layer("", file, part, prefix))
+        return data
+
+    def _note_positions(self, file: str, source: Source, data: list[Any]) -> None:
+        for path, mapping in _mappings(data):
+            if entry := source.outline.entry(path):
+                mark = entry[1].start_mark
+                self._json_positions[id(mapping)] = mapping, (file, mark.line + 1, mark.column + 1)
+
+    def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        opened = original(*args, **kwargs)
+        if opened[0] not in self._decrypted:
+            self._decrypted.add(opened[0])
+            self._secrets.add_later(lambda: _secrets_in(opened[0]))
+        return opened
+
+
+def _secrets_in(plaintext: bytes) -> Any:
+    """Of a file of variables the values are secret, and not its names or its layout."""
+    text = bytes(memoryview(plaintext)).decode(errors="replace")
+    if "\n" not in text.strip() or not Outline(text).is_data():
+        return text
+    with contextlib.suppress(yaml.YAMLError, ValueError):
+        data = yaml.load(text, Loader=typed.LOADER)
+        return data if isinstance(data, Mapping) else None
+    return None
+
+
+def _mappings(data: Any) -> Iterator[tuple[Path, Mapping[Any, Any]]]:
+    seen: set[int] = set()
+    pending: list[tuple[Path, Any]] = [((), data)]
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, (dict, list)) and id(value) not in seen:
+            seen.add(id(value))
+            parts = value.items() if isinstance(value, dict) else enumerate(value)
+            pending += (((*path, key), part) for key, part in parts)
+            yield from [(path, value)] if isinstance(value, dict) else ()
+
+
+def _encrypted_names(data: Any) -> list[Any]:
+    variables = data.items() if isinstance(data, Mapping) else ()
+    return [name for name, value in variables if isinstance(value, compat.ENCRYPTED_TYPE)]
+
+
+def _opened(data: Any) -> list[str]:
+    plaintexts = []
+    for value in scalars(data):
+        if isinstance(value, compat.ENCRYPTED_TYPE):
+            with looking(), contextlib.suppress(AnsibleError, UnicodeError):
+                plaintexts.append(str(value))
+    return plaintexts

@@ -1,0 +1,220 @@
+"""Where the variables of plays, roles, blocks, tasks and `-e` come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from types import FrameType
+from typing import Any
+
+from ansible import constants
+from ansible.playbook.playbook_include import PlaybookInclude
+from ansible.playbook.role import Role
+from ansible.playbook.role_include import IncludeRole
+from ansible.playbook.task import Task
+from ansible.utils import vars as ansible_vars
+
+from playscope_engine.bridge.origins import tracing
+from playscope_engine.bridge.origins.loading import Files
+from playscope_engine.bridge.patching import Hook, around, replace_everywhere
+from playscope_engine.layers import Layer, Merge, Node, Variables, matching
+from playscope_engine.sources import Source
+
+_ROLE_FOLDERS = {"defaults": "role-defaults", "vars": "role-vars"}
+RoleFiles = dict[str, list[tuple[str, Any, Source | None]]]
+
+
+def lineage(task: Any) -> Iterator[Any]:
+    """The task, then each block and include around it."""
+    while task is not None:
+        yield task
+        task = task._parent
+
+
+def role_files(role: Any) -> RoleFiles:
+    """By folder: each file of variables that the role has read, with its data."""
+    files: RoleFiles = vars(role).setdefault("_playscope_files", {})
+    return files
+
+
+class _ExtraVarsTrace(tracing.Trace):
+    def __init__(self, files: Files) -> None:
+        super().__init__()
+        self._files = files
+        self.layers: list[Node] = []
+
+    def combine(self, low: Any, high: Any, merge: bool | None, caller: FrameType) -> Any:
+        number, known = len(self.layers) + 1, self.known(high)
+        name = f"extra-vars:{number}"
+        layer = known if isinstance(known, Layer) else Layer("", high, name, name)
+        self.layers.append(replace(layer, level="extra-vars", owner=f"-e {number}"))
+        self._files.note_secrets(high)
+        return tracing.combine(low, high, merge)
+
+
+class PlaybookOrigins:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.extra_layers: list[Node] = []
+        # By play: the `import_playbook` entries around it, innermost first.
+        self.imports: dict[str, list[Any]] = {}
+
+    def install(self) -> None:
+        around(Role, "_load_role_yaml")(self._load_role_yaml)
+        around(Role, "_load_role_data")(self._load_role_data)
+        around(PlaybookInclude, "load_data")(self._import_playbook)
+        original = ansible_vars.load_extra_vars
+        around(ansible_vars, "load_extra_vars")(self._load_extra_vars)
+        replace_everywhere("load_extra_vars", original, ansible_vars.load_extra_vars)
+
+    def _load_role_data(self, original: Hook, role: Any, entry: Any, *args: Any, **kwargs: Any) -> Any:
+        role._playscope_entry = getattr(entry, "_ds", None)
+        return original(role, entry, *args, **kwargs)
+
+    def _load_role_yaml(self, original: Hook, role: Any, subdir: str, *args: Any, **kwargs: Any) -> Any:
+        if subdir not in _ROLE_FOLDERS:
+            return original(role, subdir, *args, **kwargs)
+        with self._files.watching() as loaded:
+            data = original(role, subdir, *args, **kwargs)
+        sources = self._files.sources
+        role_files(role)[subdir] = [
+            (file, part, sources.get(file)) for file, part in loaded if isinstance(part, Mapping)
+        ]
+        return data
+
+    def _import_playbook(self, original: Hook, include: Any, *args: Any, **kwargs: Any) -> Any:
+        playbook = original(include, *args, **kwargs)
+        for play in playbook._entries:
+            self.imports.setdefault(play._uuid, []).append(include)
+        return playbook
+
+    def _load_extra_vars(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        with tracing.tracing(trace := _ExtraVarsTrace(self._files)):
+            data = original(*args, **kwargs)
+        # Only the first call loads; the others are answered from memory.
+        self.extra_layers = trace.layers or self.extra_layers
+        return data
+
+    def extra_vars(self, data: Variables) -> Node:
+        return matching(data, Merge(self.extra_layers), tracing.combine, lambda rest: Layer("", rest, "", ""))
+
+    def role_part(self, role: Any, data: Any, task: Any) -> Node | None:
+        """The node for one of the four mappings that a role keeps, if `data` is one of them."""
+        folder = "defaults" if data is role._default_vars else "vars" if data is role._role_vars else None
+        if folder:
+            files = role_files(role).get(folder, [])
+            layers = [
+                self._files.layer(_ROLE_FOLDERS[folder], file, part, (), source)
+                for file, part, source in files
+            ]
+        elif data is role._role_params:
+            layers = [self._role_params(role)]
+        elif data is role.vars:
+            layers = [self._files.inline_layer("role-vars", self._role_entry(role, task), ("vars",), data)]
+        else:
+            return None
+        name, dependencies = (
+            role.get_name(),
+            tuple(needed.get_name() for needed in role.get_all_dependencies()),
+        )
+        for layer in layers:
+            layer.role, layer.owner, layer.dependencies = name, name, dependencies
+        if len(layers) == 1 and layers[0].data is data:
+            return layers[0]
+        return matching(
+            data, Merge(list(layers)), tracing.combine, lambda rest: Layer("", rest, "", "", role=name)
+        )
+
+    def _role_params(self, role: Any) -> Layer:
+        entry = getattr(role, "_playscope_entry", None)
+        layer = self._files.inline_layer("role-params", entry, (), role._role_params, role.get_name())
+        return replace(layer, role=role.get_name())
+
+    def _role_entry(self, role: Any, task: Any) -> Any:
+        """An included or imported role takes its `vars` from the task that names it."""
+        naming = (one for one in lineage(task) if isinstance(one, IncludeRole) and role.from_include)
+        fitting = (
+            one for one in naming if one._role_path == role._role_path and one.vars.keys() == role.vars.keys()
+        )
+        return getattr(next(fitting, None), "_ds", None) or getattr(role, "_playscope_entry", None)
+
+    def play_vars(self, play: Any, data: Variables) -> Node:
+        written = getattr(play, "_ds", None) or {}
+        given = written.get("vars")
+        listed = given if isinstance(given, list) else [given]
+        own = {name: value for part in listed if isinstance(part, Mapping) for name, value in part.items()}
+        layers: list[Node] = [self._files.inline_layer("play-vars", written, ("vars",), own, play.get_name())]
+        for include in self.imports.get(play._uuid, ()):
+            layers.append(
+                self._files.inline_layer("play-vars", include._ds, ("vars",), include.vars, "import_playbook")
+            )
+        for index, prompt in enumerate(play.vars_prompt or ()):
+            name = prompt.get("name") if isinstance(prompt, Mapping) else None
+            if name in data and not any(name in one.data and one.data[name] is data[name] for one in layers):  # type: ignore[union-attr]
+                layers.append(self._prompt(written, index, prompt, data[name]))
+        inline = self._files.inline_layer
+        return matching(
+            data,
+            Merge(layers, False),
+            tracing.combine,
+            lambda rest: inline("play-vars", written, ("vars", "?"), rest),
+        )
+
+    def _prompt(self, play_entry: Any, index: int, prompt: Mapping[str, Any], value: Any) -> Layer:
+        layer = self._files.inline_layer(
+            "vars-prompt", play_entry, ("vars_prompt", index), {prompt["name"]: value}
+        )
+        line = layer.place.line(("name",)) or replace(layer.place, prefix=()).line(("vars_prompt",))
+        private = str(prompt.get("private", True)).lower() not in ("false", "no", "n", "off", "0", "f")
+        return replace(layer, place=replace(layer.place, source=None, fallback=line), secret=private)
+
+    def vars_around(self, task: Any) -> list[Layer]:
+        """The `vars` of the task and of each block and include around it, outermost first."""
+        return [
+            self._own_vars("task-vars" if holder is task else "block-vars", holder)
+            for holder in reversed(list(lineage(task)))
+            if holder.vars
+        ]
+
+    def task_vars(self, task: Any, data: Variables) -> Node:
+        layers: list[Node] = [*self.vars_around(task)]
+        return matching(data, Merge(layers, False), tracing.combine, lambda rest: Layer("", rest, "", ""))
+
+    def include_params(self, task: Any, data: Variables) -> Node:
+        layers: list[Node] = []
+        for holder in reversed(list(lineage(task))):
+            if isinstance(holder, Task) and holder.action in constants._ACTION_ALL_INCLUDES and holder.vars:
+                layers.append(self._own_vars("include-params", holder))
+            if isinstance(holder, IncludeRole) and holder._parent_role and holder._parent_role._role_params:
+                layers.append(self._role_params(holder._parent_role))
+        return matching(
+            data,
+            Merge(layers, False),
+            tracing.combine,
+            lambda rest: Layer("magic", rest, "magic", "magic:include"),
+        )
+
+    def _own_vars(self, level: str, holder: Any) -> Layer:
+        written, prefix = getattr(holder, "_ds", None), ("vars",)
+        parent = holder._parent
+        applied = (
+            _find_apply(getattr(parent, "_ds", None))
+            if not isinstance(holder, Task) and isinstance(parent, Task)
+            else None
+        )
+        if applied and not (isinstance(written, Mapping) and written.get("block")):
+            # The block that `apply` makes is built from a copy, which has lost its place in the file.
+            return self._files.inline_layer(level, parent._ds, (*applied, "vars"), holder.vars, "apply")
+        # As written, since Ansible templates a task's name in place.
+        name = written.get("name") if isinstance(written, Mapping) else None
+        layer = self._files.inline_layer(level, written, prefix, holder.vars, name and str(name))
+        # The item of an include's loop is among its vars, and stands nowhere but in the include.
+        start = layer.place.start
+        return replace(layer, place=replace(layer.place, fallback=start and start[0]))
+
+
+def _find_apply(written: Any) -> tuple[str, ...] | None:
+    parts = written.items() if isinstance(written, Mapping) else ()
+    return next(
+        ((key, "apply") for key, args in parts if isinstance(args, Mapping) and "apply" in args), None
+    )

@@ -1,0 +1,38 @@
+"""The hooks that a run and a look without a run share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from playscope_engine.bridge import compat, looking
+from playscope_engine.bridge.origins import tracing
+from playscope_engine.bridge.origins.inventory import InventoryOrigins
+from playscope_engine.bridge.origins.journal import Journal
+from playscope_engine.bridge.origins.loading import Files
+from playscope_engine.bridge.origins.playbook import PlaybookOrigins
+from playscope_engine.bridge.origins.variables import Observer
+from playscope_engine.bridge.project.tasks import Tasks
+from playscope_engine.layers import Layer, Variables
+from playscope_engine.session import Session
+
+
+class Hooks:
+    def __init__(self, session: Session) -> None:
+        self.files = Files(session.secrets)
+        self.journal = Journal(self.files, session.secrets)
+        self.playbook = PlaybookOrigins(self.files)
+        self.tasks = Tasks(self.files, session.edits)
+        self.observer = Observer(self.playbook, self.journal, session.edits)
+        self.observer.edited = self.tasks.edited
+        # A run says which task is adding a host.
+        self.added_by: Callable[[str, Variables], Layer] = lambda host, data: Layer(
+            "inventory-host", data, "add_host", "add_host"
+        )
+        self.inventory = InventoryOrigins(self.files, lambda host, data: self.added_by(host, data))
+
+    def install(self) -> None:
+        compat.check_hooks()
+        looking.install()
+        tracing.install()
+        for part in (self.files, self.journal, self.playbook, self.inventory, self.observer):
+            part.install()

@@ -1,0 +1,203 @@
+"""A play's tasks in order, with its dynamic includes loaded as far as that can be done without a run."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from ansible import constants
+from ansible.playbook.handler import Handler
+from ansible.playbook.helpers import load_list_of_blocks
+from ansible.playbook.included_file import IncludedFile
+from ansible.plugins.strategy import StrategyBase
+
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.origins.playbook import lineage
+from playscope_engine.bridge.project import details, foresight
+from playscope_engine.bridge.project.tasks import tasks_in
+from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.layers import Variables
+from playscope_engine.references import as_template
+from playscope_engine.sources import absolute_path, shown_path
+
+MAX_TASKS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    task: Any
+    # With the roles that have been included by then.
+    play: Any
+    # The include whose file name only a run can know, if this task lies in a file that it could name.
+    guessed_at: Any = None
+
+
+class Walk:
+    """It loads files and plugins, so in a run it belongs in a process of its own.
+
+    Includes are templated for `host`. With `every_candidate`, a templated name also stands for each other
+    file that fits it.
+    """
+
+    def __init__(
+        self, manager: Any, play: Any, hosts: list[str], host: str | None, every_candidate: bool = False
+    ) -> None:
+        self._manager, self._loader = manager, manager._loader
+        self._hosts, self.host = hosts, host
+        self._every_candidate = every_candidate
+        self.play = play
+        self._play = play.copy()
+        self.visits: list[Visit] = []
+        self.varies_by_host = False
+        # Includes that could be neither loaded nor guessed at, and those whose target is a template.
+        self.unknown: list[Visit] = []
+        self.templated: list[Visit] = []
+        # Each role that is made public under a condition, with its include.
+        self.conditional_roles: list[tuple[Any, Visit]] = []
+        with foresight.within(play, self._loader), looking():
+            self._walk(self._play.compile(), (), None)
+            self._walk([*self._play.compile_roles_handlers(), *self._play.handlers], (), None)
+
+    def _walk(self, blocks: Iterable[Any], open_targets: tuple[str, ...], guessed_at: Any) -> None:
+        for task in tasks_in(blocks):
+            self.visits.append(visit := Visit(task, self._play, guessed_at))
+            if task.action in constants._ACTION_ALL_INCLUDES:
+                self._include(visit, open_targets)
+
+    def _include(self, visit: Visit, open_targets: tuple[str, ...]) -> None:
+        before = self._play
+        loaded: list[tuple[str, list[Any], Any]] = []
+        targets, complete = self._targets(visit) if len(self.visits) < MAX_TASKS else ({}, False)
+        # Ansible loads what every item names before it runs any of it.
+        for target, (included, guessed) in targets.items():
+            blocks = [] if target in open_targets else self._load(included)
+            complete &= guessed or blocks is not None
+            loaded.append((target, blocks or [], visit.task if guessed else visit.guessed_at))
+        if not complete and not any(guessed for _, guessed in targets.values()):
+            self.unknown.append(visit)
+        for target, blocks, guessed_at in loaded:
+            self._walk(blocks, (*open_targets, target), guessed_at)
+        public = [role for role in self._play.roles[len(before.roles) :] if role.public]
+        if public and (visit.task.when or any(guessed_at for *_, guessed_at in loaded)):
+            self.conditional_roles += ((role, visit) for role in public)
+        if public and not self._every_candidate and not self._may_run(visit):
+            self._play = before
+
+    def _targets(self, visit: Visit) -> tuple[dict[str, tuple[Any, bool]], bool]:
+        """What an include names, each with whether it is a guess; and whether all of it is known."""
+        task = visit.task
+        naming = {name: raw for name, raw in task.args.items() if name != "apply"}
+        is_templated = any(isinstance(raw, str) and compat.is_template(raw) for raw in naming.values())
+        if is_templated:
+            self.templated.append(visit)
+        passes: list[tuple[Mapping[str, Any] | None, Variables]] = [(naming, {})]
+        if is_templated or task.loop is not None:
+            self.varies_by_host = True
+            scope = foresight.quick_scope(self._manager, visit.play, self.host, task)
+            items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
+            passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
+        # Items that name the same thing are followed once, as the first of them.
+        once: dict[str, tuple[Mapping[str, Any] | None, Variables]] = {}
+        for args, loop in passes:
+            once.setdefault(repr(args), (args, loop))
+        targets: dict[str, tuple[Any, bool]] = {}
+        complete = True
+        for args, loop in once.values():
+            included = args and self._resolve(visit, args, loop)
+            complete &= bool(included)
+            if included:
+                targets[_target(included)] = included, False
+        if "_raw_params" in naming and is_templated and (self._every_candidate or not complete):
+            for file in self._candidates(visit):
+                if included := self._resolve(visit, {"_raw_params": absolute_path(file)}, {}):
+                    targets.setdefault(_target(included), (included, True))
+        return targets, complete
+
+    def _candidates(self, visit: Visit) -> list[str]:
+        task = visit.task
+        scope = (
+            None
+            if self._every_candidate
+            else foresight.quick_scope(self._manager, visit.play, self.host, task)
+        )
+        patterns = foresight.globs_for(task.args["_raw_params"], task, scope)
+        places = (compat.position(getattr(one, "_ds", None)) for one in lineage(task))
+        around = {shown_path(place[0]) for place in places if place}
+        folders = (
+            task.get_search_path() if task._role else [*task.get_search_path(), self._loader.get_basedir()]
+        )
+        kind = "handlers" if isinstance(task, Handler) else "tasks"
+        return [
+            file
+            for pattern in patterns
+            for file in foresight.files_matching(pattern, folders, kind)
+            if file not in around and os.path.splitext(os.path.basename(file))[0] != "main"
+        ]
+
+    def _resolve(self, visit: Visit, args: Mapping[str, Any], loop: Variables) -> Any:
+        host = self.host and self._manager._inventory.get_host(self.host)
+        result = compat.foreseen_include(visit.task, host, args, loop)
+        with foresight.attempt():
+            iterator = SimpleNamespace(_play=visit.play)
+            return IncludedFile.process_include_results([result], iterator, self._loader, self._manager)[0]
+        return None
+
+    def _load(self, included: Any) -> list[Any] | None:
+        # A file that a run never loads may hold anything, and Ansible fails on that in many ways.
+        with foresight.attempt(), contextlib.suppress(Exception):
+            task = StrategyBase._copy_included_file(None, included)
+            if included._is_role:
+                play = copy.copy(self._play)
+                play.roles = list(play.roles)
+                blocks: list[Any] = task.get_block_list(play, self._manager, self._loader)[0]
+                self._play = play
+                return blocks
+            written = compat.load_tasks(self._loader, included._filename) or []
+            if isinstance(written, list):
+                return list(
+                    load_list_of_blocks(
+                        written,
+                        play=self._play,
+                        parent_block=task.build_parent_block(),
+                        role=task._role,
+                        use_handlers=isinstance(task, Handler),
+                        loader=self._loader,
+                        variable_manager=self._manager,
+                    )
+                )
+        return None
+
+    def _may_run(self, visit: Visit) -> bool:
+        """For any host: a role that one host makes public is public for the whole play."""
+        task, play = visit.task, visit.play
+        for host in dict.fromkeys([self.host, *self._hosts]):
+            scope = foresight.quick_scope(self._manager, play, host, task)
+            with foresight.attempt():
+                if not task.evaluate_tags(play.only_tags, play.skip_tags, scope.variables):
+                    return False
+            if not any(_is_false(scope, condition) for condition in task.when):
+                return True
+        return False
+
+
+def _with(scope: AnsibleScope, loop: Variables) -> AnsibleScope:
+    inner = copy.copy(scope)
+    inner.variables = {**scope.variables, **loop}
+    return inner
+
+
+def _target(included: Any) -> str:
+    return f"{included._filename} {included._task._from_files if included._is_role else ''}"
+
+
+def _is_false(scope: AnsibleScope, condition: Any) -> bool:
+    if not isinstance(condition, str):
+        return not condition
+    looked = scope.look(compat.trusted(as_template(condition)))
+    return not (looked.value or looked.deferred or looked.problem)

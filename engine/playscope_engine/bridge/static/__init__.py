@@ -1,0 +1,1 @@
+"""A project without a run, for `why`, `inspect` and `shadowed`."""

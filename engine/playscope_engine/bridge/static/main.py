@@ -1,0 +1,52 @@
+"""The entry for a look without a run. Nothing of Ansible's may be imported before `startup.start`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from playscope_engine.bridge import startup
+from playscope_engine.protocol import QUIT_CODE
+from playscope_engine.session import Session, SessionEnded
+
+
+def main(session: Session) -> int:
+    def install() -> Any:
+        from playscope_engine.bridge.static.reading import Reader
+
+        return Reader(session)
+
+    try:
+        with _no_log_or_home_folder():
+            reader = startup.start(session, install)
+        # Python would leave compiled files beside the project's plugins.
+        sys.dont_write_bytecode = True
+        target = reader.load()
+    except SystemExit as stop:
+        session.channel.event("exit", exit={"code": (code := startup.exit_code(stop)), "stats": {}})
+        return code
+    from playscope_engine.bridge.static.selecting import Selecting
+
+    with contextlib.suppress(SessionEnded):
+        Selecting(session, target).serve()
+    code = QUIT_CODE if session.is_ending else 0
+    session.finish(code, {})
+    return code
+
+
+@contextlib.contextmanager
+def _no_log_or_home_folder() -> Iterator[None]:
+    """Importing Ansible opens its log file, and makes a scratch folder, which it removes at the end."""
+    settings = {"ANSIBLE_LOG_PATH": os.devnull, "ANSIBLE_LOCAL_TEMP": tempfile.gettempdir()}
+    before = {name: os.environ.pop(name) for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(before)

@@ -1,0 +1,137 @@
+"""Loading a project as `ansible-playbook` does, up to where it would start to run, and writing nothing."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sys
+import tempfile
+from typing import Any
+
+from ansible import constants, context
+from ansible.cli import playbook as playbook_cli
+from ansible.errors import AnsibleError
+from ansible.playbook import Playbook
+from ansible.plugins.cache import BaseFileCacheModule, CachePluginAdjudicator
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.collection_loader._collection_finder import (
+    _get_collection_name_from_path,
+    _get_collection_playbook_path,
+)
+from ansible.vars.hostvars import HostVars
+
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.static.target import UnrunTarget
+from playscope_engine.commands import unknown
+from playscope_engine.protocol import Refused
+from playscope_engine.scope import Deferred
+from playscope_engine.session import Session
+
+
+class Reader:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._hooks = Hooks(session)
+        self._hooks.install()
+        self._target: UnrunTarget | None = None
+        self._refusal: str | None = None
+        _keep_caches_as_they_are()
+        cli = playbook_cli.PlaybookCLI
+        # Otherwise it may start an ssh-agent.
+        cli.USES_CONNECTION = False
+        around(cli, "init_parser")(_playbook_is_optional)
+        around(cli, "ask_passwords")(lambda original: (None, None))
+        around(cli, "run")(self._run)
+        around(playbook_cli, "PlaybookExecutor")(self._instead_of_running)
+
+    def load(self) -> UnrunTarget:
+        """Raises SystemExit with Ansible's code once it has printed its error, or Refused."""
+        # The command makes this folder first.
+        home, constants.ANSIBLE_HOME = constants.ANSIBLE_HOME, tempfile.gettempdir()
+        try:
+            playbook_cli.PlaybookCLI.cli_executor(sys.argv)
+        except SystemExit:
+            if self._refusal:
+                raise Refused(self._refusal) from None
+            if self._target is None:
+                raise
+        finally:
+            constants.ANSIBLE_HOME = home
+        assert self._target
+        return self._target
+
+    def _run(self, original: Hook, cli: Any) -> int:
+        try:
+            original(cli)
+        except _Loaded:
+            pass
+        except Deferred:
+            self._refusal = "the name of an import or role needs a lookup, which only a run may do"
+        except AnsibleError as error:
+            named = context.CLIARGS.get("args", ())
+            missing = next(
+                (one for one in named if f"playbook: {one} could not be found" in str(error)), None
+            )
+            if missing is None:
+                raise
+            beside = glob.glob(os.path.join(glob.escape(os.path.dirname(missing)), "*.y*ml"))
+            self._refusal = str(unknown("playbook", missing, [*beside, *glob.glob("*/*.y*ml")]))
+        return 0
+
+    def _instead_of_running(
+        self,
+        original: Hook,
+        playbooks: list[str],
+        inventory: Any,
+        variable_manager: Any,
+        loader: Any,
+        **_: Any,
+    ) -> None:
+        if context.CLIARGS["flush_cache"]:
+            variable_manager._fact_cache = compat.ScratchFactCache()
+        # It hands itself to the manager.
+        HostVars(inventory=inventory, variable_manager=variable_manager, loader=loader)
+        with looking():
+            plays = [play for name in playbooks for play in _plays_of(name, variable_manager)]
+            self._target = UnrunTarget(self._hooks, self._session, variable_manager, plays)
+        raise _Loaded
+
+
+class _Loaded(Exception):
+    """Leaves Ansible's command where it would begin the run."""
+
+
+def _plays_of(name: str, manager: Any) -> list[Any]:
+    in_collection = _get_collection_playbook_path(name)
+    path, collection = in_collection[1:] if in_collection else (name, _get_collection_name_from_path(name))
+    AnsibleCollectionConfig.default_collection = collection
+    playbook = Playbook.load(path, variable_manager=manager, loader=manager._loader)
+    for play in playbook.get_plays():
+        play._included_path = play._included_path or playbook._basedir
+    return list(playbook.get_plays())
+
+
+def _playbook_is_optional(original: Hook, cli: Any) -> None:
+    original(cli)
+    playbooks = next(action for action in cli.parser._actions if action.dest == "args")
+    playbooks.nargs, playbooks.required = "*", False
+
+
+def _keep_caches_as_they_are() -> None:
+    def nothing(*args: Any, **kwargs: Any) -> None:
+        pass
+
+    def if_the_folder_exists(original: Hook, cache: Any) -> None:
+        if not cache._cache_dir or os.path.exists(cache._cache_dir):
+            original(cache)
+
+    flushes = next(kind for kind in playbook_cli.PlaybookCLI.__mro__ if "_flush_cache" in vars(kind))
+    around(flushes, "_flush_cache")(nothing)
+    around(BaseFileCacheModule, "validate_cache_connection")(if_the_folder_exists)
+    # Reading a damaged entry deletes it.
+    around(BaseFileCacheModule, "delete")(nothing)
+    for name in ("set_cache", "flush"):
+        around(CachePluginAdjudicator, name)(nothing)
