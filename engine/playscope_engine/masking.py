@@ -15,6 +15,7 @@ from playscope_engine.protocol import MASK, Json
 from playscope_engine.references import as_template
 from playscope_engine.scope import Looked, Scope
 from playscope_engine.secrets import MIN_LENGTH, Secrets, is_password_name, scalars
+from playscope_engine.sources import Source
 from playscope_engine.taint import Ingredients, Taint, expressions_in
 from playscope_engine.values import MAX_DEPTH, Encoder, mapped
 
@@ -182,3 +183,13 @@ def _is_just(expression: str, path: Path) -> bool:
         return paths.parse(expression) == path
     except CommandError:
         return False
+
+
+def masked_text(source: Source, secrets: Secrets) -> str:
+    """Of a vaulted file only the names are left, each on its line."""
+    if not source.vaulted:
+        return secrets.mask_source(source.text)
+    lines = [""] * (source.text.count("\n") + 1)
+    for name in source.outline.names():
+        lines[(source.outline.line((name,)) or 1) - 1] += f"{name}: {MASK}"
+    return "\n".join(lines) if any(lines) else f"# {MASK}"

@@ -15,6 +15,8 @@ QUIT_CODE = 99
 Json = dict[str, Any]
 Mode = Literal["run", "static", "replay"]
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
 
 class ProtocolError(Exception):
     """The other side sent something that is no message."""
@@ -44,7 +46,7 @@ class Start:
 
 
 def encode(message: Json) -> bytes:
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    return _ENCODER.encode(message).encode() + b"\n"
 
 
 def read_messages(stream: IO[bytes], limit: int = MAX_LINE_BYTES) -> Iterator[Json]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -27,6 +28,8 @@ def start(session: Session, install: Callable[[], T]) -> T:
         installed = install()
     except (ImportError, AttributeError) as error:
         raise version.lacking(error) from None
+    # What has been imported stays for good, so no collection need walk it: not here, in a worker or at exit.
+    gc.freeze()
     session.begin(version.TEXT)
     if warning := version.warning():
         session.notice(warning)

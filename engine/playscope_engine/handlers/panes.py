@@ -10,11 +10,11 @@ from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError
 from playscope_engine.handlers.variables import describe_layer
 from playscope_engine.layers import Layer
+from playscope_engine.masking import masked_text
 from playscope_engine.paths import MISSING, Path
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.scope import Scope
-from playscope_engine.secrets import Secrets
-from playscope_engine.sources import Source, absolute_path
+from playscope_engine.sources import absolute_path
 from playscope_engine.stack import ShownLayer
 from playscope_engine.stops import end_line
 from playscope_engine.values import Encoder
@@ -124,16 +124,6 @@ def _tasks(ask: Ask) -> Json:
         for task, state in listed.tasks
     ]
     return {"plays": listed.plays, "play": listed.play, "current": listed.current, "tasks": tasks}
-
-
-def masked_text(source: Source, secrets: Secrets) -> str:
-    """Of a vaulted file only the names are left, each on its line."""
-    if not source.vaulted:
-        return secrets.mask_source(source.text)
-    lines = [""] * (source.text.count("\n") + 1)
-    for name in source.outline.names():
-        lines[(source.outline.line((name,)) or 1) - 1] += f"{name}: {MASK}"
-    return "\n".join(lines) if any(lines) else f"# {MASK}"
 
 
 def _source(ask: Ask) -> Json:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from playscope_engine.handlers.panes import masked_text
+from playscope_engine.masking import masked_text
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.recording.codec import MAX_CHARACTERS
 from playscope_engine.recording.redaction import POINTER, Redactor

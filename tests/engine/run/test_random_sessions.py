@@ -5,7 +5,11 @@ import random
 import pytest
 
 FILES = {
-    "group_vars/all.yml": "{size: 1, app: {port: 80, tags: [a]}, url: 'http://{{ inventory_hostname }}:{{ app.port }}'}",
+    "group_vars/all.yml": """
+        size: 1
+        app: {port: 80, tags: [a]}
+        url: http://{{ inventory_hostname }}:{{ app.port }}
+    """,
     "group_vars/web.yml": "{size: 2, counted: \"{{ lookup('pipe', 'echo x >> out/lookups') }}\"}",
     "host_vars/web2.yml": "app: {port: 81, tags: [b]}",
     "loaded.yml": "size: 5",
@@ -14,7 +18,7 @@ FILES = {
     "roles/app/templates/conf.j2": "{{ url }} {{ user }}",
     "roles/app/tasks/main.yml": """
         - {name: note, debug: {msg: "SAY {{ url }} {{ size }} {{ user }}"}, changed_when: true, notify: tell}
-        - {name: collect, set_fact: {seen: "{{ seen | default([]) + [item] }}"}, loop: "{{ app.tags + [size] }}"}
+        - {set_fact: {seen: "{{ seen | default([]) + [item] }}"}, loop: "{{ app.tags + [size] }}"}
     """,
     "site.yml": """
         - hosts: web

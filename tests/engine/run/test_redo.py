@@ -23,7 +23,7 @@ def test_under_every_strategy_with_throttle_and_a_handler(twins, strategy):
     check = "that: state == 'good' or inventory_hostname != 'web2'"
     files = play(
         [
-            f"{{name: check, assert: {{{check}}}, throttle: 1, changed_when: true, notify: tell, register: r}}",
+            f"{{assert: {{{check}}}, throttle: 1, changed_when: true, notify: tell, register: r}}",
             "{debug: {msg: 'SAY {{ r is failed }} {{ ansible_play_hosts | length }}'}}",
         ],
         strategy=strategy,
@@ -61,7 +61,7 @@ def test_limits_on_failures_count_only_what_is_accepted(twins):
     tasks = [
         "{assert: {that: state == 'good'}}",
         "{assert: {that: other | default(false)}, run_once: true, any_errors_fatal: true, register: once}",
-        "{debug: {msg: 'SAY {{ inventory_hostname }} {{ once is failed }} {{ ansible_play_batch | length }}'}}",
+        "{debug: {msg: 'SAY {{ once is failed }} {{ ansible_play_batch | join }}'}}",
     ]
     files = play(tasks, serial=2, max_fail_percentage=0)
     mend = [*MEND, "continue", "set --hosts all other=true", "redo"]
@@ -73,7 +73,7 @@ def test_includes_of_what_is_missing_or_broken(twins):
         [
             "{name: role, include_role: {name: '{{ state }}'}}",
             "{name: entry, include_role: {name: good, tasks_from: '{{ entry | default(\"none\") }}'}}",
-            "{name: files, include_tasks: '{{ item }}.yml', loop: '{{ files | default([\"fine\", \"broken\"]) }}'}",
+            "{include_tasks: '{{ item }}.yml', loop: '{{ files | default([\"fine\", \"broken\"]) }}'}",
         ]
     )
     files |= {
@@ -93,7 +93,9 @@ def test_includes_of_what_is_missing_or_broken(twins):
 LOOP = play(
     [
         """name: write
-      copy: {dest: "{{ playbook_dir }}/{{ 'out' if item != 'b' or state == 'good' else 'no' }}/{{ item }}", content: x}
+      copy:
+        dest: "{{ playbook_dir }}/{{ 'out' if item != 'b' or state == 'good' else 'hosts.ini' }}/{{ item }}"
+        content: x
       loop: [a, b]
       register: wrote
       notify: tell""",
@@ -101,7 +103,7 @@ LOOP = play(
     ],
     handlers="[{name: tell, debug: {msg: SAY told}}]",
 )
-LOOP["site.yml"] = LOOP["site.yml"].replace("hosts: all", "hosts: web1").replace("'no'", "'hosts.ini'")
+LOOP["site.yml"] = LOOP["site.yml"].replace("hosts: all", "hosts: web1")
 
 
 @pytest.mark.parametrize("redo", ["redo", "redo --failed-items"])

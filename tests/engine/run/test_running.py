@@ -66,7 +66,10 @@ def test_items_and_retries_are_reported_as_they_come(make_project, start_engine)
         - hosts: web1
           gather_facts: false
           tasks:
-            - {assert: {that: item.ok}, loop: [{ok: true}, {ok: false}], loop_control: {label: "is {{ item.ok }}"}, ignore_errors: true}
+            - assert: {that: item.ok}
+              loop: [{ok: true}, {ok: false}]
+              loop_control: {label: "is {{ item.ok }}"}
+              ignore_errors: true
             - {debug: {}, loop: [hush-hush], no_log: true}
             - {debug: {}, until: false, retries: 2, delay: 0, ignore_errors: true}
     """

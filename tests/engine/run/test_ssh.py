@@ -1,6 +1,5 @@
 """Against OpenSSH's own server, on a loopback port."""
 
-import getpass
 import os
 import shutil
 import socket
@@ -55,7 +54,7 @@ def server(tmp_path):
 
 def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_port):
     files = {
-        "hosts.ini": f"remote ansible_host=127.0.0.1 ansible_port={closed_port} ansible_user={getpass.getuser()}",
+        "hosts.ini": f"remote ansible_host=127.0.0.1 ansible_port={closed_port}",
         "site.yml": """
             - hosts: remote
               gather_facts: false
@@ -68,7 +67,8 @@ def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_p
         "ANSIBLE_TRANSPORT": "ssh",
         "ANSIBLE_PIPELINING": "1",
         "ANSIBLE_PRIVATE_KEY_FILE": str(tmp_path / "user_key"),
-        "ANSIBLE_SSH_ARGS": f"-F {os.devnull} -o IdentitiesOnly=yes -o UserKnownHostsFile={tmp_path}/known_hosts",
+        "ANSIBLE_SSH_ARGS": f"-F {os.devnull} -o IdentitiesOnly=yes",
+        "ANSIBLE_SSH_COMMON_ARGS": f"-o UserKnownHostsFile={tmp_path}/known_hosts",
     }
     run = make_project(files, env).debug("continue", "explain", f"set ansible_port={server}", "args", "redo")
     assert run.answers[0]["stop"]["reason"] == "unreachable"

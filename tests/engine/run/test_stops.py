@@ -134,7 +134,11 @@ KEYWORDS = """
         - {name: tolerated, fail: {}, ignore_errors: true}
         - {name: tolerated but asked, fail: {}, ignore_errors: true, debugger: on_failed}
         - {name: fine, debug: {}, debugger: on_failed}
-        - {name: dark, ping: {}, debugger: on_unreachable, ignore_unreachable: true, vars: {ansible_remote_tmp: /dev/null/x}}
+        - name: dark
+          ping:
+          debugger: on_unreachable
+          ignore_unreachable: true
+          vars: {ansible_remote_tmp: /dev/null/x}
         - block:
             - {name: inherited, debug: {}, when: false}
             - {name: refused, fail: {}, debugger: never}

@@ -10,7 +10,7 @@ CONTROL_FLOW = {
     "roles/base/tasks/main.yml": "- {name: base, debug: {msg: 'SAY base {{ inventory_hostname }}'}}",
     "roles/app/meta/main.yml": "dependencies: [base]",
     "roles/app/tasks/main.yml": "- {name: app, debug: {}, changed_when: true, notify: restart app}",
-    "roles/app/handlers/main.yml": "- {name: restart app, debug: {msg: 'SAY restart {{ inventory_hostname }}'}}",
+    "roles/app/handlers/main.yml": "- {name: restart app, debug: {msg: 'SAY up {{ inventory_hostname }}'}}",
     "inner.yml": "- {name: inner, debug: {msg: 'SAY inner {{ item }}'}}",
     "site.yml": """
         - hosts: web

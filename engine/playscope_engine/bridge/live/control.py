@@ -8,8 +8,6 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from ansible import constants
-
 from playscope_engine import interrupts
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.bridge.live import includes, lasting
@@ -150,7 +148,7 @@ class Control:
                         _cancel(flight)
                     if flight.worker.exitcode:
                         raise CommandError("the worker died")
-                    debugger.holding.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL, serving=False)
+                    debugger.holding.wait_a_moment(serving=False)
             finally:
                 del debugger.batch.flights[key], strategy._queued_task_cache[key]
                 strategy._pending_results -= 1

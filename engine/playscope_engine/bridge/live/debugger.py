@@ -102,7 +102,7 @@ class Debugger:
 
     def _add_first_breakpoints(self) -> None:
         rules = self.session.rules
-        for where in self.session.start.breaks:
+        for where in () if rules.detached else self.session.start.breaks:
             rules.breakpoints.append(point := Breakpoint(rules.next_number(), where))
             for doubt in doubts(point, self.target):
                 self.session.notice(doubt)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from multiprocessing import connection
 from typing import TYPE_CHECKING, Any
 
 from ansible import constants
@@ -20,6 +21,8 @@ from playscope_engine.stops import AFTER_REASONS, Stop
 
 if TYPE_CHECKING:
     from playscope_engine.bridge.live.debugger import Debugger
+
+_LONGEST_WAIT_SECONDS = 0.005
 
 
 class Holding:
@@ -42,16 +45,7 @@ class Holding:
 
     def launch(self, flight: Flight, task: Any, variables: Any) -> None:
         strategy = self._batch.strategy
-        # Ansible would wait for a free worker itself, deaf to `cancel`.
-        limit = (
-            task.throttle
-            if isinstance(task.throttle, int) and task.throttle > 0 and strategy.in_lockstep
-            else None
-        )
-        while self._debugger.is_observed and all(
-            worker and worker.is_alive() for worker in strategy._workers[:limit]
-        ):
-            self.wait_a_moment(0.0001, serving=not flight.is_trial)
+        self._wait_for_a_free_worker(task, serving=not flight.is_trial)
         flight.queued, workers.carried, interrupts.signalled = task, flight.carried, False
         self._batch.flights[flight.host.name, task._uuid] = flight
         strategy.start_worker(flight.host, task, variables, flight.play_context)
@@ -60,12 +54,24 @@ class Holding:
         flight.pid = flight.worker and flight.worker.pid
         self._debugger.tell("started", self._target, flight)
 
-    def wait_a_moment(self, seconds: float, serving: bool = True) -> None:
+    def _wait_for_a_free_worker(self, task: Any, serving: bool) -> None:
+        """Ansible would do this itself, but deaf to `cancel`, and spinning on a core that workers need."""
+        strategy = self._batch.strategy
+        is_throttled = isinstance(task.throttle, int) and task.throttle > 0 and strategy.in_lockstep
+        slots = strategy._workers[: task.throttle if is_throttled else None]
+        while all(worker and worker.is_alive() for worker in slots):
+            self._attend(serving)
+            connection.wait([worker.sentinel for worker in slots], _LONGEST_WAIT_SECONDS)
+
+    def wait_a_moment(self, serving: bool = True) -> None:
+        self._attend(serving)
+        time.sleep(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
+
+    def _attend(self, serving: bool) -> None:
         compat.serve_workers(self._batch.strategy)
         self._sort_inbox()
         if serving:
             self._debugger.serve()
-        time.sleep(seconds)
 
     def _sort_inbox(self) -> None:
         results = self._batch.strategy._results
@@ -173,7 +179,7 @@ class Holding:
             flights = [flight if flight.redo is None else self._redo(flight) for flight in flights]
             while any(flight.result is None for flight in flights):
                 self._check_workers()
-                self.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
+                self.wait_a_moment()
         accepted = set(flights)
         for flight in [flight for flight in self._batch.held if flight in accepted]:
             assert flight.result
@@ -204,7 +210,7 @@ class Holding:
             one.result is None and one.task._uuid == task._uuid for one in self._batch.flights.values()
         ) >= int(limit):
             self._check_workers()
-            self.wait_a_moment(constants.DEFAULT_INTERNAL_POLL_INTERVAL)
+            self.wait_a_moment()
         info = self._hooks.tasks.info(dropped.task, self._batch.play)
         flight = Flight(
             host,

@@ -43,12 +43,14 @@ class Runner:
             self._debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
         session.commands |= self._control.commands | Python(self._debugger).commands
         session.commands["reload"] = Reloading(self._debugger).reload
-        hooks.install()
+        compat.check_hooks()
         asking.install()
-        workers.install()
+        workers.warm_up()
         strategy.install(self._debugger)
         around(TaskQueueManager, "send_callback")(self._send_callback)
         if self._debugger.is_observed:
+            hooks.install()
+            workers.install()
             # First, so that the others mask what it finds.
             self._debugger.listeners.insert(0, Disguises(session.secrets))
         if session.start.recording is not None:

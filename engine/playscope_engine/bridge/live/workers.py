@@ -57,9 +57,12 @@ carried = Carried()
 _parts: list[Any] = []
 
 
-def install() -> None:
-    # Unless the controller has met a template, every worker would compile Jinja's patterns anew.
+def warm_up() -> None:
+    """Unless the controller has met a template, every worker would compile Jinja's patterns anew."""
     jinja2.Environment(trim_blocks=True).parse("")
+
+
+def install() -> None:
     around(TaskExecutor, "run")(_run)
     around(TaskExecutor, "_execute")(_execute)
     around(TaskExecutor, "_get_loop_items")(_get_loop_items)

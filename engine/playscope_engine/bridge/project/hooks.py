@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from playscope_engine.bridge import compat, looking
+from playscope_engine.bridge import looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.inventory import InventoryOrigins
 from playscope_engine.bridge.origins.journal import Journal
@@ -31,7 +31,6 @@ class Hooks:
         self.inventory = InventoryOrigins(self.files, lambda host, data: self.added_by(host, data))
 
     def install(self) -> None:
-        compat.check_hooks()
         looking.install()
         tracing.install()
         for part in (self.files, self.journal, self.playbook, self.inventory, self.observer):
