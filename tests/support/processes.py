@@ -13,7 +13,7 @@ import psutil
 
 from support.project import ARGS, PLAYSCOPE, PYTHON
 
-PATIENCE = 90
+PATIENCE = 180
 
 
 def until(condition):

@@ -49,7 +49,6 @@ LARGE = """
     - name: After the flood
       debug: {msg: still here}
 """
-# One action makes all three, because 10,000 real loop items would take minutes.
 FLOOD = """
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -90,6 +89,24 @@ async def test_large_things_are_cut_and_say_so(make_project):
         assert (project.root / "whole.json").stat().st_size > 50_000_000
         await user.run("s")
         assert "After the flood" in user.lines[0]
+
+
+async def test_a_loop_of_ten_thousand_items(make_project):
+    play = """
+        - hosts: web1
+          gather_facts: false
+          tasks:
+            - {name: Count, fail: {msg: "no {{ item }}"}, with_sequence: count=10000, when: item == bad}
+          vars: {bad: "9999"}
+    """
+    async with open_screen(make_project({"site.yml": play})) as user:
+        await user.run("c")
+        assert "no 9999" in user.pane("why") and 'item = "9999"' in user.pane("why")
+        await user.press("5")
+        assert "`save FILE` writes" in user.pane("result")
+        await user.type("item 4")
+        await user.press("4")
+        assert 'item = "5"' in user.pane("why")
 
 
 async def test_a_thousand_hosts_cost_only_the_rows_in_view(make_project, monkeypatch):
