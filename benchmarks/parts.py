@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchmarks import jobs, keys
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
-from benchmarks.table import Row, in_turns
+from benchmarks.table import Row, at_once, in_turns
 from playscope_engine.protocol import QUIT_CODE
 
 _PLAIN = "`ansible-playbook`"
@@ -31,6 +31,17 @@ def _run(folder: Path, rounds: int) -> Iterator[Row]:
     yield Row.of_time("`--no-stop`, 20 hosts × 25 tasks", _PLAIN, unstopped, plain, 1.05)
     yield Row.of_time("the same in the TUI, with `--continue`", _PLAIN, in_tui, plain, 1.10)
     yield Row.of_time("the same with `--no-stop --record`", _PLAIN, recorded, plain, 1.15)
+
+
+def _together(folder: Path, rounds: int) -> Iterator[Row]:
+    """Without the TUI, whose repaints go by the clock and would multiply as the runs slow each other."""
+    project = _usual(folder)
+    contenders = (jobs.plain, jobs.plain, jobs.unstopped, jobs.recorded)
+    samples = at_once(rounds, *(partial(job, project) for job in contenders))
+    plain, again, unstopped, recorded = ([cost.cpu for cost in costs] for costs in samples)
+    yield Row(f"CPU time, run at once: noise floor, {_PLAIN}", "itself", again, plain)
+    yield Row("CPU time, run at once: `--no-stop`", _PLAIN, unstopped, plain, 1.05)
+    yield Row("CPU time, run at once: `--no-stop --record`", _PLAIN, recorded, plain, 1.15)
 
 
 def _hosts(folder: Path, rounds: int) -> Iterator[Row]:
@@ -149,7 +160,8 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "run": Part(_run, 4),
+    "run": Part(_run, 6),
+    "together": Part(_together, 3),
     "hosts": Part(_hosts, 2),
     "why": Part(_why, 12),
     "questions": Part(_questions, 20),

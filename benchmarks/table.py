@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import median
 from typing import TypeVar
@@ -26,6 +27,13 @@ def in_turns(rounds: int, *jobs: Callable[[], _Sample]) -> list[list[_Sample]]:
             index = (number + turn) % len(jobs)
             samples[index].append(jobs[index]())
     return samples
+
+
+def at_once(rounds: int, *jobs: Callable[[], _Sample]) -> list[list[_Sample]]:
+    """Each job's samples. All meet the same changes in the machine's speed, so their CPU times compare."""
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        taken = [list(pool.map(lambda job: job(), jobs)) for _ in range(rounds)]
+    return [list(samples) for samples in zip(*taken, strict=True)]
 
 
 @dataclass(frozen=True)

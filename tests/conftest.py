@@ -1,8 +1,14 @@
 import itertools
+import signal
 
 import pytest
 
 from support.project import Project
+
+# A shell ignores these in a background job, and the programs under test would inherit that.
+for number, usual in ((signal.SIGINT, signal.default_int_handler), (signal.SIGQUIT, signal.SIG_DFL)):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, usual)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import queue
 import signal
@@ -13,6 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from playscope.backlog import Backlog
+from playscope.pacing import PacedReader
 from playscope.terminal import PrivateTerminal
 from playscope.workers import Workers, signal_groups
 from playscope_engine import protocol
@@ -45,6 +47,7 @@ class Client:
         self.last_words: list[str] = []
         self._process = process
         self._channel = channel
+        self._paced = PacedReader(channel)
         self._terminal = terminal
         self._workers = Workers()
         self._ids = itertools.count(1)
@@ -103,6 +106,7 @@ class Client:
         number = next(self._ids)
         future = self._pending[number] = Future()
         self._send({"id": number, **message})
+        self._paced.sent(message)
         if self._gone:
             self._refuse(number)
         return future
@@ -123,8 +127,9 @@ class Client:
 
     def _read(self) -> None:
         try:
-            with self._channel.makefile("rb") as stream, suppress(ConnectionError):
+            with io.BufferedReader(self._paced) as stream, suppress(ConnectionError):
                 for message in protocol.read_messages(stream):
+                    self._paced.received(message)
                     if "event" in message:
                         self._receive(message)
                     elif "id" in message:

@@ -11,6 +11,7 @@ import tty
 from collections.abc import Callable
 from contextlib import suppress
 
+from playscope.pacing import NAP_SECONDS, TRICKLE_BYTES
 from playscope_engine.protocol import Json
 
 _READ_BYTES = 65536
@@ -67,7 +68,8 @@ class PrivateTerminal:
     def _pump(self) -> None:
         while not self._closed:
             self._wait()
-            self._drain()
+            if self._drain() < TRICKLE_BYTES // 4:
+                select.select([self._wake_read], [], [], NAP_SECONDS)
 
     def _wait(self, *others: int) -> list[int]:
         ready = select.select([self._master, self._wake_read, *others], [], [])[0]
@@ -75,7 +77,7 @@ class PrivateTerminal:
             os.read(self._wake_read, _READ_BYTES)
         return ready
 
-    def _drain(self) -> None:
+    def _drain(self) -> int:
         with self._lock:
             chunks: list[bytes] = []
             with suppress(OSError):
@@ -83,6 +85,7 @@ class PrivateTerminal:
                     chunks.append(chunk)
             if chunks:
                 self._show(b"".join(chunks))
+            return sum(map(len, chunks))
 
     def _show(self, output: bytes) -> None:
         self.on_output(self._decoder.decode(output))
