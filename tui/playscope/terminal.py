@@ -106,6 +106,7 @@ class RelayedTerminal(PrivateTerminal):
         self._usual_mode = termios.tcgetattr(users_terminal) if self._in_foreground() else None
         self._announced = False
         self._lent = False
+        self._unfinished = False
         rows, columns = termios.tcgetwinsize(users_terminal)
         self.resize(columns, rows)
         if self._usual_mode:
@@ -120,7 +121,8 @@ class RelayedTerminal(PrivateTerminal):
             self._announced = event["event"] == "prompt" and (
                 not event.get("seconds") or self._in_foreground()
             )
-            self._lend(self._announced)
+            # The next question may be showing already, and its answer must not be echoed.
+            self._lend(self._announced or (event["event"] == "answered" and self._unfinished))
 
     def close(self) -> None:
         self.before({"event": "closed"})
@@ -166,6 +168,7 @@ class RelayedTerminal(PrivateTerminal):
         return ready
 
     def _show(self, output: bytes) -> None:
-        self._lend(self._announced or not output.endswith(b"\n"))
+        self._unfinished = not output.endswith(b"\n")
+        self._lend(self._announced or self._unfinished)
         with suppress(OSError):
             os.write(self._user, output)
