@@ -5,7 +5,6 @@ Whatever is slow to import is imported where it is needed, after the engine has 
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sys
@@ -192,8 +191,6 @@ def _run_screen(client: Client) -> int:
             client.resize(*os.get_terminal_size())
         from playscope.app import run_tui
 
-        # No collection need walk what has been imported, while the run competes for the processor.
-        gc.freeze()
         return run_tui(client)
     except BaseException:
         client.close()

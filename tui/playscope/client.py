@@ -91,11 +91,15 @@ class Client:
         """The tasks that workers are running now, in words. Empty if there are none."""
         return self._workers.describe()
 
-    def close(self) -> int:
-        """End the run if it is live, leave no process, and return the exit code."""
+    def hang_up(self) -> None:
+        """The engine ends the run if it is live, and exits."""
         self._closing = True
         with suppress(OSError):
             self._channel.shutdown(socket.SHUT_WR)
+
+    def close(self) -> int:
+        """Hang up, leave no process, and return the exit code."""
+        self.hang_up()
         if not self._closed.wait(_QUIT_SECONDS):
             self._process.kill()
             self._closed.wait()

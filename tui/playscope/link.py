@@ -20,11 +20,11 @@ from playscope_engine.protocol import Json
 
 # The characters of one value that an answer may bring.
 VALUE_LIMIT = 20_000
-# Repainting takes CPU from the run, so what only reports progress is shown this often.
-BATCH_SECONDS = 1.0
+_BATCH_SECONDS = 0.02
 # A command typed this soon after resuming is meant for the next stop.
 _TYPE_AHEAD_SECONDS = 1.5
-_BATCHED = frozenset({"output", "started", "finished", "progress", "play"})
+# The events that only report progress. While tasks run, they wait for `catch_up`.
+PROGRESS = frozenset({"output", "started", "finished", "progress", "play"})
 _ACCEPTING = ("continue", "step", "next", "finish")
 
 
@@ -62,7 +62,7 @@ class Link:
         self._typed: deque[_Typed] = deque()
         self._sending = False
         self._arrived: deque[Json] = deque()
-        self._flush_due = False
+        self._is_due = False
         self._awaited: dict[asyncio.Future[None], concurrent.futures.Future[Json]] = {}
         self._reader_done = threading.Event()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -216,18 +216,18 @@ class Link:
             self._arrived.append(event)
             # The loop closes before the engine does.
             with contextlib.suppress(RuntimeError):
-                if kind not in _BATCHED:
-                    loop.call_soon_threadsafe(self._flush)
-                elif not self._flush_due:
-                    self._flush_due = True
-                    delay = BATCH_SECONDS if self.state.moving else 0.02
-                    loop.call_soon_threadsafe(loop.call_later, delay, self._flush)
+                if kind not in PROGRESS:
+                    loop.call_soon_threadsafe(self.catch_up)
+                elif not (self._is_due or self.state.moving):
+                    self._is_due = True
+                    loop.call_soon_threadsafe(loop.call_later, _BATCH_SECONDS, self.catch_up)
         self._reader_done.set()
 
-    def _flush(self) -> None:
+    def catch_up(self) -> None:
+        """Apply the events that have arrived, and hand out the answers among them."""
         if not self._open or self._giving_way:
             return
-        self._flush_due = False
+        self._is_due = False
         news: list[Json] = []
         for _ in range(len(self._arrived)):
             kind = self._arrived[0]["event"]
@@ -260,7 +260,7 @@ class Link:
     def _go_on(self) -> None:
         self._giving_way = False
         if self._arrived:
-            self._flush()
+            self.catch_up()
 
     def _guarded(self, call: Callable[..., None], *arguments: object) -> None:
         try:

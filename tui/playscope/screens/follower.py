@@ -10,6 +10,7 @@ from rich.text import Text
 
 from playscope.answers import describe, describe_stop
 from playscope.echo import echo_of
+from playscope.link import PROGRESS
 from playscope.screens.dialogs import PromptDialog, QuitDialog
 from playscope.screens.ladder import Ladder
 from playscope.screens.overlay import Overlay
@@ -35,6 +36,8 @@ class Follower:
         self._screen = screen
         self._leaving = False
         self._left = False
+        # The kinds of the events that the state has taken, and the panes have not.
+        self._unshown: set[str] = set()
         self._progressed = False
         self._next_live_look = 0.0
 
@@ -55,6 +58,8 @@ class Follower:
         waiting = screen.link.unanswered or (screen.link.typed_ahead and not screen.state.moving)
         if self._leaving and not (self._left or screen.state.live or waiting):
             self._left = True
+            # The engine then exits while the screen closes.
+            screen.link.client.hang_up()
             screen.leave()
         else:
             screen.redraw()
@@ -70,7 +75,13 @@ class Follower:
                 self._follow(event)
             with screen.reporting_bugs():
                 screen.event_arrived(event)
-        kinds = {event["event"] for event in events}
+        self._unshown.update(event["event"] for event in events)
+        # Each frame takes CPU from the run, so mere progress waits for the next tick.
+        if not (screen.state.moving and self._unshown <= PROGRESS):
+            self._show_news()
+
+    def _show_news(self) -> None:
+        screen, kinds, self._unshown = self._screen, self._unshown, set()
         if kinds & {"output", "closed"}:
             screen.output.invalidate()
         if kinds & {"started", "finished", "progress", "play"}:
@@ -172,13 +183,15 @@ class Follower:
 
     def _tick(self) -> None:
         screen = self._screen
+        screen.link.catch_up()
         if screen.state.moving:
+            self._show_news()
             screen.hosts.repaint()
             screen.why.show_progress()
             if self._progressed and time.monotonic() >= self._next_live_look:
                 self._progressed, self._next_live_look = False, float("inf")
                 screen.link.spawn(self._look_while_running())
-        if screen.state.moving or screen.link.unanswered:
+        elif screen.link.unanswered:
             screen.redraw()
 
     async def _look_while_running(self) -> None:

@@ -49,6 +49,7 @@ class Rows(Guarded, Widget, can_focus=True):
         self._rows_in_view = 10
         self._columns = 78
         self._dragging = False
+        self._base_style = Style()
         self._painted: dict[int, _Look] = {}
 
     def count(self) -> int:
@@ -120,10 +121,15 @@ class Rows(Guarded, Widget, can_focus=True):
                 return False
         return True
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual works this out from every ancestor, each time that it is asked.
+        self._base_style = self.rich_style
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         with self.reporting_bugs():
             return self._strip(y)
-        return Strip.blank(self.size.width, self.rich_style)
+        return Strip.blank(self.size.width, self._base_style)
 
     def repaint(self) -> None:
         """Paint only the rows that differ from what is on the screen. A run pays for each one."""
@@ -143,7 +149,7 @@ class Rows(Guarded, Widget, can_focus=True):
     def _strip(self, y: int) -> Strip:
         look = self._painted[y] = self._look(y)
         width, console = max(1, self.size.width - 2), self.app.console
-        base = self.rich_style
+        base = self._base_style
         style = base + self.get_component_rich_style("rows--cursor") if look.marked else base
         text = look.text.copy()
         text.truncate(self.shift + width, overflow="ellipsis")
