@@ -8,16 +8,21 @@ import tempfile
 import traceback
 
 
+def causes(error: BaseException | None) -> list[BaseException]:
+    """The error, then each one that led to it."""
+    found: list[BaseException] = []
+    while error is not None and error not in found:
+        found.append(error)
+        error = error.__cause__ or error.__context__
+    return found
+
+
 def report(error: BaseException, folder: str | None) -> str:
     """Write a crash file, and return the sentence that tells the user."""
     lines = [f"playscope engine, Python {platform.python_version()}"]
-    causes: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in causes:
-        causes.append(cause)
+    for cause in causes(error):
         frames = traceback.extract_tb(cause.__traceback__)
         lines += "", type(cause).__name__, *(f"  {f.filename}:{f.lineno} in {f.name}" for f in frames)
-        cause = cause.__cause__ or cause.__context__
     said = f"a bug in playscope ({type(error).__name__}); the run goes on"
     if folder is None:
         return said

@@ -157,6 +157,18 @@ class Edits:
                     _apply(edit, host, state)
         return state
 
+    def as_writes(self, host: str, in_inventory: bool) -> list[Layer]:
+        """Each `push` and `set` for the host, as if the task at which it was made had written it."""
+        return [
+            replace(
+                edit.layer_for(host) if isinstance(edit, Set) else edit.layer,
+                level="pushed",
+                serial=edit.serial,
+                owner=edit.task.name if edit.task else None,
+            )
+            for edit in self.for_host(host, in_inventory).written
+        ]
+
     def touch(self) -> None:
         """Variables have changed, here or by `reload`."""
         self.version += 1

@@ -162,7 +162,7 @@ def matching(actual: Variables, guess: Merge, combine: Combine, rest: Callable[[
     """
     folded = fold([Step("", guess)], combine, lambda layer: layer.data)
     unexplained = {
-        name: value for name, value in actual.items() if name not in folded or _differ(folded[name], value)
+        name: value for name, value in actual.items() if name not in folded or differ(folded[name], value)
     }
     if surplus := folded.keys() - actual.keys():
         guess = Merge([_without(child, surplus) for child in guess.children], guess.deep)
@@ -173,7 +173,7 @@ def matching(actual: Variables, guess: Merge, combine: Combine, rest: Callable[[
     )
 
 
-def _differ(one: Any, other: Any) -> bool:
+def differ(one: Any, other: Any) -> bool:
     try:
         return one is not other and (isinstance(one, bool) != isinstance(other, bool) or bool(one != other))
     except Exception:

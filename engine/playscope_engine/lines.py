@@ -16,7 +16,7 @@ from playscope_engine.paths import Path
 # The line and column, both from 1, where a mapping starts.
 Position = tuple[int, int]
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MERGE = "tag:yaml.org,2002:merge"
 _STRING = "tag:yaml.org,2002:str"
 
@@ -32,7 +32,7 @@ class Outline:
         as_yaml = re.sub(r"\\u[dD]", r"\\u0", self._text.replace("\t", " "))
         for text in (self._text, as_yaml):
             try:
-                node: Node | None = yaml.compose(text, Loader=_LOADER)
+                node: Node | None = yaml.compose(text, Loader=LOADER)
             except (yaml.YAMLError, UnicodeError):
                 continue
             return node

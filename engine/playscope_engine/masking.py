@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -14,12 +13,10 @@ from playscope_engine.paths import Path
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.references import as_template
 from playscope_engine.scope import Looked, Scope
-from playscope_engine.secrets import MIN_LENGTH, Secrets, is_password_name, scalars
+from playscope_engine.secrets import MIN_LENGTH, Secrets, is_password_name, is_pointer, scalars
 from playscope_engine.sources import Source
 from playscope_engine.taint import Ingredients, Taint, expressions_in
 from playscope_engine.values import MAX_DEPTH, Encoder, mapped
-
-_POINTER = re.compile(r"\{\{[^{}'\"]*\}\}").fullmatch
 
 
 class Masker:
@@ -41,13 +38,13 @@ class Masker:
         raw = self._taint.origin(path)
         if self.is_secret_name(path[0]) or isinstance(raw, self._secrets.encrypted_types):
             return True
-        used = self._taint.paths_in(raw) if isinstance(raw, str) and _POINTER(raw) else []
+        used = self._taint.paths_in(raw) if isinstance(raw, str) and is_pointer(raw) else []
         return len(used) == 1 and self.is_secret_name(used[0][0])
 
     def raw(self, layer: Layer, path: Path, raw: Any) -> Any:
         """A definition as it was written."""
         # `ansible_password: "{{ vault_password }}"` gives nothing away, and says where to look next.
-        only_a_pointer = not layer.is_secret(path[0]) and isinstance(raw, str) and _POINTER(raw)
+        only_a_pointer = not layer.is_secret(path[0]) and isinstance(raw, str) and is_pointer(raw)
         if self._encoder.masking and self.is_secret(layer, path[0]) and not only_a_pointer:
             return MASK
         origin = layer.templates.get(path[0])

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from playscope_engine import paths
 from playscope_engine.layers import Variables
@@ -13,6 +13,8 @@ from playscope_engine.paths import MISSING, Path
 from playscope_engine.references import Reference, references
 from playscope_engine.secrets import scalars
 from playscope_engine.stack import Stack
+
+MAX_KEPT_SCOPES = 16
 
 
 class Deferred(BaseException):
@@ -94,3 +96,15 @@ class Scope(ABC):
             return Looked(deferred=True)
         except TemplateProblem as problem:
             return Looked(problem=str(problem))
+
+
+_Kind = TypeVar("_Kind", bound=Scope)
+
+
+class KeptScopes(dict[Hashable, _Kind]):
+    """The newest few, since each holds all of a host's variables."""
+
+    def keep(self, key: Hashable, scope: _Kind) -> None:
+        if len(self) >= MAX_KEPT_SCOPES:
+            del self[next(iter(self))]
+        self[key] = scope

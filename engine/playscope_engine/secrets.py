@@ -21,6 +21,8 @@ MAX_BITS = 10_000
 _PASSWORD_NAME = r"ansible_(?:\w+_)?(?:pass|passwd|password|passphrase|private_key)"
 _IS_PASSWORD_NAME = re.compile(_PASSWORD_NAME).fullmatch
 mentions_password = re.compile(_PASSWORD_NAME).search
+# A template that only names variables, and so gives nothing away.
+is_pointer = re.compile(r"\{\{[^{}'\"]*\}\}").fullmatch
 # After `=` a value ends at the next name=value. After `:` it ends at a comment.
 _PASSWORD_IN_SOURCE = re.compile(
     rf"""(\b{_PASSWORD_NAME}["']?[ \t]*(?:(=)[ \t]*|:[ \t]+))"""

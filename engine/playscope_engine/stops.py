@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+from playscope_engine.layers import differ
 from playscope_engine.paths import Path
 from playscope_engine.references import looks_templated
 from playscope_engine.scope import Looked
@@ -70,8 +71,9 @@ class Watch:
     seen: dict[str, Any] = field(default_factory=dict)
 
     def has_changed(self, target: Target, host: str) -> bool:
-        value = self._value(target, host)
-        return not _same(self.seen.setdefault(host, value), value)
+        new = self._value(target, host)
+        old = self.seen.setdefault(host, new)
+        return (old.deferred, old.undefined) != (new.deferred, new.undefined) or differ(old.value, new.value)
 
     def remember(self, target: Target, hosts: Iterable[str]) -> None:
         self.seen.update({host: self._value(target, host) for host in hosts})
@@ -85,14 +87,6 @@ class Watch:
             if looked.deferred or looked.problem
             else looked
         )
-
-
-def _same(old: Looked, new: Looked) -> bool:
-    try:
-        return old == new and isinstance(old.value, bool) == isinstance(new.value, bool)
-    except Exception:
-        # Comparing decrypts, and recurses.
-        return old.value is new.value
 
 
 def end_line(task: TaskInfo, target: Target) -> int:

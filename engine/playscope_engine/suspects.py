@@ -16,7 +16,7 @@ from playscope_engine.protocol import Json
 from playscope_engine.references import Reference, as_template, included_templates, references
 from playscope_engine.scope import Scope
 from playscope_engine.sources import shown_path
-from playscope_engine.tasks import Status, TaskDetails, message_of
+from playscope_engine.tasks import BAD, Status, TaskDetails, message_of
 from playscope_engine.why import Why, settled_references
 
 MAX_VARIABLES = 200
@@ -94,7 +94,7 @@ def variables_used(
                 use.scope,
                 use.in_condition,
             )
-    message = message_of(data) if status in ("failed", "unreachable") else ""
+    message = message_of(data) if status in BAD else ""
     rows = [_row(why, path, use, status, message) for path, use in list(uses.items())[:MAX_VARIABLES]]
     return [row for _, row in sorted(rows, key=lambda ranked: ranked[0])]
 
@@ -160,7 +160,7 @@ def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -
 def _suspicion(
     answer: Json, definitions: list[Json], use: _Use, status: Status | None, message: str
 ) -> tuple[int, str | None]:
-    bad = status in ("failed", "unreachable")
+    bad = status in BAD
     if not answer["defined"] and (not use.guarded or use.in_condition):
         return (
             0,

@@ -72,6 +72,12 @@ class Target(ABC):
     def host_states(self) -> dict[str, str]:
         """For the hosts of this play: `waiting`, `running`, `stopped` or a status."""
 
+    def in_inventory_order(self, names: Iterable[str]) -> list[str]:
+        """Each once. Those that the inventory lacks come last."""
+        wanted = dict.fromkeys(names)
+        listed = [name for name in self.host_names() if name in wanted] if len(wanted) > 1 else []
+        return list(dict.fromkeys([*listed, *wanted]))
+
     def has_host(self, name: str) -> bool:
         return name in self.host_names()
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Status = Literal["ok", "changed", "skipped", "failed", "unreachable"]
 BAD: tuple[Status, ...] = ("failed", "unreachable")
+# The actions that change the inventory.
+CHANGES_HOSTS = ("add_host", "group_by")
+_WORST_LAST = ("passed", "skipped", "ok", "changed", "unreachable", "failed")
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,16 @@ class Outcome:
     no_log: bool = False
     items: list[Item] = field(default_factory=list)
     diff: str | None = None
+
+
+def short_name(plugin: str) -> str:
+    """`debug` of `ansible.builtin.debug`."""
+    return plugin.rpartition(".")[2]
+
+
+def worst(states: Iterable[str]) -> str:
+    """What a task with these results counts as. With none, the run has only passed it."""
+    return max(states, key=_WORST_LAST.index, default="passed")
 
 
 def message_of(data: Mapping[str, Any]) -> str:

@@ -11,13 +11,12 @@ from typing import Any
 import yaml
 
 from playscope_engine.commands import CommandError
+from playscope_engine.lines import LOADER
 from playscope_engine.references import looks_templated
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 MAX_NODES = 100_000
-
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def plain_scalar(value: Any) -> Any:

@@ -13,7 +13,7 @@ from playscope_engine.route import Visit
 from playscope_engine.secrets import Secrets
 from playscope_engine.stops import Breakpoint
 from playscope_engine.target import Target
-from playscope_engine.tasks import BAD
+from playscope_engine.tasks import BAD, short_name
 
 _HEADER = "# Edits made in playscope. To repeat them, add `--script THIS_FILE` to the same run."
 _TASK_LEVELS = LEVELS[LEVELS.index("block-vars") : LEVELS.index("extra-vars")]
@@ -80,7 +80,7 @@ class _Guide:
         visit = self._route[index]
         # What mends a failure, or was redone, has to be in force when the task first runs.
         after = moment.visit > index or (moment.after and not moment.failed and visit.redos == moment.redos)
-        after = after and visit.task.action.split(".")[-1] != "meta"
+        after = after and short_name(visit.task.action) != "meta"
         # Without lockstep, hosts stop in another order than the one in which they started.
         moves = index > self._at or visit.task.key != self._route[self._at].task.key
         if not moves and (self._is_after or not after):

@@ -12,6 +12,7 @@ import yaml
 
 from playscope_engine import typed
 from playscope_engine.exporting import Unplaced
+from playscope_engine.lines import LOADER
 from playscope_engine.references import looks_templated
 from playscope_engine.values import same
 
@@ -26,7 +27,7 @@ class Tagged:
     text: Any
 
 
-class _Loader(typed.LOADER):  # type: ignore[misc,valid-type]
+class _Loader(LOADER):  # type: ignore[misc,valid-type]
     def construct_tagged(self, suffix: str, node: yaml.Node) -> Tagged:
         if isinstance(node, yaml.ScalarNode):
             return Tagged(f"!{suffix}", node.value)

@@ -10,6 +10,7 @@ from playscope_engine import paths
 from playscope_engine.exporting import Unplaced
 from playscope_engine.exporting.yaml_file import YamlFile
 from playscope_engine.paths import MISSING, Path
+from playscope_engine.tasks import short_name
 
 ArgumentReader = Callable[[str], Mapping[str, Any] | None]
 
@@ -18,7 +19,7 @@ _WORD = re.compile(r"""(?:\{\{.*?\}\}|\{%.*?%\}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\]
 
 
 def module_key(task: Mapping[Any, Any], action: str) -> str:
-    for key in (action, *(key for key in task if str(key).split(".")[-1] == action.split(".")[-1])):
+    for key in (action, *(key for key in task if short_name(str(key)) == short_name(action))):
         if key in task:
             return str(key)
     for key in ("action", "local_action"):
@@ -40,7 +41,7 @@ def put_argument(
             module, _, line = own.partition(" ")
         has_it = name in (read(line) or {})
         # On such a line every value is text, which only set_fact would keep as text.
-        is_word = type(value) in (int, float, bool) and not action.endswith("set_fact")
+        is_word = type(value) in (int, float, bool) and short_name(action) != "set_fact"
         text = value if isinstance(value, str) else typed_as if is_word else MISSING
         changed = _with_argument(line, name, text, read) if has_it or not in_extra else None
         placed = changed is not None and text is not MISSING

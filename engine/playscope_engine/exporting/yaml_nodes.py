@@ -10,9 +10,8 @@ from typing import Any, Literal
 
 import yaml
 
-from playscope_engine import typed
 from playscope_engine.exporting import spelling
-from playscope_engine.lines import Position
+from playscope_engine.lines import LOADER, Position
 from playscope_engine.paths import Path
 
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
@@ -65,7 +64,7 @@ def parse(text: str) -> Node | None:
         text = re.sub(r"\\u[dD]", r"\\u0", text.replace("\t", " "))
     starts = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
     opened = [Node("sequence", 0, 0, (0, 0))]
-    events: Iterator[Any] = yaml.parse(text, Loader=typed.LOADER)
+    events: Iterator[Any] = yaml.parse(text, Loader=LOADER)
     for event in events:
         start, end = (
             min(starts[mark.line] + mark.column, len(text)) for mark in (event.start_mark, event.end_mark)

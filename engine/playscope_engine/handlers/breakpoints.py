@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from playscope_engine import paths
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CATCH_KINDS, CommandError, near
@@ -11,6 +13,9 @@ from playscope_engine.references import check_expression, looks_templated
 from playscope_engine.sources import ends_with
 from playscope_engine.stops import Breakpoint, Watch
 from playscope_engine.target import Target
+
+if TYPE_CHECKING:
+    from playscope_engine.session import Session
 
 
 def _break(ask: Ask) -> Json:
@@ -22,7 +27,7 @@ def _break(ask: Ask) -> Json:
         condition = check_expression(condition)
     point = Breakpoint(ask.session.rules.next_number(), ask.text, hosts, condition)
     ask.session.rules.breakpoints.append(point)
-    warnings = doubts(point, ask.target)
+    warnings = _doubts(point, ask.target)
     return {
         "number": point.number,
         "message": f"Breakpoint {point.number} at {ask.text}.",
@@ -30,7 +35,15 @@ def _break(ask: Ask) -> Json:
     }
 
 
-def doubts(point: Breakpoint, target: Target) -> list[str]:
+def set_first_breakpoints(session: Session, target: Target) -> None:
+    """Those of `--break`."""
+    for where in session.start.breaks:
+        session.rules.breakpoints.append(point := Breakpoint(session.rules.next_number(), where))
+        for doubt in _doubts(point, target):
+            session.notice(doubt)
+
+
+def _doubts(point: Breakpoint, target: Target) -> list[str]:
     tasks = list(target.known_tasks())
     if any(point.matches(task, target) for task in tasks):
         return []

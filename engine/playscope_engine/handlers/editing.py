@@ -13,6 +13,7 @@ from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError, quote, unknown, unquote
 from playscope_engine.edits import EVERYONE, Edit, Push, Set, TaskEdit
 from playscope_engine.handlers import popping
+from playscope_engine.handlers.new_edit import Reach, record
 from playscope_engine.handlers.task import current_task
 from playscope_engine.layers import Place, leaves
 from playscope_engine.levels import LEVELS
@@ -22,6 +23,7 @@ from playscope_engine.references import looks_templated
 from playscope_engine.reports import count
 from playscope_engine.secrets import is_password_name
 from playscope_engine.sources import shown_path
+from playscope_engine.tasks import short_name
 
 # What people call the argument that Ansible keeps as `_raw_params` when it is written without a name.
 _FREE_FORM_NAMES = ("cmd", "file")
@@ -60,7 +62,7 @@ def _set(ask: Ask) -> Json:
 
 def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
     """`text` is the value as a script would give it."""
-    reach, name, text = popping.Reach.of(ask), path[0], _on_one_line(text, value)
+    reach, name, text = Reach.of(ask), path[0], _on_one_line(text, value)
     scopes = [ask.scope(host) for host in (reach.names if len(path) > 1 else reach.names[:1])]
     _check_name(ask, name)
     wholes = {}
@@ -88,7 +90,7 @@ def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
         secret=secret,
         new_layer=ask.session.edits.next_layer("pushed", {}),
     )
-    return popping.record(ask, edit, f"Set {paths.spell(path)} for {reach}.")
+    return record(ask, edit, f"Set {paths.spell(path)} for {reach}.")
 
 
 def _check_name(ask: Ask, name: Any) -> None:
@@ -107,7 +109,7 @@ def _push(ask: Ask) -> Json:
     level = ask.options.get("--at", "pushed")
     if level not in LEVELS[:-1]:
         raise CommandError(f"{unknown('level', level, LEVELS[:-1])} The levels are: {', '.join(LEVELS[:-1])}")
-    reach, file, text = popping.Reach.of(ask), None, ask.text
+    reach, file, text = Reach.of(ask), None, ask.text
     if text.startswith("@"):
         file = shown_path(os.path.expanduser(unquote(text[1:])))
         with typed.reading(file):
@@ -139,7 +141,7 @@ def _push(ask: Ask) -> Json:
         pattern=reach.pattern,
         layer=layer,
     )
-    answer = popping.record(ask, edit, f"Pushed {count(len(data), 'variable')} for {reach}.")
+    answer = record(ask, edit, f"Pushed {count(len(data), 'variable')} for {reach}.")
     winners = ask.scope(reach.names[0]).stack.winners
     beaten = [name for name in data if name in winners and winners[name].key != layer.key]
     lost = [
@@ -159,7 +161,7 @@ def _arg(ask: Ask) -> Json:
 def edit_task(ask: Ask, name: str, value: Any, text: str, keyword: bool = False) -> Json:
     task, details = current_task(ask), ask.target.details(ask.scope(accepted=False))
     assert details
-    if task.action.split(".")[-1] == "meta":
+    if short_name(task.action) == "meta":
         raise CommandError("a meta task has no arguments to edit; `skip` passes over it")
     if name in _FREE_FORM_NAMES and name not in details.args and "_raw_params" in details.args:
         name = "_raw_params"
@@ -186,7 +188,7 @@ def edit_task(ask: Ask, name: str, value: Any, text: str, keyword: bool = False)
         keyword=keyword,
     )
     done = "Deleted" if value is MISSING else "Set"
-    return popping.record(
+    return record(
         ask, edit, f"{done} the {'keyword' if keyword else 'argument'} {name} of this task, for every host."
     )
 

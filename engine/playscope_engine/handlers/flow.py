@@ -7,6 +7,7 @@ from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError
 from playscope_engine.protocol import Json
 from playscope_engine.stops import Goal
+from playscope_engine.tasks import short_name
 
 
 def _continue(ask: Ask) -> Json:
@@ -30,7 +31,7 @@ def _finish(ask: Ask) -> Json:
 def _after(ask: Ask) -> Json:
     stop = ask.session.stop
     assert stop and stop.task
-    if stop.task.action.split(".")[-1] == "meta":
+    if short_name(stop.task.action) == "meta":
         return {**_step(ask), "warnings": ["A meta task has no result to hold, so this is a step."]}
     resumed = ask.session.resume()
     ask.session.rules.awaited = stop.task.id, set(ask.target.hosts_at(stop.task) or stop.hosts)

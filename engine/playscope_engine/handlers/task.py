@@ -13,7 +13,7 @@ from playscope_engine.protocol import MASK, Json
 from playscope_engine.references import references
 from playscope_engine.scope import Scope
 from playscope_engine.stops import task_name
-from playscope_engine.tasks import Outcome, TaskDetails, TaskInfo
+from playscope_engine.tasks import BAD, Outcome, TaskDetails, TaskInfo
 
 
 def current_task(ask: Ask) -> TaskInfo:
@@ -123,7 +123,7 @@ def _where(ask: Ask) -> Json:
 def _hosts(ask: Ask) -> Json:
     states, stop = ask.target.host_states(), ask.session.stop
     held = set(stop.hosts if stop and stop.when == "after" else ())
-    bad = (name for name, state in states.items() if state in ("failed", "unreachable"))
+    bad = (name for name, state in states.items() if state in BAD)
     return {
         "hosts": [{"name": name, "state": state, "held": name in held} for name, state in states.items()],
         "failures": reports.failures(ask.target, bad, ask.encoder),

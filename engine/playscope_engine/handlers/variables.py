@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 from playscope_engine import dispatch, paths
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError, near, split_first_word
-from playscope_engine.edits import Set
 from playscope_engine.files import write_new_file
 from playscope_engine.interrupts import in_own_process
-from playscope_engine.layers import Layer
 from playscope_engine.levels import TITLES
 from playscope_engine.paths import MISSING
 from playscope_engine.protocol import MASK, Json
@@ -90,7 +87,8 @@ def _history(ask: Ask) -> Json:
     path, masker = paths.parse(ask.text), ask.masker(ask.scope())
     changes: list[Json] = []
     last: dict[str, str] = {}
-    for layer in sorted([*ask.target.writes(ask.host), *_edits_as_writes(ask)], key=lambda one: one.serial):
+    edited = ask.session.edits.as_writes(ask.host, ask.target.is_in_inventory(ask.host))
+    for layer in sorted([*ask.target.writes(ask.host), *edited], key=lambda one: one.serial):
         value = paths.find(layer.data, path)
         # A fact gathered again with the same value is no change.
         kind = layer.level if layer.level in ("facts", "pushed") else "written"
@@ -100,12 +98,6 @@ def _history(ask: Ask) -> Json:
             task = layer.owner and ask.encoder.text(layer.owner)
             changes.append({"task": task, **place, "value": masker.raw(layer, path, value)})
     return {"name": paths.spell(path), "changes": changes}
-
-
-def _edits_as_writes(ask: Ask) -> Iterator[Layer]:
-    for edit in ask.session.edits.for_host(ask.host, ask.target.is_in_inventory(ask.host)).written:
-        layer = edit.layer_for(ask.host) if isinstance(edit, Set) else edit.layer
-        yield replace(layer, level="pushed", serial=edit.serial, owner=edit.task.name if edit.task else None)
 
 
 def _diff(ask: Ask) -> Json:

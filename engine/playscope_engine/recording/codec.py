@@ -10,7 +10,7 @@ from typing import Any
 
 from playscope_engine.recording.entries import Damaged
 from playscope_engine.references import looks_templated
-from playscope_engine.secrets import is_password_name
+from playscope_engine.secrets import MAX_BITS, is_password_name
 
 MAX_DEPTH = 100
 MAX_CHARACTERS = 5_000_000
@@ -86,7 +86,7 @@ class Packer:
             text = str.__str__(value)
             return {"text": text} if looks_templated(text) and not self.is_template(value) else text
         if isinstance(value, int):
-            if value.bit_length() > 10_000:
+            if value.bit_length() > MAX_BITS:
                 return {"unrecorded": f"(a number of {value.bit_length()} bits)"}
             return int(value)
         if isinstance(value, float):

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import json
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from playscope_engine.protocol import MASK
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
-from playscope_engine.secrets import MIN_LENGTH, Secrets, scalars
+from playscope_engine.secrets import MIN_LENGTH, Secrets, is_pointer, scalars
 
 # A shorter value that is made from a secret is not hunted: it is too often an everyday word.
 MIN_DERIVED_LENGTH = 8
-# A template that only names variables, and so gives nothing away.
-POINTER = re.compile(r"\{\{[^{}'\"]*\}\}")
 
 
 class Redactor(Packer):
@@ -51,8 +48,8 @@ class Redactor(Packer):
         return f"<<secret:{self._numbers.setdefault(identity, len(self._numbers) + 1)}>>"
 
     def password(self, value: Any, depth: int) -> Any:
-        is_pointer = isinstance(value, str) and POINTER.fullmatch(value) and self.is_template(value)
-        if is_pointer or isinstance(value, self.encrypted_types):
+        points = isinstance(value, str) and is_pointer(value) and self.is_template(value)
+        if points or isinstance(value, self.encrypted_types):
             return self._pack(value, depth)
         return self.token(value)
 

@@ -10,8 +10,9 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from playscope_engine.masking import masked_text
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.recording.codec import MAX_CHARACTERS
-from playscope_engine.recording.redaction import POINTER, Redactor
+from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.writer import Writer
+from playscope_engine.secrets import is_pointer
 from playscope_engine.sources import Source
 
 # What a task says beside its arguments, and what holds further tasks.
@@ -80,7 +81,7 @@ def _hidden(source: Source) -> Iterator[ScalarNode]:
         if (id(node), no_log, inside) in seen:
             continue
         seen.add((id(node), no_log, inside))
-        if isinstance(node, ScalarNode) and inside and not POINTER.fullmatch(node.value):
+        if isinstance(node, ScalarNode) and inside and not is_pointer(node.value):
             yield node
         elif isinstance(node, SequenceNode):
             pending += ((part, no_log, inside) for part in node.value)

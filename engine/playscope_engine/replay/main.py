@@ -8,7 +8,7 @@ import re
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError
 from playscope_engine.edits import Edit
-from playscope_engine.handlers.breakpoints import doubts
+from playscope_engine.handlers.breakpoints import set_first_breakpoints
 from playscope_engine.handlers.flow import number
 from playscope_engine.protocol import QUIT_CODE, Json, Refused
 from playscope_engine.recording import container
@@ -18,7 +18,7 @@ from playscope_engine.replay.store import Store
 from playscope_engine.replay.target import ReplayTarget
 from playscope_engine.replay.timeline import Timeline, Visit
 from playscope_engine.session import Session, SessionEnded
-from playscope_engine.stops import AFTER_REASONS, Breakpoint, Goal, Stop
+from playscope_engine.stops import AFTER_REASONS, Goal, Stop
 
 INCOMPLETE = (
     "The recording is incomplete: it was cut off, or the run was killed. It ends at its last whole record."
@@ -62,10 +62,7 @@ class _Player:
 
     def play(self) -> int:
         session, code = self._session, None
-        for where in session.start.breaks:
-            session.rules.breakpoints.append(point := Breakpoint(session.rules.next_number(), where))
-            for doubt in doubts(point, self._target):
-                session.notice(doubt)
+        set_first_breakpoints(session, self._target)
         session.phase = "running"
         with contextlib.closing(self._target.sandbox), contextlib.suppress(SessionEnded):
             while not self._is_over:

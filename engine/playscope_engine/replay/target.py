@@ -17,17 +17,15 @@ from playscope_engine.replay.sandbox import Sandbox
 from playscope_engine.replay.scope import ReplayScope
 from playscope_engine.replay.store import Store
 from playscope_engine.replay.timeline import Timeline, Visit
-from playscope_engine.scope import Scope
+from playscope_engine.scope import KeptScopes, Scope
 from playscope_engine.session import Session
 from playscope_engine.sources import Source, Sources
 from playscope_engine.stack import Stack
 from playscope_engine.target import Survey, Target, TaskList
-from playscope_engine.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo
+from playscope_engine.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo, worst
 
-MAX_KEPT_SCOPES = 16
 MAX_SURVEYED = 50
 _ELSEWHERE = "The run used it for another host or task."
-_WORST_LAST = ("passed", "skipped", "ok", "changed", "unreachable", "failed")
 
 
 class ReplayTarget(Target):
@@ -36,7 +34,7 @@ class ReplayTarget(Target):
         self._store = store
         self._timeline = timeline
         self.sandbox = Sandbox(store.header["templating"])
-        self._scopes: dict[tuple[str, int | None, bool | None], ReplayScope] = {}
+        self._scopes = KeptScopes[ReplayScope]()
         self.sources = Sources()
         self._changing = [file for file, versions in timeline.sources.items() if len(versions.things) > 1]
         self.sources.update((file, versions.things[0]) for file, versions in timeline.sources.items())
@@ -71,11 +69,6 @@ class ReplayTarget(Target):
         groups = {group["name"]: group["hosts"] for group in self._inventory["groups"]}
         return pure.match(pattern, self.host_names(), groups)
 
-    def in_inventory_order(self, names: Iterable[str]) -> list[str]:
-        wanted = dict.fromkeys(names)
-        listed = [name for name in self._inventory["hosts"] if name in wanted] if len(wanted) > 1 else []
-        return list(dict.fromkeys([*listed, *wanted]))
-
     def _visit_of(self, host: str) -> Visit | None:
         """The host's task in this play: the last that it has reached, or else its first."""
         visits = self._timeline.visited[host]
@@ -101,7 +94,7 @@ class ReplayTarget(Target):
             stack, items = self._stack(host, visit, accepted), self._item_entries(host)
             if item is not None and item < len(items):
                 stack.steps.append(Step("magic", self._store.layer(items[item]["layer"]), False))
-            self._keep((host, item, accepted), ReplayScope(host, stack, self, self.sandbox, item))
+            self._scopes.keep((host, item, accepted), ReplayScope(host, stack, self, self.sandbox, item))
         return self._scopes[host, item, accepted]
 
     def _stack(self, host: str, visit: Visit, accepted: bool) -> Stack:
@@ -123,13 +116,8 @@ class ReplayTarget(Target):
             if found is None:
                 raise CommandError(f"the recording does not hold the variables of {host}")
             stack = self._store.stack(found["hostvars"])
-            self._keep((host, None, None), ReplayScope(host, stack, self, self.sandbox))
+            self._scopes.keep((host, None, None), ReplayScope(host, stack, self, self.sandbox))
         return self._scopes[host, None, None]
-
-    def _keep(self, key: tuple[str, int | None, bool | None], scope: ReplayScope) -> None:
-        if len(self._scopes) >= MAX_KEPT_SCOPES:
-            del self._scopes[next(iter(self._scopes))]
-        self._scopes[key] = scope
 
     def task(self, host: str) -> TaskInfo | None:
         visit = self._visit_of(host)
@@ -201,7 +189,7 @@ class ReplayTarget(Target):
                 for host, one in visit.results.items()
             )
             is_current = visit is self.visit and self._session.phase != "ended"
-            state = "current" if is_current else max(statuses, key=_WORST_LAST.index, default="passed")
+            state = "current" if is_current else worst(statuses)
             again = f" (attempt {visit.attempt})" if visit.attempt > 1 else ""
             tasks.append((replace(visit.task, name=visit.task.name + again) if again else visit.task, state))
         mask = self._session.secrets.mask

@@ -17,7 +17,6 @@ from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project import details
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.commands import CommandError
-from playscope_engine.edits import Set
 from playscope_engine.layers import Layer, Step
 from playscope_engine.masking import Masker
 from playscope_engine.protocol import Json
@@ -32,7 +31,7 @@ from playscope_engine.secrets import is_password_name, scalars
 from playscope_engine.session import Session
 from playscope_engine.stack import Stack
 from playscope_engine.stops import end_line
-from playscope_engine.tasks import Item, TaskDetails, TaskInfo
+from playscope_engine.tasks import Item, TaskDetails, TaskInfo, short_name
 from playscope_engine.values import Encoder
 
 # Each loop item that is looked at costs a `get_vars`.
@@ -173,15 +172,7 @@ class Capture:
         }
 
     def host(self, target: LiveTarget, host: str, writes: list[Layer], in_scope: bool) -> Json:
-        edited = [
-            replace(
-                edit.layer_for(host) if isinstance(edit, Set) else edit.layer,
-                level="pushed",
-                serial=edit.serial,
-                owner=edit.task.name if edit.task else None,
-            )
-            for edit in self._edits.for_host(host, target.is_in_inventory(host)).written
-        ]
+        edited = self._edits.as_writes(host, target.is_in_inventory(host))
         return {
             "edited": [self._tables.layer(layer, host) for layer in edited],
             "writes": [self._tables.layer(layer, host) for layer in writes],
@@ -213,7 +204,7 @@ class Capture:
     def _without_derived_facts(self, flight: Flight, data: Mapping[str, Any]) -> Mapping[str, Any]:
         """The result of a `set_fact` repeats its values, of which the short ones are not hunted."""
         facts = data.get("ansible_facts")
-        if not (flight.info.action.endswith("set_fact") and isinstance(facts, Mapping)):
+        if not (short_name(flight.info.action) == "set_fact" and isinstance(facts, Mapping)):
             return data
         layer = Layer("set-fact", facts, "", "", templates=flight.queued.args)
         return {**data, "ansible_facts": {name: self._tables.without_derived(layer, name) for name in facts}}
@@ -270,8 +261,8 @@ class Capture:
         )
 
     def _on_new_layer(self, layer: Layer) -> None:
-        if layer.secret and layer.level in ("vars-prompt", "inventory-host"):
-            # A private prompt may have taken its default, and `add_host` may have had `no_log`.
+        if layer.secret and layer.level == "inventory-host":
+            # `add_host` may have had `no_log`.
             self._redactor.hunt(layer.data)
         secret = layer.secret and layer.level == "include-vars" and layer.place.source is not None
         self._sources.keep(layer.file, self._hooks.files.sources.get(layer.file or ""), secret)

@@ -22,7 +22,7 @@ from playscope_engine.handlers.task import current_task, shown_outcome
 from playscope_engine.protocol import Json
 from playscope_engine.reports import some
 from playscope_engine.stops import Goal
-from playscope_engine.tasks import BAD, message_of
+from playscope_engine.tasks import BAD, message_of, short_name
 
 # Check mode does not hold these back.
 _NOT_TRIED = ("add_host", "group_by", "pause")
@@ -130,7 +130,7 @@ class Control:
         outcome = flight.outcome()
         said = " ".join(message_of(data) for data in (outcome.data, *(item.data for item in outcome.items)))
         lacking = "check mode" in said.lower() or (
-            outcome.status == "skipped" and info.action.endswith(("raw", "script"))
+            outcome.status == "skipped" and short_name(info.action) in ("raw", "script")
         )
         warnings = [f"{info.action} has no check mode, so nothing was tried."] if lacking else []
         return {**shown_outcome(ask, outcome), "warnings": warnings}
@@ -172,7 +172,7 @@ def _cancel(flight: Flight) -> None:
 
 
 def _refusal(ask: Ask, task: Any, play: Any) -> str | None:
-    action = task.action.split(".")[-1]
+    action = short_name(task.action)
     if is_meta(task) or includes.is_include(task) or action in _NOT_TRIED or "{{" in task.action:
         return f"Not tried: {task.action} has no check mode."
     holders = [*lineage(task), *reversed(task.get_dep_chain() or ()), play]

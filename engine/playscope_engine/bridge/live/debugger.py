@@ -16,10 +16,10 @@ from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.commands import CommandError
-from playscope_engine.handlers.breakpoints import doubts
+from playscope_engine.handlers.breakpoints import set_first_breakpoints
 from playscope_engine.layers import Layer, Variables
 from playscope_engine.session import Session
-from playscope_engine.stops import Breakpoint
+from playscope_engine.tasks import short_name
 
 # These pay no heed to `when`.
 _UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
@@ -82,8 +82,9 @@ class Debugger:
         if self.session.target is None:
             self.session.target = self.target = LiveTarget(self.hooks, self.session, batch)
             self.target.plays = self.plays
-            with self.guard():
-                self._add_first_breakpoints()
+            if not self.session.rules.detached:
+                with self.guard():
+                    set_first_breakpoints(self.session, self.target)
         self.target.batch = batch
         self.target.past_task.clear()
         self.target.forget()
@@ -99,13 +100,6 @@ class Debugger:
                 return original(host, blocks)
 
         self.tell("play_started", self.target)
-
-    def _add_first_breakpoints(self) -> None:
-        rules = self.session.rules
-        for where in () if rules.detached else self.session.start.breaks:
-            rules.breakpoints.append(point := Breakpoint(rules.next_number(), where))
-            for doubt in doubts(point, self.target):
-                self.session.notice(doubt)
 
     def before(self, host_tasks: list[tuple[Any, Any]]) -> bool:
         """Stops if that is wanted, and says whether it did."""
@@ -161,7 +155,7 @@ class Debugger:
         info = self.hooks.tasks.info(task, self.batch.play)
         layer = self.hooks.journal.layer("inventory-host", info, info.name, data)
         written = getattr(task, "_ds", {})
-        key = next((key for key in written if str(key).split(".")[-1] in ("add_host", "args")), "")
+        key = next((key for key in written if short_name(str(key)) in ("add_host", "args")), "")
         inline = self.hooks.files.inline_layer("inventory-host", written, (key,), data)
         return replace(
             layer,

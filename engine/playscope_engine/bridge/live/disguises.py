@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ansible.module_utils.parsing.convert_bool import boolean
-
 from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.target import LiveTarget
+from playscope_engine.bridge.origins.playbook import is_private
 from playscope_engine.commands import CommandError
 from playscope_engine.masking import Masker
 from playscope_engine.references import check_expression
 from playscope_engine.secrets import Secrets, scalars
 from playscope_engine.taint import expressions_in
+from playscope_engine.tasks import short_name
 from playscope_engine.values import Encoder
 
 MAX_ITEMS = 100
@@ -32,7 +32,7 @@ class Disguises(Listener):
         """A private prompt may have given its default, or a hash of what was typed."""
         play = target.batch.play
         for prompt in play.vars_prompt or ():
-            if boolean(prompt.get("private", True), strict=False):
+            if is_private(prompt):
                 self._secrets.add(play.vars.get(prompt.get("name")))
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
@@ -67,7 +67,7 @@ class Disguises(Listener):
 def _expressions(task: Any) -> Iterator[str]:
     texts = [text for text in scalars(task.args) if isinstance(text, str)]
     found = [one for text in texts for one in expressions_in(text)]
-    if task.action.split(".")[-1] == "debug" and isinstance(task.args.get("var"), str):
+    if short_name(task.action) == "debug" and isinstance(task.args.get("var"), str):
         found.append(task.args["var"])
     # These are slow on purpose, and salt their result, so the task's would differ anyway.
     for expression in (one for one in found if not _SALTED.search(one)):

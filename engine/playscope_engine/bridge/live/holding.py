@@ -18,6 +18,7 @@ from playscope_engine.bridge.live.target import Batch, LiveTarget
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.stops import AFTER_REASONS, Stop
+from playscope_engine.tasks import CHANGES_HOSTS, short_name
 
 if TYPE_CHECKING:
     from playscope_engine.bridge.live.debugger import Debugger
@@ -110,7 +111,7 @@ class Holding:
                 self._batch.held.pop()
                 flight.reason = None
             self._target.forget()
-        if flight.reason and not flight.info.action.endswith(("add_host", "group_by")):
+        if flight.reason and short_name(flight.info.action) not in CHANGES_HOSTS:
             # Only those two need the variables again, and a thousand hosts may be held.
             self._batch.strategy._queued_task_cache[host, flight.info.id]["task_vars"] = {}
 
@@ -176,7 +177,10 @@ class Holding:
             self._session.stop_at(stop)
             if all(flight.redo is None for flight in flights):
                 break
-            flights = [flight if flight.redo is None else self._redo(flight) for flight in flights]
+            # In place, so that each dropped result is freed: a larger process forks more slowly.
+            for index, flight in enumerate(flights):
+                if flight.redo is not None:
+                    flights[index] = self._redo(flight)
             while any(flight.result is None for flight in flights):
                 self._check_workers()
                 self.wait_a_moment()

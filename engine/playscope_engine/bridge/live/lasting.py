@@ -8,6 +8,7 @@ from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.reports import some
 from playscope_engine.session import Session
 from playscope_engine.target import Target
+from playscope_engine.tasks import CHANGES_HOSTS, short_name
 
 _COMMANDS = ("command", "shell", "raw", "script", "expect", "win_command", "win_shell")
 
@@ -33,12 +34,12 @@ def effects(flights: list[Flight]) -> list[str]:
 
 def _effect(flight: Flight) -> str | None:
     assert flight.result
-    result, action = flight.result, flight.info.action.split(".")[-1]
+    result, action = flight.result, short_name(flight.info.action)
     if flight.cancelled:
         return "The cancelled process may still be running on {}, beside the one that a redo starts."
     if flight.status == "skipped" or result.task.check_mode is True:
         return None
-    if action in ("add_host", "group_by"):
+    if action in CHANGES_HOSTS:
         early = compat.CHANGES_INVENTORY_EARLY
         return (
             "This task has changed the inventory already, and a redo does not take that back."

@@ -7,9 +7,7 @@ from typing import Any
 
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project.tasks import tasks_in
-from playscope_engine.tasks import Status
-
-_WORST_LAST: tuple[str, ...] = ("passed", "skipped", "ok", "changed", "unreachable", "failed")
+from playscope_engine.tasks import Status, worst
 
 
 class PlayOutline:
@@ -36,7 +34,7 @@ class PlayOutline:
                 )
 
     def note(self, task: Any, status: Status) -> None:
-        self.states[task._uuid] = max(self.states.get(task._uuid, status), status, key=_WORST_LAST.index)
+        self.states[task._uuid] = worst([self.states.get(task._uuid, status), status])
 
     def in_order(self) -> list[Any]:
         ordered: list[Any] = []

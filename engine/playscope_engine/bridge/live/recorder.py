@@ -28,13 +28,12 @@ from playscope_engine.protocol import Json
 from playscope_engine.recording.container import Output
 from playscope_engine.session import Session
 from playscope_engine.stack import Stack
-from playscope_engine.tasks import BAD, TaskInfo
+from playscope_engine.tasks import BAD, CHANGES_HOSTS, TaskInfo, short_name
 
 # In a larger inventory, working out the hosts that no play has would cost more than a `--limit` run does.
 MAX_IDLE_HOSTS = 500
 # What a killed run can lose, of the task that was running.
 MAX_DELAY_SECONDS = 0.5
-_CHANGES_HOSTS = ("add_host", "group_by")
 _META_THAT_CHANGES_HOSTS = ("refresh_inventory", "clear_facts")
 
 _Event = TypeVar("_Event", bound=Callable[..., None])
@@ -194,8 +193,8 @@ class Recorder(Listener):
     def accepted(self, target: LiveTarget, flight: Flight) -> None:
         visit, host = self._visits.pop(flight, None), flight.host.name
         self._redone = None
-        if flight.info.action.endswith(_CHANGES_HOSTS):
-            self._stale.update(self._writes if flight.info.action.endswith("add_host") else [host])
+        if short_name(flight.info.action) in CHANGES_HOSTS:
+            self._stale.update(self._writes if short_name(flight.info.action) == "add_host" else [host])
         if visit and (flight.ignored or self._serial != self._hooks.journal.serial):
             self._note_effects(target, flight, visit.number)
 
@@ -239,7 +238,9 @@ class Recorder(Listener):
             for host in visit.hosts:
                 self._start(target, visit, host, task, None)
         else:
-            is_plain = task.loop is None and not (is_include(task) or info.action.endswith(_CHANGES_HOSTS))
+            is_plain = task.loop is None and not (
+                is_include(task) or short_name(info.action) in CHANGES_HOSTS
+            )
             visit.can_wait = len(visit.hosts) > 1 and is_plain and self._capture.is_alike(target, task)
 
     def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any, merged: Stack | None) -> None:

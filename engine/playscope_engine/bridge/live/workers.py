@@ -19,6 +19,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project import details
+from playscope_engine.tasks import BAD
 
 CANCELLED = "Cancelled on the controller. The process on the host may live on."
 
@@ -38,11 +39,7 @@ class Carried:
             (next(iter(details.item_of(None, part.data).variables.values()), None), part)
             for part in dropped.items
         ]
-        kept = [
-            (item, part)
-            for item, part in parts
-            if keep_good_items and part.status not in ("failed", "unreachable")
-        ]
+        kept = [(item, part) for item, part in parts if keep_good_items and part.status not in BAD]
         if forget:
             return Carried(kept=kept)
         items = [item for item, part in parts if part.status == "changed" and item not in self.changed_items]

@@ -21,7 +21,7 @@ from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.layers import Layer, Merge, Node, Place, Variables, leaves, matching
 from playscope_engine.secrets import Secrets
 from playscope_engine.sources import absolute_path, shown_path
-from playscope_engine.tasks import TaskInfo
+from playscope_engine.tasks import TaskInfo, short_name
 
 # Parts of a `no_log` result that would blot out everyday words if they were hunted in every text.
 _EVERYDAY_KEYS = frozenset(
@@ -143,7 +143,7 @@ class Journal:
             layer.secret_names = frozenset(
                 name for name in data if name not in _EVERYDAY_KEYS or level != "facts"
             )
-        if self.writing.task.action.endswith("set_fact") and level != "register":
+        if short_name(self.writing.task.action) == "set_fact" and level != "register":
             layer.templates = self.writing.args
         self._secrets.add_passwords(data)
         history = self.hosts[host].history
@@ -169,7 +169,7 @@ class Journal:
             return
         registered = set(compat.registered_names(self.writing.result.task))
         is_result = all(isinstance(value, Mapping) and "changed" in value for value in facts.values())
-        sets_facts = self.writing.task.action.endswith("set_fact")
+        sets_facts = short_name(self.writing.task.action) == "set_fact"
         level = "register" if facts.keys() == registered and (is_result or not sets_facts) else "set-fact"
         _put_last(
             self.hosts[host].assigned,

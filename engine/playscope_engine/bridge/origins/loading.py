@@ -11,13 +11,12 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib
 
-from playscope_engine import typed
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.looking import looking, state
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.layers import Layer, Place
-from playscope_engine.lines import Outline, Position
+from playscope_engine.lines import LOADER, Outline, Position
 from playscope_engine.paths import Path
 from playscope_engine.secrets import Secrets, mentions_password, scalars
 from playscope_engine.sources import Source, Sources, real_path, shown_path
@@ -165,7 +164,7 @@ def _secrets_in(plaintext: bytes) -> Any:
     if "\n" not in text.strip() or not Outline(text).is_data():
         return text
     with contextlib.suppress(yaml.YAMLError, ValueError):
-        data = yaml.load(text, Loader=typed.LOADER)
+        data = yaml.load(text, Loader=LOADER)
         return data if isinstance(data, Mapping) else None
     return None
 

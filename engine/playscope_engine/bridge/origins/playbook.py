@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 from ansible import constants
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook.playbook_include import PlaybookInclude
 from ansible.playbook.role import Role
 from ansible.playbook.role_include import IncludeRole
@@ -29,6 +30,14 @@ def lineage(task: Any) -> Iterator[Any]:
     while task is not None:
         yield task
         task = task._parent
+
+
+def is_private(prompt: Mapping[str, Any]) -> bool:
+    """Of an entry in `vars_prompt`. True also where that cannot be told, as for a template."""
+    try:
+        return bool(boolean(prompt.get("private", True)))
+    except TypeError:
+        return True
 
 
 def role_files(role: Any) -> RoleFiles:
@@ -165,8 +174,9 @@ class PlaybookOrigins:
             "vars-prompt", play_entry, ("vars_prompt", index), {prompt["name"]: value}
         )
         line = layer.place.line(("name",)) or replace(layer.place, prefix=()).line(("vars_prompt",))
-        private = str(prompt.get("private", True)).lower() not in ("false", "no", "n", "off", "0", "f")
-        return replace(layer, place=replace(layer.place, source=None, fallback=line), secret=private)
+        return replace(
+            layer, place=replace(layer.place, source=None, fallback=line), secret=is_private(prompt)
+        )
 
     def vars_around(self, task: Any) -> list[Layer]:
         """The `vars` of the task and of each block and include around it, outermost first."""

@@ -18,7 +18,7 @@ from playscope_engine.protocol import Json
 from playscope_engine.references import as_template
 from playscope_engine.scope import Deferred, Scope, TemplateProblem
 from playscope_engine.secrets import scalars
-from playscope_engine.tasks import Item, TaskDetails
+from playscope_engine.tasks import Item, TaskDetails, short_name
 
 _CONDITIONS = ("when", "failed_when", "changed_when", "until")
 _TEMPLATED_KEYWORDS = ("loop", "delegate_to", "become_user", "remote_user", "environment")
@@ -31,7 +31,7 @@ _HARMLESS_LOOPS = ("items", "list", "dict", "nested", "together", "subelements",
 def of(scope: Scope, task: Any, loader: Any) -> TaskDetails:
     keywords = {name: _expressions(getattr(task, name)) for name in _CONDITIONS}
     keywords |= {name: list(scope.templates_in(getattr(task, name))) for name in _TEMPLATED_KEYWORDS}
-    if argument := _BARE_ARGUMENTS.get(task.action.split(".")[-1]):
+    if argument := _BARE_ARGUMENTS.get(short_name(task.action)):
         keywords[argument] = _expressions(task.args.get(argument))
     found = TaskDetails(
         task.args, {name: texts for name, texts in keywords.items() if texts}, is_no_log(scope, task)
@@ -70,7 +70,7 @@ def foreseen_items(scope: AnsibleScope, task: Any) -> list[Item]:
     """The loop's items before it runs, unless that would take a lookup with effects."""
     values = scope.look(task.loop).value
     if task.loop_with:
-        if values is None or task.loop_with.split(".")[-1] not in _HARMLESS_LOOPS:
+        if values is None or short_name(task.loop_with) not in _HARMLESS_LOOPS:
             return []
         with_terms = copy.copy(scope)
         with_terms.variables = {

@@ -23,6 +23,7 @@ from playscope_engine.scope import Deferred, Scope
 from playscope_engine.secrets import scalars
 from playscope_engine.sources import shown_path
 from playscope_engine.stack import Stack
+from playscope_engine.tasks import short_name
 
 MAX_CANDIDATES = 200
 ALL_BELOW = os.path.join("**", "*")
@@ -115,7 +116,7 @@ def needs_a_run(template: str, scope: Scope) -> bool:
 
 def reaches(task: Any, host: str, is_in_play: bool) -> bool:
     """Whether what the task writes could be for this host."""
-    if task.action.split(".")[-1] != "add_host":
+    if short_name(task.action) != "add_host":
         return is_in_play or bool(task.delegate_facts)
     named = next((task.args[key] for key in ("name", "hostname", "host") if key in task.args), "*")
     return fnmatchcase(host, as_glob(str(named)))
@@ -123,7 +124,7 @@ def reaches(task: Any, host: str, is_in_play: bool) -> bool:
 
 def groups_made(task: Any) -> list[str]:
     """Globs for the groups that a `group_by` or `add_host` task could put a host in."""
-    keys = _GROUP_ARGUMENTS.get(task.action.split(".")[-1], ())
+    keys = _GROUP_ARGUMENTS.get(short_name(task.action), ())
     named = (as_glob(str(part)) for key in keys for part in scalars(task.args.get(key)) if part)
     return [group.strip().replace(" ", "-") for names in named for group in names.split(",")]
 

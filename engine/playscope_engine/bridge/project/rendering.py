@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
@@ -17,9 +16,11 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.commands import CommandError
+from playscope_engine.crash import causes
 from playscope_engine.references import references
 from playscope_engine.scope import Scope, TemplateProblem
 from playscope_engine.sources import absolute_path, shown_path
+from playscope_engine.tasks import short_name
 
 _MARKERS = tuple(
     f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")
@@ -29,7 +30,7 @@ _Line = tuple[str, int]
 
 
 def _is_template_task(task: Any) -> bool:
-    return task is not None and task.action.split(".")[-1] in ("template", "win_template")
+    return task is not None and short_name(task.action) in ("template", "win_template")
 
 
 def find(scope: Scope, task: Any, loader: Any, file: str | None) -> str:
@@ -127,7 +128,7 @@ class _Trail:
         return (file, lines[-1] + self._skipped * (file == self._file)) if file and lines else None
 
     def failing_line(self, problem: TemplateProblem, scope: Scope, text: str) -> tuple[str, int | None]:
-        for cause in _causes(problem):
+        for cause in causes(problem):
             if isinstance(cause, jinja2.TemplateSyntaxError) and not cause.lineno:
                 return self._last or (self._file, _line_of_plugin(str(cause), text))
             if isinstance(cause, jinja2.TemplateSyntaxError) and (cause.name or not self._lines):
@@ -165,11 +166,3 @@ def _line_of_plugin(message: str, text: str) -> int | None:
     name = re.search(r'"([\w.]+)"', message)
     used = name and re.search(rf"(\||\bis|\bnot)\s*{re.escape(name[1])}\b", text)
     return text.count("\n", 0, used.end()) + 1 if used else None
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    seen: list[BaseException] = []
-    while error is not None and error not in seen:
-        seen.append(error)
-        yield error
-        error = error.__cause__ or error.__context__

@@ -22,13 +22,12 @@ from playscope_engine.commands import CommandError
 from playscope_engine.layers import Layer, Step, Variables
 from playscope_engine.paths import Path
 from playscope_engine.protocol import Json
-from playscope_engine.scope import Scope
+from playscope_engine.scope import KeptScopes, Scope
 from playscope_engine.secrets import Secrets, is_password_name
 from playscope_engine.sources import Source, absolute_path
 from playscope_engine.target import Survey, Target
 from playscope_engine.tasks import Item, TaskDetails, TaskInfo
 
-MAX_KEPT_SCOPES = 16
 MAX_FILE_BYTES = 20_000_000
 
 
@@ -50,7 +49,7 @@ class ProjectTarget(Target):
         # Of every playbook loaded so far.
         self.plays: list[Any] = []
         self._secrets = secrets
-        self._scopes: dict[tuple[str, int | None, bool], AnsibleScope] = {}
+        self._scopes = KeptScopes[AnsibleScope]()
         self._items: dict[str, list[Item]] = {}
 
     @abstractmethod
@@ -89,22 +88,12 @@ class ProjectTarget(Target):
             found = self.inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)
         return self.in_inventory_order(host.name for host in found)
 
-    def in_inventory_order(self, names: Iterable[str]) -> list[str]:
-        wanted = dict.fromkeys(names)
-        if len(wanted) < 2:
-            return list(wanted)
-        listed = [name for name in self.inventory.hosts if name in wanted]
-        return [*listed, *(name for name in wanted if name not in self.inventory.hosts)]
-
     def scope(self, host: str, item: int | None = None, accepted: bool = True) -> AnsibleScope:
         key = host, item, accepted
         if key not in self._scopes:
             items = self.items(host) if item is not None else []
             loop = items[item].variables if item is not None and item < len(items) else {}
-            scope = self.scope_at(host, self.spot(host), accepted, loop)
-            if len(self._scopes) >= MAX_KEPT_SCOPES:
-                del self._scopes[next(iter(self._scopes))]
-            self._scopes[key] = scope
+            self._scopes.keep(key, self.scope_at(host, self.spot(host), accepted, loop))
         return self._scopes[key]
 
     def hostvars_scope(self, host: str) -> Scope:

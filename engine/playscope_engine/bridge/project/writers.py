@@ -13,6 +13,7 @@ from playscope_engine.bridge.project import foresight
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.layers import Layer
 from playscope_engine.sources import absolute_path, shown_path
+from playscope_engine.tasks import short_name
 
 _ADD_HOST_OPTIONS = ("name", "hostname", "host", "groups", "group", "groupname")
 
@@ -29,7 +30,7 @@ class Writer:
 
 def writers_at(visit: Visit, host: str | None, files: Files, manager: Any) -> Iterator[Writer]:
     task = visit.task
-    action = task.action.split(".")[-1]
+    action = short_name(task.action)
     names = [str(name) for name in task.args if not str(name).startswith("_")]
     if action == "set_fact":
         yield Writer(visit, action, "set-fact", [name for name in names if name != "cacheable"])

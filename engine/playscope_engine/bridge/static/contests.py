@@ -34,6 +34,7 @@ from playscope_engine.references import references
 from playscope_engine.secrets import scalars
 from playscope_engine.shadows import Chains, Tally
 from playscope_engine.sources import real_path, shown_path
+from playscope_engine.tasks import short_name
 
 _INVENTORY_LEVELS = HOST_LEVELS[:8]
 _UP_TO_VARS_FILES = (*_INVENTORY_LEVELS, "play-vars", "vars-prompt", "vars-files")
@@ -90,7 +91,9 @@ class _Contests:
 
     def _judge_play(self, play: UnrunPlay, named: list[str]) -> None:
         target = self._target
-        adds_hosts = any(one.task.action.endswith("add_host") for walk in self._walks for one in walk.visits)
+        adds_hosts = any(
+            short_name(one.task.action) == "add_host" for walk in self._walks for one in walk.visits
+        )
         is_open = target.may_gain_hosts(play)
         hosts = [target.inventory.get_host(name) for name in (target.host_names() if is_open else named)]
         hosts += [self._stranger] if is_open or adds_hosts or not hosts else []

@@ -1,0 +1,65 @@
+"""Every difference between the versions of ansible-core. Callers write `compat.name`."""
+
+from playscope_engine.bridge.compat.files import ENCRYPTED_TYPE, ini_line, load_file, load_tasks, position
+from playscope_engine.bridge.compat.hosts import ScratchFactCache, added_host, cached_facts
+from playscope_engine.bridge.compat.results import Result, Write, foreseen_include, included, registered_names
+from playscope_engine.bridge.compat.strategies import (
+    CHANGES_INVENTORY_EARLY,
+    DISPLAY_METHODS,
+    OVERWRITES_RUN_ONCE,
+    check_hooks,
+    is_repeated_role_task,
+    serve_workers,
+)
+from playscope_engine.bridge.compat.templates import (
+    evaluate,
+    inner_templar,
+    is_template,
+    native,
+    render,
+    templating,
+    trusted,
+)
+from playscope_engine.bridge.compat.workers import (
+    WORKERS_SHARE_OUR_GROUP,
+    count_as_changed,
+    current_item,
+    failure_in_worker,
+    keep_items_of_broken_loop,
+    reuse_in_worker,
+)
+
+__all__ = [
+    "CHANGES_INVENTORY_EARLY",
+    "DISPLAY_METHODS",
+    "ENCRYPTED_TYPE",
+    "OVERWRITES_RUN_ONCE",
+    "WORKERS_SHARE_OUR_GROUP",
+    "Result",
+    "ScratchFactCache",
+    "Write",
+    "added_host",
+    "cached_facts",
+    "check_hooks",
+    "count_as_changed",
+    "current_item",
+    "evaluate",
+    "failure_in_worker",
+    "foreseen_include",
+    "included",
+    "ini_line",
+    "inner_templar",
+    "is_repeated_role_task",
+    "is_template",
+    "keep_items_of_broken_loop",
+    "load_file",
+    "load_tasks",
+    "native",
+    "position",
+    "registered_names",
+    "render",
+    "reuse_in_worker",
+    "serve_workers",
+    "templating",
+    "trusted",
+]

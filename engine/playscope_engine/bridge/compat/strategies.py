@@ -1,0 +1,49 @@
+"""How the controller runs a play."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.executor.task_executor import TaskExecutor
+from ansible.playbook.handler import Handler
+from ansible.plugins import strategy as ansible_strategy
+
+from playscope_engine.bridge.compat.eras import TAGGED, UNIFIED, imported
+
+CHANGES_INVENTORY_EARLY = OVERWRITES_RUN_ONCE = UNIFIED
+# The methods of Display that print, or that remember a message as printed.
+DISPLAY_METHODS = ("display", "_warning", "_deprecated") if TAGGED else ("display", "warning", "deprecated")
+
+
+def is_repeated_role_task(strategy: Any, play: Any, host: Any, task: Any) -> bool:
+    """Before 2.19 the iterator yields the tasks of a role that has run, and the strategy passes over them."""
+    if TAGGED or not task._role or isinstance(task, Handler):
+        return False
+    role = strategy._get_cached_role(task, play)
+    return bool(role.has_run(host) and task._role._metadata.allow_duplicates is False)
+
+
+def serve_workers(strategy: Any) -> None:
+    if UNIFIED:
+        strategy._process_rpc_queue()
+
+
+def check_hooks() -> None:
+    """Raises AttributeError for what is only called later, so that a run is refused before its first task."""
+    linear = imported("ansible.plugins.strategy.linear", "StrategyModule")
+    methods = ["_get_next_task_lockstep", "_queue_task", "_execute_meta", "_process_pending_results"]
+    methods += ["_wait_on_pending_results", "_take_step", "add_tqm_variables", "get_task_hosts"]
+    for name in [*methods, *(["_process_rpc_queue"] if UNIFIED else [])]:
+        getattr(linear, name)
+    getattr(TaskExecutor, "_execute")  # noqa: B009
+    if UNIFIED:
+        getattr(ansible_strategy, "_needs_debugger")  # noqa: B009
+        unified = imported("ansible._internal._task", "UnifiedTaskResult")
+        for name in (
+            "as_result_dict",
+            "pending_changes",
+            "registered_values",
+            "loop_results",
+            "ignore_errors",
+        ):
+            getattr(unified, name)

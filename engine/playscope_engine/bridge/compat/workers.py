@@ -1,0 +1,70 @@
+"""Inside a worker, where a result is a plain dict before 2.21."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from playscope_engine.bridge.compat.eras import TAGGED, UNIFIED, imported
+from playscope_engine.bridge.compat.results import ITEMS_SO_FAR, Result, registered_names
+
+# From 2.19 each worker leads a process group of its own.
+WORKERS_SHARE_OUR_GROUP = not TAGGED
+
+
+def _task_context() -> Any:
+    return imported("ansible._internal._task", "TaskContext").current()
+
+
+def current_item(executor: Any) -> tuple[Any, ...]:
+    """The loop item that is being run, alone in a tuple; empty outside a loop."""
+    if UNIFIED:
+        return (_task_context().current_item,) if _task_context().is_loop else ()
+    name = executor._job_vars.get("ansible_loop_var")
+    return (executor._job_vars[name],) if executor._task.loop and name in executor._job_vars else ()
+
+
+def failure_in_worker(message: str) -> Any:
+    if not UNIFIED:
+        return {"failed": True, "changed": False, "msg": message}
+    return imported("ansible._internal._task", "UnifiedTaskResult").create_from_action_exception(
+        AnsibleError(message)
+    )
+
+
+def keep_items_of_broken_loop(executor: Any, result: Any, parts: list[Any]) -> None:
+    """Before 2.19 an error in one item ends the loop, with a result that says nothing of any item."""
+    item = () if TAGGED or "results" in result else current_item(executor)
+    if item:
+        variables = executor._job_vars
+        names = ("ansible_loop_var", "ansible_index_var", "ansible_loop")
+        own = (*names, *(variables.get(name) for name in names[:2]))
+        result[ITEMS_SO_FAR] = [
+            *parts,
+            {**result, **{name: variables[name] for name in own if name in variables}},
+        ]
+
+
+def count_as_changed(part: Any) -> None:
+    if UNIFIED:
+        if not part.skipped:
+            part.changed = True
+    elif not part.get("skipped"):
+        part["changed"] = True
+
+
+def reuse_in_worker(executor: Any, kept: Result) -> Any:
+    """Give an earlier attempt's item as this one's, with what it set for the items after it."""
+    facts = {
+        name: value
+        for level, written, delegate in kept.facts_written()
+        if not delegate
+        for name, value in written.items()
+    }
+    if UNIFIED:
+        _task_context().update_task_vars(facts)
+        _task_context()._record_result(kept.part)
+    else:
+        executor._job_vars.update(facts, **dict.fromkeys(registered_names(executor._task), kept.part))
+    return kept.part
