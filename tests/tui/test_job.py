@@ -57,7 +57,7 @@ async def test_keys_typed_all_at_once_keep_their_order(demo):
 async def test_a_failure_is_not_accepted_unseen(demo):
     async with open_screen(demo) as user:
         await user.run("c", "c", "c")
-        assert user.state.failing == ["web1"] and not user.screen.link.typed_ahead
+        assert user.state.failing == ["web1"] and not user.screen.commands.typed_ahead
         assert "typed before you could see this failure" in user.echo
         await user.type("set app_port=9000")
         await user.press("q")

@@ -5,12 +5,10 @@ from __future__ import annotations
 import asyncio
 import gc
 import os
-import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
-import platformdirs
 from textual import events
 from textual.app import App
 from textual.binding import BindingType
@@ -20,12 +18,11 @@ from playscope.client import Client
 from playscope.config import config_path, load_config
 from playscope.crash import report_bug, trace_of
 from playscope.keyboard import KeyScreen, read_escape_as_a_key
+from playscope.launch import ENDING_SIGNALS, usual_crash_folder
 from playscope.output import print_text, warn
 from playscope.output_log import coloured
 from playscope.screens.debugger import DebuggerScreen
 from playscope.widgets.guard import Guarded
-
-_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
@@ -55,7 +52,7 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
     async def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda _: self._match_colours())
         if not self.is_headless:
-            for number in _ENDING_SIGNALS:
+            for number in ENDING_SIGNALS:
                 asyncio.get_running_loop().add_signal_handler(number, self._end_by_signal, number)
         if self.client:
             self.debugger = DebuggerScreen(self.client)
@@ -84,9 +81,7 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
         trace = trace_of(error)
         if trace not in self.bugs:
             folder = self.client.start.crash_folder if self.client else None
-            self.bugs[trace] = report_bug(
-                error, Path(folder or platformdirs.user_state_path("playscope") / "crashes")
-            )
+            self.bugs[trace] = report_bug(error, Path(folder or usual_crash_folder()))
             self.call_later(self._complain, self.bugs[trace])
 
     def _complain(self, sentence: str) -> None:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from playscope.arguments import Arguments, UsageError
 from playscope.conversation import Conversation
-from playscope.launch import LaunchError, find_python, launch
+from playscope.launch import ENDING_SIGNALS, LaunchError, find_python, launch
 from playscope.output import warn
 from playscope.script import open_script, run_script
 from playscope.workers import signal_groups
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from playscope.client import Client
 
 _USAGE_CODE = 2
-_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _MODES: dict[str, Mode] = {"why": "static", "inspect": "static", "shadowed": "static", "replay": "replay"}
 
 
@@ -34,7 +33,7 @@ def main(words: Sequence[str] | None = None) -> int:
     if sys.stdout is None:
         warn("standard output is closed; redirect it to /dev/null instead")
         return _USAGE_CODE
-    for number in _ENDING_SIGNALS:
+    for number in ENDING_SIGNALS:
         # Under nohup a signal is ignored, and must stay so.
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _unwind)
@@ -58,7 +57,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _unwind(number: int, frame: FrameType | None) -> None:
     """Leave through every `finally`, which ends the run and restores the terminal."""
-    for each in _ENDING_SIGNALS:
+    for each in ENDING_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
     raise SystemExit(128 + number)
 

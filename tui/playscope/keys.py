@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from playscope_engine.commands import BY_NAME
@@ -106,6 +106,10 @@ class Keymap:
         return self._actions.get(key)
 
     def label(self, action: str) -> str:
-        """The action's first key as the screen writes it, or nothing if it has none."""
-        key = next(iter(self._keys[action]), "")
-        return key if len(key) == 1 else key.title().replace("+", "-")
+        return key_label(self._keys[action])
+
+
+def key_label(keys: Sequence[str]) -> str:
+    """The first of the keys as the screen writes it, or nothing if there is none."""
+    key = keys[0] if keys else ""
+    return key if len(key) == 1 else key.title().replace("+", "-")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -16,12 +17,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import playscope_engine
-from playscope.terminal import PrivateTerminal, RelayedTerminal
+from playscope.relay import relay_to_user
+from playscope.terminal import PrivateTerminal
 from playscope_engine.protocol import Start
 
 if TYPE_CHECKING:
     from playscope.client import Client
 
+# Each of these, sent to us, ends the run.
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _ENGINE = Path(playscope_engine.__file__).with_name("__main__.py")
 
 
@@ -54,7 +58,7 @@ def launch(
     those that we keep: it then reads nothing, or prints on standard error.
     """
     interpreter = find_python(python)
-    terminal = PrivateTerminal() if start.screen else _relay_to_user()
+    terminal = PrivateTerminal() if start.screen else relay_to_user()
     stdin: int | None = subprocess.DEVNULL if keep_stdin else None
     stdout: int | None = 2 if keep_stdout else None
     stderr: int | None = None
@@ -85,21 +89,18 @@ def launch(
                 terminal.close()
             raise LaunchError(f"cannot run {error.filename or interpreter}: {error.strerror}") from None
     # Imported only now, while the engine is already loading.
-    import platformdirs
-
     from playscope.client import Client
 
-    crash_folder = start.crash_folder or str(platformdirs.user_state_path("playscope") / "crashes")
+    crash_folder = start.crash_folder or usual_crash_folder()
     return Client(replace(start, crash_folder=crash_folder), process, ours, terminal)
+
+
+def usual_crash_folder() -> str:
+    import platformdirs
+
+    return str(platformdirs.user_state_path("playscope") / "crashes")
 
 
 def _adopt(terminal: int) -> None:
     """Make it the controlling terminal. This runs between fork and exec, so it must take no lock."""
     fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
-
-
-def _relay_to_user() -> RelayedTerminal | None:
-    try:
-        return RelayedTerminal(os.open("/dev/tty", os.O_RDWR | os.O_NONBLOCK))
-    except OSError:
-        return None

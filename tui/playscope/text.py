@@ -40,6 +40,11 @@ def place(file: str | None, line: int | None = None) -> str:
     return label(f"{file}:{line}" if line else file)
 
 
+def root_name(path: str) -> str:
+    """`app` of `app.db[0].port`."""
+    return path.replace("[", ".").partition(".")[0]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

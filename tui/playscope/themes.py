@@ -37,6 +37,10 @@ LIGHT = Theme(
 TERMINAL = "ansi-dark"
 
 
+def opposite_of(theme: Theme) -> str:
+    return (LIGHT if theme.dark else DARK).name
+
+
 def palette_of(theme: Theme) -> TerminalTheme:
     fallback = DARK if theme.dark else LIGHT
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from playscope.text import label, place
+from playscope.text import label, place, root_name
 
 
 class LessonError(Exception):
@@ -38,7 +38,7 @@ class Step:
     @property
     def root_name(self) -> str:
         """The variable without its path, as the layers list it."""
-        return (self.variable or "").replace("[", ".").partition(".")[0]
+        return root_name(self.variable or "")
 
     @property
     def has_goal(self) -> bool:

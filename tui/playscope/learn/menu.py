@@ -15,6 +15,7 @@ from playscope.learn.lesson import Lesson
 from playscope.learn.pane import prose
 from playscope.learn.progress import Progress
 from playscope.text import label
+from playscope.themes import opposite_of
 from playscope.widgets.bars import Bar, KeyBar
 from playscope.widgets.rows import Rows
 
@@ -100,7 +101,7 @@ class MenuScreen(KeyScreen[None]):
         if action == "start":
             self._start(self.rows.cursor)
         elif action == "theme":
-            self.app.theme = "light" if self.app.current_theme.dark else "dark"
+            self.app.theme = opposite_of(self.app.current_theme)
         elif action == "quit":
             self.app.exit()
 

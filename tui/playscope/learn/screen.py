@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 from textual.widget import Widget
 
 from playscope.client import Client
+from playscope.keys import key_label
 from playscope.learn.lesson import Lesson
 from playscope.learn.pane import LessonPane
 from playscope.learn.player import Card, Player
@@ -206,4 +207,4 @@ class LessonScreen(DebuggerScreen):
         return [key for key in _KEYS[action] if self.keys.action(key) is None]
 
     def _key_label(self, action: str) -> str:
-        return next(iter(self._free_keys(action)), "").title().replace("+", "-")
+        return key_label(self._free_keys(action))

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from playscope.keys import ACTION_NAMED, ACTIONS
 from playscope.screens.cursor_actions import CursorActions
 from playscope.screens.help import Help
 from playscope.screens.palette import Entry, Palette
+from playscope.themes import opposite_of
 from playscope.widgets.pane import Pane
 from playscope_engine.commands import COMMANDS, quote
-
-if TYPE_CHECKING:
-    pass
 
 # With a variable under the cursor these run; without one they open the console.
 _ABOUT_A_VARIABLE = {
@@ -53,11 +50,11 @@ class Actions(CursorActions):
         self._do_next_host(-1)
 
     def _do_pause(self) -> None:
-        link, state = self._link, self._state
-        if state.live and state.moving and link.waited < 0.4:
+        commands, state = self._screen.commands, self._state
+        if state.live and state.moving and not commands.is_slow:
             self._run("pause")
-        elif not link.idle:
-            link.interrupt()
+        elif not self._link.idle:
+            commands.interrupt()
         else:
             self._screen.tell(f"Nothing is running. {self._screen.keys.label('quit')} leaves.")
 
@@ -91,7 +88,7 @@ class Actions(CursorActions):
         deck.settle()
 
     def _do_theme(self) -> None:
-        self._screen.app.theme = "light" if self._screen.app.current_theme.dark else "dark"
+        self._screen.app.theme = opposite_of(self._screen.app.current_theme)
 
     def _do_help(self) -> None:
         screen = self._screen

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from textual.app import SuspendNotSupported
 
 from playscope.editor import EditorError, editor_command
-from playscope.screens.viewer import Viewer, as_copied
-from playscope.text import counted
+from playscope.screens.viewer import Viewer, copy_value
+from playscope.text import root_name
 from playscope.widgets.rows import Rows
-from playscope.widgets.target import Target, root_name
+from playscope.widgets.target import Target
 from playscope_engine.commands import quote
 from playscope_engine.protocol import Json
 
@@ -94,13 +94,13 @@ class CursorActions:
 
     async def _copy(self, target: Target) -> None:
         pane = self._screen.pane
-        text, cut = pane.text_under_cursor() if isinstance(pane, Rows) else "", ""
+        value: object = pane.text_under_cursor() if isinstance(pane, Rows) else ""
+        cut = ""
         if target.variable or target.look:
             answer = await self._value_of(target, _VIEWER_LIMIT)
-            text = as_copied(_shown_value(answer)) if answer["ok"] else text
+            value = _shown_value(answer) if answer["ok"] else value
             cut = ", shortened; `save FILE [EXPR]` writes all" if answer.get("cut") else ""
-        self._screen.app.copy_to_clipboard(text.encode(errors="replace").decode())
-        self._screen.tell(f"Copied {counted(len(text), 'character')}{cut}.")
+        self._screen.tell(f"Copied {copy_value(self._screen.app, value)}{cut}.")
 
     def _place(self) -> tuple[str, int] | None:
         target, task = self.target, self._state.task

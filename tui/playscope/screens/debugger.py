@@ -13,9 +13,10 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from playscope.client import Client
+from playscope.command_queue import CommandQueue, command_of
 from playscope.keyboard import KeyScreen
 from playscope.keys import Keymap
-from playscope.link import Link, command_of
+from playscope.link import Link
 from playscope.screens.actions import Actions
 from playscope.screens.dialogs import PromptDialog, QuitDialog
 from playscope.screens.follower import Follower
@@ -56,6 +57,7 @@ class DebuggerScreen(KeyScreen[None]):
         self.keys: Keymap = cast("PlayscopeApp", self.app).config.keymap
         self._follower = Follower(self)
         self.link = link = Link(client, self._follower)
+        self.commands = CommandQueue(link, self._follower)
         self.state = link.state
         self.hosts, self.tasks, self.source = HostsPane(link), TasksPane(link), SourcePane(link)
         self.why, self.result, self.args = WhyPane(link), ResultPane("result", link), ArgsPane("args", link)
@@ -95,7 +97,7 @@ class DebuggerScreen(KeyScreen[None]):
         if command and command.name == "quit":
             self.request_quit()
         else:
-            self.link.submit(line, self._key_time)
+            self.commands.submit(line, self._key_time)
 
     def request_quit(self) -> None:
         """Hook: `q`. Asks first while the run is live."""
@@ -196,7 +198,7 @@ class DebuggerScreen(KeyScreen[None]):
         """Bring the bars and frames up to date. What has not changed is not painted."""
         width = self.app.size.width
         self._crumbs.show(*status.crumbs(self.state, width - 2))
-        self._situation.show(*status.situation(self.link, self.keys, width - 2))
+        self._situation.show(*status.situation(self.state, self.commands, self.keys, width - 2))
         self._footer.offer(self.footer_keys(), self.footer_ends(), width)
         notes = (self.state.stop.get("notes") or []) if self.state.stopped else []
         if notes != self._noted:

@@ -46,16 +46,16 @@ class Follower:
 
     def end_run(self) -> None:
         """Leave once the run is over, and the commands typed before `q` have been answered."""
-        link, self._leaving = self._screen.link, True
-        if link.waited > _STUCK_SECONDS:
-            link.interrupt()
-        if link.state.live:
-            link.submit("quit")
+        commands, self._leaving = self._screen.commands, True
+        if commands.waited > _STUCK_SECONDS:
+            commands.interrupt()
+        if self._screen.state.live:
+            commands.submit("quit")
         self.queue_changed()
 
     def queue_changed(self) -> None:
         screen = self._screen
-        waiting = screen.link.unanswered or (screen.link.typed_ahead and not screen.state.moving)
+        waiting = screen.commands.unanswered or (screen.commands.typed_ahead and not screen.state.moving)
         if self._leaving and not (self._left or screen.state.live or waiting):
             self._left = True
             # The engine then exits while the screen closes.
@@ -75,6 +75,7 @@ class Follower:
                 self._follow(event)
             with screen.reporting_bugs():
                 screen.event_arrived(event)
+        screen.commands.send_next()
         self._unshown.update(event["event"] for event in events)
         # Each frame takes CPU from the run, so mere progress waits for the next tick.
         if not (screen.state.moving and self._unshown <= PROGRESS):
@@ -111,7 +112,7 @@ class Follower:
         screen = self._screen
         self._close(PromptDialog)
         # Keys from just before a question may be its answer, typed early, and not commands at all.
-        if screen.link.drop_typed_ahead():
+        if screen.commands.drop_typed_ahead():
             screen.tell("What you typed ahead was dropped, because Ansible asks a question first.", "yellow")
         # Nor may the rest of a half-typed command become the answer.
         if not screen.typing:
@@ -191,7 +192,7 @@ class Follower:
             if self._progressed and time.monotonic() >= self._next_live_look:
                 self._progressed, self._next_live_look = False, float("inf")
                 screen.link.spawn(self._look_while_running())
-        elif screen.link.unanswered:
+        elif screen.commands.unanswered:
             screen.redraw()
 
     async def _look_while_running(self) -> None:

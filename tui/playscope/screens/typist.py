@@ -39,7 +39,7 @@ class Typist:
 
     def take_key(self, key: str) -> None:
         screen, console = self._screen, self._console
-        if key == "ctrl+c" and (screen.state.moving or screen.link.unanswered):
+        if key == "ctrl+c" and (screen.state.moving or screen.commands.unanswered):
             screen.perform("pause")
         elif console.filtering and key in (*_GIVING_UP, "enter", "up", "down", "tab"):
             self._end_filter(console.filtering, "" if key in _GIVING_UP else console.line.value)

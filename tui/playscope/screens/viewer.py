@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+from typing import Any
+
+from textual.app import App
 
 from playscope.screens.overlay import Overlay
 from playscope.text import counted, label
@@ -12,8 +15,11 @@ from playscope.widgets.value_tree import ValueTree
 _HINTS = "Enter folds · / searches · n next · y copies · Escape closes"
 
 
-def as_copied(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+def copy_value(app: App[Any], value: object) -> str:
+    """Put it on the clipboard, and say how much that was."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+    app.copy_to_clipboard(text.encode(errors="replace").decode())
+    return counted(len(text), "character")
 
 
 class Viewer(Overlay[None]):
@@ -37,9 +43,7 @@ class Viewer(Overlay[None]):
         elif key in ("n", "N"):
             self._find(1 if key == "n" else -1)
         elif key == "y":
-            text = as_copied(self._tree.value_under_cursor())
-            self.app.copy_to_clipboard(text.encode(errors="replace").decode())
-            self.hint(f"copied {counted(len(text), 'character')} · {_HINTS}")
+            self.hint(f"copied {copy_value(self.app, self._tree.value_under_cursor())} · {_HINTS}")
         else:
             self._tree.take_key(key)
         return True

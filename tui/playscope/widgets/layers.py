@@ -8,10 +8,10 @@ from collections import defaultdict
 from rich.text import Text
 
 from playscope.link import Link
-from playscope.text import label
+from playscope.text import label, root_name
 from playscope.widgets.layer_rows import LayerRow, is_templated
 from playscope.widgets.pane import Pane
-from playscope.widgets.target import Target, root_name
+from playscope.widgets.target import Target
 from playscope_engine.protocol import Json
 
 PAGE = 200

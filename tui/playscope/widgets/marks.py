@@ -41,8 +41,6 @@ def value_text(value: object) -> Text:
 
 def spread(left: Text, right: Text, width: int) -> Text:
     """One row with a part at each end. The left part gives way."""
-    if not right:
-        right = Text()
     row = left.copy()
     row.truncate(max(1, width - right.cell_len - bool(right)), overflow="ellipsis", pad=True)
     return Text.assemble(row, " " if right else "", right)

@@ -6,8 +6,8 @@ import time
 
 from rich.text import Text
 
+from playscope.command_queue import CommandQueue
 from playscope.keys import ACTION_NAMED, Keymap
-from playscope.link import Link
 from playscope.state import RunState
 from playscope.text import counted, label, some
 from playscope.widgets.marks import duration, path_end
@@ -41,16 +41,15 @@ def crumbs(state: RunState, width: int) -> tuple[Text, Text]:
     return Text.assemble((" › ", "dim")).join(parts) or Text("playscope", "bold"), right
 
 
-def situation(link: Link, keys: Keymap, width: int) -> tuple[Text, Text]:
+def situation(state: RunState, commands: CommandQueue, keys: Keymap, width: int) -> tuple[Text, Text]:
     """The state with what there is to know of it, and what to do next."""
-    state = link.state
     word, colour, detail, advice = _describe(state)
-    if link.unanswered and link.waited > 0.4:
-        word, colour, detail = "WORKING", "blue", f"on {link.unanswered.name}"
+    if commands.unanswered and commands.is_slow:
+        word, colour, detail = "WORKING", "blue", f"on {commands.unanswered.name}"
         advice = [("pause", "abandons it")]
-    elif link.typed_ahead and state.moving and not state.prompt:
+    elif commands.typed_ahead and state.moving and not state.prompt:
         detail, advice = (
-            f"at the next stop: {some(link.typed_ahead, 4)}",
+            f"at the next stop: {some(commands.typed_ahead, 4)}",
             [("pause", "drops that and pauses")],
         )
     hints = [

@@ -45,8 +45,3 @@ class Target:
             "copy": True,
         }
         return [name for name, offered in offers.items() if offered]
-
-
-def root_name(path: str) -> str:
-    """`app` of `app.db[0].port`."""
-    return path.replace("[", ".").partition(".")[0]
