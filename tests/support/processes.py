@@ -20,7 +20,7 @@ def until(condition):
     """The condition's first true value."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting at line {condition.__code__.co_firstlineno}"
+        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
         time.sleep(0.02)
     return value
 

@@ -1,55 +1,31 @@
-"""Driving an engine as a screen does, and reading and making recordings."""
+"""Recording and replaying a run, and reading and making recordings."""
 
-import contextlib
 import gzip
 import json
-import shlex
 
 from playscope.launch import launch
 from playscope_engine.protocol import Start
 from playscope_engine.recording.container import Output
-from support.project import ARGS, PYTHON
+from support.console import launch_for_screen
+from support.engine import Engine
+from support.project import ARGS
 
 FILE = "run.playscope"
 
 
-class Driver:
-    def __init__(self, client):
-        self.client = client
-        self.notices = []
-        self.first = self.wait()
-
-    def wait(self):
-        while True:
-            event = self.client.events.get(timeout=200)
-            if event["event"] in ("notice", "refused"):
-                self.notices.append(event.get("text") or event["error"])
-            if event["event"] in ("stop", "exit"):
-                return {event["event"]: event[event["event"]]}
-
+class Driver(Engine):
     def __call__(self, request):
-        """A command's answer, with the stop that it leads to. A dict asks for a view."""
+        """A command's answer as a run and its replay both give it. A dict asks for a view."""
         if isinstance(request, dict):
             fields = dict(request)
-            future = self.client.view(fields.pop("view"), **fields)
+            answer = self.view(fields.pop("view"), **fields)
         else:
-            future = self.client.command(request)
-        answer = {key: value for key, value in future.result(200).items() if key not in ("id", "echo")}
-        return answer | self.wait() if answer.get("resumed") else answer
+            answer = self.ask(request)
+        return {key: value for key, value in answer.items() if key not in ("id", "echo")}
 
 
-@contextlib.contextmanager
-def _driven(start, **options):
-    client = launch(start, **options)
-    try:
-        yield Driver(client)
-    finally:
-        client.close()
-
-
-def recording(project, args=ARGS, **options):
-    start = Start(args=shlex.split(args), screen=True, recording=str(project.root / FILE), **options)
-    return _driven(start, python=PYTHON, cwd=project.root, env=project.env)
+def recording(project, args=ARGS, **start):
+    return Driver(launch_for_screen(project, args, recording=str(project.root / FILE), **start))
 
 
 def replaying(path, **options):
@@ -58,7 +34,7 @@ def replaying(path, **options):
     folder.mkdir(exist_ok=True)
     crashes = str(folder.parent / "crashes")
     start = Start(mode="replay", screen=True, recording=str(path), crash_folder=crashes, **options)
-    return _driven(start, cwd=folder)
+    return Driver(launch(start, cwd=folder))
 
 
 def entries_of(path):

@@ -2,17 +2,15 @@
 
 import asyncio
 import re
-import shlex
 import time
 from contextlib import asynccontextmanager
 
 from textual import events
 
 from playscope.app import PlayscopeApp
-from playscope.launch import launch
-from playscope_engine.protocol import Start
+from support.console import launch_for_screen
 from support.processes import PATIENCE
-from support.project import ARGS, PYTHON
+from support.project import ARGS
 
 
 class User:
@@ -101,9 +99,7 @@ class User:
 
 @asynccontextmanager
 async def open_screen(project, args=ARGS, size=(120, 35), wait=True, config=None, **start):
-    crashes = str(project.root / "crashes")
-    start = Start(args=shlex.split(args), screen=True, crash_folder=crashes, **start)
-    client = launch(start, python=PYTHON, cwd=project.root, env=project.env)
+    client = launch_for_screen(project, args, **start)
     try:
         app = PlayscopeApp(client, config or project.root / "no-config.toml")
         async with app.run_test(size=size) as pilot:

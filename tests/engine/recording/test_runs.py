@@ -136,8 +136,7 @@ def test_a_killed_run_opens_up_to_its_last_record(make_project):
     project = make_project({"site.yml": site})
     with recording(project, stop_at_entry=False, breaks=["wait"]) as live:
         live.client.command("continue")
-        while live.client.events.get(timeout=200)["event"] != "prompt":
-            pass
+        live.wait_for("prompt")
         # Answered only once the start of the task has been dealt with.
         live("hosts")
         subprocess.run(["kill", "-9", str(live.client.pid)], check=True)

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.processes import until
 from support.project import ARGS
 
 # Waits for the file `go`, and says that it has begun.
@@ -30,12 +31,12 @@ def test_looks_are_answered_while_running_and_pause_stops(make_project, start_en
     assert engine.do("why early")["value"] == 1
     assert {host["state"] for host in engine.do("hosts")["hosts"]} == {"running"}
     assert [task["state"] for task in engine.view("tasks")["tasks"]] == ["ok", "current", "pending"]
-    assert "pause" in engine.do("step")["error"]
+    assert "pause" in engine.ask("step")["error"]
     assert engine.do("pause")["ok"]
     project.write({"go": ""})
     stop = engine.wait_for("stop")
     assert (stop["reason"], stop["task"]) == ("pause", "last")
-    assert engine.resume("continue", until="exit")["code"] == 0
+    assert engine.do("continue")["exit"]["code"] == 0
     assert engine.do("eval early")["value"] == 1
     assert engine.do("result")["value"]["msg"] == "Hello world!"
 
@@ -43,13 +44,11 @@ def test_looks_are_answered_while_running_and_pause_stops(make_project, start_en
 @pytest.mark.parametrize(
     ("strategy", "keywords"), [("linear", "loop: [1, 2]"), ("free", "ignore_errors: true")]
 )
-def test_cancel_ends_a_hung_task_which_can_be_redone(
-    make_project, start_engine, wait_until, strategy, keywords
-):
+def test_cancel_ends_a_hung_task_which_can_be_redone(make_project, start_engine, strategy, keywords):
     project = make_project(gated(strategy, keywords))
     # With one fork, Ansible is still waiting to queue web2 when the cancel comes.
     engine = start_engine(project, f"{ARGS} --forks 1", stop_at_entry=False)
-    wait_until((project.root / "out/web1").exists)
+    until((project.root / "out/web1").exists)
     assert "may live on" in engine.do("cancel")["message"]
     engine.wait_for("finished", host="web1", status="failed")
     project.write({"go": ""})
@@ -57,8 +56,8 @@ def test_cancel_ends_a_hung_task_which_can_be_redone(
     assert (stop["reason"], stop["hosts"]) == ("failed", ["web1"])
     assert "Cancelled" in stop["failures"][0]["message"]
     assert "may still be running" in stop["notes"][0]
-    assert engine.resume("redo")["status"] == "changed"
-    assert engine.resume("continue", until="exit")["code"] == 0
+    assert engine.do("redo")["stop"]["status"] == "changed"
+    assert engine.do("continue")["exit"]["code"] == 0
 
 
 def test_items_and_retries_are_reported_as_they_come(make_project, start_engine):
@@ -75,9 +74,7 @@ def test_items_and_retries_are_reported_as_they_come(make_project, start_engine)
     """
     engine = start_engine(make_project({"site.yml": site}), stop_at_entry=False)
     engine.wait_for("exit")
-    progress = [
-        (one["kind"], one["status"], one["text"]) for one in engine.seen if one["event"] == "progress"
-    ]
+    progress = [(one["kind"], one["status"], one["text"]) for one in engine.events("progress")]
     assert progress == [
         ("item", "ok", "is True"),
         ("item", "failed", "is False"),
@@ -95,22 +92,22 @@ def children_of(pid):
 @pytest.mark.skipif(
     not os.path.exists(f"/proc/self/task/{os.getpid()}/children"), reason="needs Linux's /proc"
 )
-def test_an_evaluation_that_never_ends_can_be_interrupted(make_project, start_engine, wait_until):
+def test_an_evaluation_that_never_ends_can_be_interrupted(make_project, start_engine):
     project = make_project(gated())
     engine = start_engine(project)
     engine.wait_for("stop")
     # A loop in C, which no signal handler could break into.
     endless = engine.client.command("eval range(10 ** 15) | sum")
-    wait_until(lambda: children_of(engine.client.pid) or endless.done())
+    until(lambda: children_of(engine.client.pid) or endless.done())
     engine.client.interrupt()
     assert not endless.result(120)["ok"]
     assert children_of(engine.client.pid) == []
 
     endless = engine.client.command("open('out/began', 'w').close(); exec('while True: pass')")
-    wait_until((project.root / "out/began").exists)
+    until((project.root / "out/began").exists)
     engine.client.interrupt()
     assert endless.result(120)["error"] == "interrupted"
-    assert engine.resume("step")["task"] == "hangs"
+    assert engine.do("step")["stop"]["task"] == "hangs"
 
 
 def test_a_bug_of_ours_is_reported_without_values_and_the_run_goes_on(make_project):

@@ -93,8 +93,9 @@ def test_flags_that_choose_the_first_stop(make_project):
 def test_step_asks_as_ansible_does_but_not_twice(make_project, start_engine):
     engine = start_engine(make_project(NESTED), f"{ARGS} --step")
     engine.wait_for("stop")
-    assert engine.resume("step")["task"] == "base two"
-    assert "base two" in engine.resume("continue", until="prompt")["text"]
+    assert engine.do("step")["stop"]["task"] == "base two"
+    assert engine.send("continue")["ok"]
+    assert "base two" in engine.wait_for("prompt")["text"]
     engine.client.type("c\n")
     assert "on {{" in engine.wait_for("prompt")["text"]
     engine.client.type("n\n")
