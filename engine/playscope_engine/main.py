@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import importlib
 import sys
@@ -28,9 +29,8 @@ def main(descriptor: int) -> int:
             _require_ansible()
         from playscope_engine.session import Session
 
-        code: int = importlib.import_module(f"playscope_engine.{_BACKENDS[start.mode]}").main(
-            Session(channel, start)
-        )
+        with contextlib.closing(Session(channel, start)) as session:
+            code: int = importlib.import_module(f"playscope_engine.{_BACKENDS[start.mode]}").main(session)
     except protocol.Refused as refusal:
         channel.event("refused", error=str(refusal))
         channel.event("exit", exit={"code": REFUSED_CODE, "stats": {}})

@@ -38,6 +38,8 @@ class Start:
     show_secrets: bool = False
     # A screen is attached: send progress, mask Ansible's output, and keep answering after the end.
     screen: bool = False
+    # A descriptor of the terminal that the screen is on, to put right if the UI is killed.
+    users_terminal: int | None = None
     # The file to write in a run, or to read in a replay.
     recording: str | None = None
     overwrite: bool = False

@@ -23,10 +23,10 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def some(names: Iterable[str]) -> str:
+def some(names: Iterable[str], most: int = 5) -> str:
     """A list of hosts that stays short."""
     names = list(names)
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def of_stop(session: Session, stop: Stop) -> Json:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import queue
+import signal
 import threading
 from collections.abc import Callable
 
-from playscope_engine import crash, dispatch, interrupts, protocol, reports
+from playscope_engine import crash, dispatch, farewell, interrupts, protocol, reports
 from playscope_engine.ask import Handler
 from playscope_engine.channel import Channel, flush_output
 from playscope_engine.commands import BY_NAME, Phase
@@ -46,11 +48,23 @@ class Session:
         self.is_ending = False
         self.has_answered = False
         self._requests: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read, name="playscope-channel", daemon=True)
+        self._pid = os.getpid()
+        self._was_hung_up = False
+        if start.users_terminal is not None:
+            os.set_inheritable(start.users_terminal, False)
 
     def begin(self, ansible_version: str | None) -> None:
         interrupts.install()
         self.channel.event("hello", protocol=protocol.VERSION, ansible=ansible_version, mode=self.start.mode)
-        threading.Thread(target=self._read, name="playscope-channel", daemon=True).start()
+        self._reader.start()
+        if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+            signal.signal(signal.SIGHUP, self._on_hangup)
+
+    def close(self) -> None:
+        """A UI that dies hangs up our terminal too, and the reader must then get to say farewell."""
+        if self._was_hung_up:
+            self._reader.join(1)
 
     @property
     def is_stopped(self) -> bool:
@@ -127,6 +141,8 @@ class Session:
             for message in self.channel.messages:
                 if message.get("control") == "interrupt":
                     interrupts.interrupt_main_thread()
+                elif message.get("control") == "leave":
+                    return self.leave()
                 elif (
                     BY_NAME.get(str(message.get("line")).strip()) is BY_NAME["quit"] and self.phase != "ended"
                 ):
@@ -135,6 +151,20 @@ class Session:
                     self.leave()
                 else:
                     self._requests.put(message)
+        self._say_farewell()
+        return self.leave()
+
+    def _say_farewell(self) -> None:
+        terminal = self.start.users_terminal
+        if terminal is not None:
+            farewell.give_back(terminal)
+        if self.start.mode == "run" and self.phase != "ended":
+            farewell.say_run_ends(terminal or 2, self.target.in_flight() if self.target else [])
+
+    def _on_hangup(self, number: int, frame: object) -> None:
+        if os.getpid() != self._pid:
+            os._exit(1)
+        self._was_hung_up = True
         self.leave()
 
     def leave(self) -> None:

@@ -85,6 +85,9 @@ class Target(ABC):
         """False for the implicit localhost."""
         return True
 
+    def is_in_play(self, host: str) -> bool:
+        return host in self.host_states()
+
     def hosts_at(self, task: TaskInfo) -> list[str]:
         """The hosts that run this task together, where that may be more than those of a stop."""
         return []
@@ -132,6 +135,10 @@ class Target(ABC):
     def render(self, scope: Scope, file: str | None) -> tuple[str, str]:
         """The file's shown path and its text. A CommandError has the `file` and `line` that failed."""
         raise CommandError("no template can be rendered here")
+
+    def in_flight(self) -> list[tuple[TaskInfo, str]]:
+        """The tasks that workers are running, each with its host. Any thread may ask."""
+        return []
 
     def losses(self) -> list[str]:
         """What ending the run now would leave undone, as sentences."""

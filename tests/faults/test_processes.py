@@ -84,6 +84,7 @@ def test_the_ui_is_killed(project):
     run.process.kill()
     run.wait()
     assert_clean_end(project, run.errors)
+    assert "The UI process is gone" in run.errors and IN_FLIGHT in run.errors
 
 
 def test_a_runner_that_does_not_react_is_ended_all_the_same(project):
@@ -115,10 +116,16 @@ def test_faults_at_a_terminal(project, mode, fault):
     else:
         terminal.child.kill(signal.Signals[fault])
     if fault == "SIGTERM":
-        assert terminal.wait() == 143
+        assert terminal.wait() == 143 and "is gone" not in terminal.text
         assert IN_FLIGHT in terminal.text.rpartition("\x1b[?1049l")[2] and terminal.is_cooked
         assert terminal.text.count("\x1b[?1049h") == terminal.text.count("\x1b[?1049l")
     assert_clean_end(project, terminal.text)
+    if fault == "closed":
+        for is_told in (True, False):
+            later = Terminal(project, f"{ARGS} --plain", columns=500)
+            assert (IN_FLIGHT in later.see(PROMPT)) == is_told
+            later.type("quit\n")
+            assert later.wait() == 99
 
 
 @pytest.mark.parametrize(("args", "prompt"), [("--plain", PROMPT), ("--no-stop -K", "BECOME password")])

@@ -1,5 +1,6 @@
 """The TUI on real terminals: tmux, and a bare pty."""
 
+import os
 import re
 import shlex
 import shutil
@@ -62,6 +63,37 @@ def test_the_job_by_keys_alone_in_tmux(demo, tmux):
     shown = tmux.see("CODE=")
     assert "CODE=0" in shown and re.search(r"(?s)PLAY RECAP.*\nweb1 +: ok=5 ", shown)
     assert tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag}") == "0 1 0\n"
+
+
+def ui_of(project):
+    (ui,) = [one for one in processes_of(project) if one.info["cmdline"][1:3] == ["-m", "playscope"]]
+    return ui
+
+
+@pytest.mark.parametrize(("mode", "sign"), [("--continue", "web1 busy"), ("inspect", "INSPECT")])
+def test_a_killed_ui_leaves_the_terminal_whole_and_names_the_tasks_in_flight(demo, tmux, mode, sign):
+    hang = r'{name: "Hang \e[2J", raw: sleep 600}'
+    demo.write({"hang.yml": f"- {{hosts: web1, gather_facts: false, tasks: [{hang}]}}"})
+    tmux.start(command_line(f"{mode} -i hosts.ini hang.yml"))
+    tmux.see(sign)
+    ui = ui_of(demo)
+    (engine,) = ui.children()
+    ui.kill()
+    until(lambda: engine not in processes_of(demo))
+    until(lambda: tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag}") == "0 1 0\n")
+    tmux("send-keys", "typed")
+    tmux.see("typed")
+    shown = tmux("capture-pane", "-p", "-J")
+    assert (r"Hang \x1b[2J (hang.yml:1) on web1" in shown) == (mode != "inspect")
+
+
+def test_the_screen_needs_no_standard_error_and_survives_a_byte_that_is_not_utf8(demo):
+    terminal = Terminal(demo, ["sh", "-c", f"exec {shlex.join(command_line(ARGS))} 2>errors.txt"])
+    terminal.see("STOPPED")
+    os.write(terminal.child.child_fd, b"\xe9 c")
+    terminal.see("FAILED")
+    terminal.type("qy")
+    assert terminal.wait() == 99 and "\x1b" not in (demo.root / "errors.txt").read_text()
 
 
 ASKS = """

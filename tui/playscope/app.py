@@ -17,7 +17,8 @@ from playscope import themes
 from playscope.client import Client
 from playscope.config import config_path, load_config
 from playscope.crash import report_bug, trace_of
-from playscope.keyboard import KeyScreen, read_escape_as_a_key
+from playscope.driver import TerminalDriver
+from playscope.keyboard import KeyScreen
 from playscope.launch import ENDING_SIGNALS, usual_crash_folder
 from playscope.output import print_text, warn
 from playscope.output_log import coloured
@@ -36,7 +37,7 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
 
     def __init__(self, client: Client | None = None, config_file: Path | None = None) -> None:
         # Without this, Textual answers NO_COLOR with shades of grey.
-        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
+        super().__init__(TerminalDriver, ansi_color="NO_COLOR" in os.environ or None)
         self.client = client
         self.debugger: DebuggerScreen | None = None
         self.ended_by: int | None = None
@@ -47,7 +48,6 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
         self.config = load_config(config_file or config_path(), self.available_themes)
         self.theme = themes.TERMINAL if self.no_color else self.config.theme
         self._match_colours()
-        read_escape_as_a_key()
 
     async def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda _: self._match_colours())
@@ -100,9 +100,7 @@ def run_tui(client: Client) -> int:
     app.run()
     code = client.close()
     if app.debugger:
-        # The terminal may be gone.
-        with suppress(OSError):
-            _print_parting(app.debugger, client)
+        _print_parting(app.debugger, client)
     for sentence in app.bugs.values():
         warn(sentence)
     return 128 + app.ended_by if app.ended_by else code
@@ -112,7 +110,9 @@ def _print_parting(debugger: DebuggerScreen, client: Client) -> None:
     debugger.link.drain()
     state = debugger.state
     if state.mode == "run" or not state.loaded:
-        for line in state.output.parting_lines():
-            print_text(coloured(line or " "))
+        # The terminal may be gone.
+        with suppress(OSError):
+            for line in state.output.parting_lines():
+                print_text(coloured(line or " "))
     for sentence in dict.fromkeys([*state.notices, *client.last_words]):
         warn(sentence)

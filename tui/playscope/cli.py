@@ -139,14 +139,26 @@ def _debug(arguments: Arguments) -> int:
     folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
 
     reads_stdin = script in ("-", "/dev/stdin") or commands is None
+    had_terminal, place = os.isatty(2), str(folder or Path.cwd())
     client = launch(start, python=python, cwd=folder, env=env, keep_stdin=reads_stdin, keep_stdout=as_json)
-    if start.screen:
-        return _run_screen(client)
+    from playscope import unheard
+
+    for sentence in unheard.take() if commands is None else ():
+        client.events.put({"event": "notice", "text": sentence})
+    try:
+        return _run_screen(client) if start.screen else _run_lines(client, commands, arguments)
+    finally:
+        if client.last_words and had_terminal and not os.isatty(2):
+            unheard.keep(client.last_words, place)
+
+
+def _run_lines(client: Client, commands: Iterable[str] | None, arguments: Arguments) -> int:
+    """A script's, or else those typed at the prompt."""
     conversation = Conversation(client)
     signal.signal(signal.SIGTSTP, lambda number, frame: _suspend_with(client))
     try:
         if commands is not None:
-            halt = arguments.has("--halt-on-error")
+            as_json, halt = arguments.has("--json"), arguments.has("--halt-on-error")
             return run_script(conversation, commands, as_json=as_json, halt_on_error=halt)
         from playscope.plain import run_prompt
 

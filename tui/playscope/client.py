@@ -94,6 +94,9 @@ class Client:
     def hang_up(self) -> None:
         """The engine ends the run if it is live, and exits."""
         self._closing = True
+        # Without waiting, since the engine may be stuck.
+        with suppress(OSError):
+            self._channel.send(protocol.encode({"control": "leave"}), socket.MSG_DONTWAIT)
         with suppress(OSError):
             self._channel.shutdown(socket.SHUT_WR)
 

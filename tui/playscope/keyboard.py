@@ -8,12 +8,9 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
 from typing import Any
 
 from textual import events
-from textual._xterm_parser import XTermParser
-from textual.drivers import linux_driver
 from textual.screen import Screen, ScreenResultType
 
 from playscope.widgets.guard import Guarded
@@ -74,15 +71,3 @@ class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
             if self.is_attached and isinstance(screen := self.app.screen, KeyScreen):
                 with self.reporting_bugs():
                     screen.offer(event)
-
-
-class _Parser(XTermParser):
-    def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[events.Key]:
-        if len(sequence) == 2 and sequence[0] == "\x1b" and sequence[1] not in "[O\x7f":
-            return [events.Key("escape", "\x1b"), *super()._sequence_to_key_events(sequence[1])]
-        return super()._sequence_to_key_events(sequence, alt)
-
-
-def read_escape_as_a_key() -> None:
-    """Escape and a quick next key look like Alt and that key. We use no Alt, so take them as two."""
-    setattr(linux_driver, "XTermParser", _Parser)  # noqa: B010

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import termios
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -68,8 +69,12 @@ def launch(
         stdin = terminal.runner_end
 
     ours, theirs = socket.socketpair()
-    with theirs:
+    with theirs, ExitStack() as lent:
         theirs.set_inheritable(True)
+        if start.screen and os.isatty(1):
+            start = replace(start, users_terminal=(descriptor := os.dup(1)))
+            lent.callback(os.close, descriptor)
+            os.set_inheritable(descriptor, True)
         try:
             process = subprocess.Popen(
                 [interpreter, _ENGINE, str(theirs.fileno())],

@@ -50,7 +50,7 @@ def _quit(ask: Ask) -> Json:
 
 def _host(ask: Ask) -> Json:
     ask.session.host, ask.session.chosen_item = ask.known_host(ask.text), None
-    in_play = ask.text in ask.target.host_states()
+    in_play = ask.target.is_in_play(ask.text)
     outside = "" if in_play else " It is not in this play, so it shows as other hosts see it in hostvars."
     return {"host": ask.text, "message": f"The focus is on {ask.text}.{outside}"}
 

@@ -94,11 +94,7 @@ class Control:
     def _cancel(self, ask: Ask) -> Json:
         if self._prompts.is_open:
             raise CommandError("the task is waiting at a prompt; answer that")
-        running = [
-            flight
-            for flight in self._debugger.batch.flights.values()
-            if flight.result is None and flight.worker
-        ]
+        running = [flight for flight in self._debugger.batch.running if flight.worker]
         if not running:
             raise CommandError("no task is in flight")
         flights = _among(ask, running, "has a task in flight") if ask.text else running

@@ -32,8 +32,6 @@ class Ending:
         self._session.end_run = self._interrupt
         # A shell leaves SIGINT ignored in what it starts in the background.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
-            signal.signal(signal.SIGHUP, self._on_hangup)
 
     def claim(self) -> bool:
         """True for the one caller that gets to announce the end."""
@@ -47,11 +45,6 @@ class Ending:
             for kill in (os.killpg, os.kill):
                 with contextlib.suppress(OSError):
                     kill(worker, signal.SIGKILL)
-
-    def _on_hangup(self, number: int, frame: object) -> None:
-        if os.getpid() != self._runner:
-            os._exit(1)
-        self._session.leave()
 
     def _interrupt(self) -> None:
         with self._lock:

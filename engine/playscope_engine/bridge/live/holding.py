@@ -210,9 +210,7 @@ class Holding:
             if task.throttle and not strategy.in_lockstep
             else 0
         )
-        while limit and sum(
-            one.result is None and one.task._uuid == task._uuid for one in self._batch.flights.values()
-        ) >= int(limit):
+        while limit and sum(one.task._uuid == task._uuid for one in self._batch.running) >= int(limit):
             self._check_workers()
             self.wait_a_moment()
         info = self._hooks.tasks.info(dropped.task, self._batch.play)

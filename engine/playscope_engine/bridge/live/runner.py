@@ -100,8 +100,8 @@ class Runner:
         }
 
     def _workers_in_flight(self) -> list[int]:
-        flights = list(self._debugger.batch.flights.values()) if self._session.target else []
-        return [flight.pid for flight in flights if flight.result is None and flight.pid]
+        flights = self._debugger.batch.running if self._session.target else []
+        return [flight.pid for flight in flights if flight.pid]
 
     def _send_callback(
         self, original: Hook, queue_manager: Any, name: str, *args: Any, **kwargs: Any

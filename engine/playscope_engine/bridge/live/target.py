@@ -36,6 +36,11 @@ class Batch:
     def play(self) -> Any:
         return self.iterator._play
 
+    @property
+    def running(self) -> list[Flight]:
+        """Those without a result yet. Any thread may ask."""
+        return [flight for flight in list(self.flights.values()) if flight.result is None]
+
 
 class LiveTarget(ProjectTarget):
     def __init__(self, hooks: Hooks, session: Session, batch: Batch) -> None:
@@ -54,7 +59,7 @@ class LiveTarget(ProjectTarget):
 
     def spot(self, host: str) -> Spot:
         batch = self.batch
-        if host not in batch.at and host not in batch.iterator._host_states:
+        if host not in batch.at and not self.is_in_play(host):
             return Spot()
         return Spot(batch.play, batch.at.get(host, batch.outline.current))
 
@@ -79,7 +84,7 @@ class LiveTarget(ProjectTarget):
                 for flight in self.batch.held
                 if flight.result and (flight.result.task.delegate_facts or flight.result.task.run_once)
             ]
-        in_play = host in self.batch.iterator._host_states
+        in_play = self.is_in_play(host)
         writings = [
             one
             for one in self._shared_writings
@@ -89,6 +94,9 @@ class LiveTarget(ProjectTarget):
         if own and own.reason and not any(one.result is own.result for one in writings):
             writings.append(own.writing())
         return writings
+
+    def is_in_play(self, host: str) -> bool:
+        return host in self.batch.iterator._host_states
 
     def hosts_at(self, task: TaskInfo) -> list[str]:
         together = self.batch.strategy.in_lockstep
@@ -120,9 +128,7 @@ class LiveTarget(ProjectTarget):
                 states[host] = flight.status
             elif host in tqm._failed_hosts:
                 states[host] = "failed"
-        states.update(
-            (flight.host.name, "running") for flight in self.batch.flights.values() if flight.result is None
-        )
+        states.update((flight.host.name, "running") for flight in self.batch.running)
         states.update(dict.fromkeys(stop.hosts if stop and stop.when == "before" else (), "stopped"))
         return states
 
@@ -148,6 +154,9 @@ class LiveTarget(ProjectTarget):
             listed,
             current,
         )
+
+    def in_flight(self) -> list[tuple[TaskInfo, str]]:
+        return [(flight.info, flight.host.name) for flight in self.batch.running]
 
     def losses(self) -> list[str]:
         if self._session.phase == "ended":

@@ -1,0 +1,56 @@
+"""Textual's use of the terminal, where we need it to differ."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import select
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from textual import events
+from textual._xterm_parser import XTermParser
+from textual.drivers.linux_driver import LinuxDriver
+
+# The parser must be asked this often whether an Escape stands alone.
+_TICK_SECONDS = 0.1
+
+
+class TerminalDriver(LinuxDriver):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # Textual paints on standard error, which people redirect.
+        self._file = sys.__stdout__
+
+    def run_input_thread(self) -> None:
+        """Textual's own ends the app, and so the run, at a byte that is not UTF-8."""
+        parser, decoder = _Parser(), codecs.getincrementaldecoder("utf-8")("replace")
+        while not self.exit_event.is_set():
+            if select.select([self.fileno], [], [], _TICK_SECONDS)[0]:
+                typed = self._read()
+                if not typed:
+                    self._app.call_later(self._app.exit)
+                    return
+                text = decoder.decode(typed)
+                # To the parser, no text means the end.
+                for message in parser.feed(text) if text else ():
+                    self.process_message(message)
+            for message in parser.tick():
+                self.process_message(message)
+
+    def _read(self) -> bytes:
+        """Nothing if the terminal is gone."""
+        with suppress(OSError):
+            return os.read(self.fileno, 4096)
+        return b""
+
+
+class _Parser(XTermParser):
+    """Escape and a quick next key look like Alt and that key. We use no Alt, so take them as two."""
+
+    def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[events.Key]:
+        if len(sequence) == 2 and sequence[0] == "\x1b" and sequence[1] not in "[O\x7f":
+            return [events.Key("escape", "\x1b"), *super()._sequence_to_key_events(sequence[1])]
+        return super()._sequence_to_key_events(sequence, alt)
