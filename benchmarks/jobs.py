@@ -53,6 +53,17 @@ def edited_and_watched(project: Project) -> Cost:
         return _finish_with_recap(script, project)
 
 
+def looked_at(project: Project) -> Cost:
+    """A whole run after the looks that go through all of a host's variables."""
+    with Script(project, ARGS) as script:
+        for line in ("layers", "why nothing", "explain"):
+            script.ask(line)
+        differences = script.ask(f"diff {project.hosts[0]} {project.hosts[1]}")["differences"]
+        script.require([one["name"] for one in differences] == [VARIABLE], "the one difference")
+        script.ask("continue")
+        return _finish_with_recap(script, project)
+
+
 def fix_and_redo(project: Project) -> tuple[float, Cost]:
     """The seconds from the failure on every host to the mended run's end, and the whole run's cost."""
     with Script(project, ARGS) as script:
@@ -106,6 +117,9 @@ def first_stop_in_tui(project: Project) -> float:
 
 
 def change_host_and_ask(script: Script, host: str, question: str) -> Seconds:
+    # An edit makes the engine forget the hosts that it has worked out.
+    script.ask(f"set {GOOD_VALUE}")
+    script.ask("undo")
     cpu, began = script.cpu_so_far(), time.perf_counter()
     script.ask(f"host {host}")
     answer = script.ask(QUESTIONS[question])

@@ -18,6 +18,7 @@ from playscope_engine.protocol import QUIT_CODE
 _PLAIN = "`ansible-playbook`"
 _GROWTH = 11
 _usual = partial(generate, hosts=20, tasks=25)
+_many_hosts = partial(generate, hosts=1000, tasks=2)
 _large = partial(generate, roles=50, variables=5000)
 
 
@@ -35,17 +36,21 @@ def _run(folder: Path, rounds: int) -> Iterator[Row]:
 
 def _together(folder: Path, rounds: int) -> Iterator[Row]:
     """Without the TUI, whose repaints go by the clock and would multiply as the runs slow each other."""
-    project = _usual(folder)
+    project = _usual(folder / "usual")
     contenders = (jobs.plain, jobs.plain, jobs.unstopped, jobs.recorded)
     samples = at_once(rounds, *(partial(job, project) for job in contenders))
     plain, again, unstopped, recorded = ([cost.cpu for cost in costs] for costs in samples)
     yield Row(f"CPU time, run at once: noise floor, {_PLAIN}", "itself", again, plain)
     yield Row("CPU time, run at once: `--no-stop`", _PLAIN, unstopped, plain, 1.05)
     yield Row("CPU time, run at once: `--no-stop --record`", _PLAIN, recorded, plain, 1.15)
+    large = _many_hosts(folder / "large")
+    samples = at_once(rounds, partial(jobs.plain, large), partial(jobs.unstopped, large))
+    plain, unstopped = ([cost.cpu for cost in costs] for costs in samples)
+    yield Row("CPU time, run at once: `--no-stop`, 1,000 hosts × 2 tasks", _PLAIN, unstopped, plain, 1.05)
 
 
 def _hosts(folder: Path, rounds: int) -> Iterator[Row]:
-    project = generate(folder, hosts=1000, tasks=2)
+    project = _many_hosts(folder)
     plain, ours = in_turns(rounds, partial(jobs.plain, project), partial(jobs.unstopped, project))
     yield Row.of_time("`--no-stop`, 1,000 hosts × 2 tasks", _PLAIN, ours, plain, 1.05)
     without_ui = [replace(cost, ui_memory=0) for cost in ours]
@@ -62,7 +67,7 @@ def _why(folder: Path, rounds: int) -> Iterator[Row]:
 def _questions(folder: Path, rounds: int) -> Iterator[Row]:
     few, many = _large(folder / "few", hosts=10), _large(folder / "many", hosts=1000)
     with Script(few, ARGS) as among_few, Script(many, ARGS) as among_many:
-        # Ten hosts on either side, so that caches help both alike.
+        # Ten hosts on either side, so that Ansible's caches help both alike.
         of_few, of_many = cycle(few.hosts[::-1]), cycle(many.hosts[::-100])
 
         def ask(script: Script, hosts: Iterator[str], question: str) -> Seconds:
@@ -160,17 +165,18 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "run": Part(_run, 6),
+    "run": Part(_run, 20),
     "together": Part(_together, 3),
-    "hosts": Part(_hosts, 2),
-    "why": Part(_why, 12),
+    "hosts": Part(_hosts, 4),
+    "why": Part(_why, 20),
     "questions": Part(_questions, 20),
-    "keys": Part(_keys, 6),
+    "keys": Part(_keys, 10),
     "tasks": Part(_tenfold("tasks on 2 hosts, in the TUI", jobs.in_tui, 25, _with_tasks), 1),
     "items": Part(_tenfold("loop items, in the TUI", jobs.in_tui, 500, _with_items), 1),
     "variables": Part(_tenfold("variables, in the TUI", jobs.in_tui, 5000, _with_variables), 1),
+    "looks": Part(_tenfold("variables, with `diff` and `why`", jobs.looked_at, 5000, _with_variables), 1),
     "watch": Part(_tenfold("tasks with an edit and a watch", jobs.edited_and_watched, 25, _with_tasks), 1),
-    "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 1),
+    "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 2),
     "recording": Part(_recording, 1),
     "start": Part(_start, 3),
     "redo": Part(_redo, 1),

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import accumulate
+from math import comb
 from statistics import median
 from typing import TypeVar
 
@@ -13,7 +15,7 @@ from benchmarks.processes import Cost, Seconds
 _Sample = TypeVar("_Sample")
 
 HEADER = (
-    "| work | against | figures | ratio | rounds: range | CPU ratio | at most | holds |\n"
+    "| work | against | figures | ratio | rounds: 95% interval | CPU ratio | at most | holds |\n"
     "| --- | --- | --- | --- | --- | --- | --- | --- |"
 )
 _SCALES = {"s": 1, "ms": 1e3, "kB": 1e-3, "MB": 1e-6}
@@ -34,6 +36,14 @@ def at_once(rounds: int, *jobs: Callable[[], _Sample]) -> list[list[_Sample]]:
     with ThreadPoolExecutor(len(jobs)) as pool:
         taken = [list(pool.map(lambda job: job(), jobs)) for _ in range(rounds)]
     return [list(samples) for samples in zip(*taken, strict=True)]
+
+
+def interval_of_median(samples: Sequence[float]) -> tuple[float, float]:
+    """The two samples between which the true median lies with 95% confidence. Below six, the extremes."""
+    ordered, count = sorted(samples), len(samples)
+    chances = accumulate(comb(count, below) / 2**count for below in range(count))
+    trimmed = max(0, sum(chance <= 0.025 for chance in chances) - 1)
+    return ordered[trimmed], ordered[-1 - trimmed]
 
 
 @dataclass(frozen=True)
@@ -77,12 +87,13 @@ class Row:
 
     def __str__(self) -> str:
         ratios = self.ratios
+        low, high = interval_of_median(ratios)
         cells = (
             self.work,
             self.against,
             f"{self._figure(self.ours)} / {self._figure(self.theirs)} {self.unit}",
             f"{median(ratios):.2f}×",
-            f"{len(ratios)}: {min(ratios):.2f}–{max(ratios):.2f}" if len(ratios) > 1 else "1",
+            f"{len(ratios)}: {low:.2f}–{high:.2f}" if len(ratios) > 1 else "1",
             "" if self.cpu_ratio is None else f"{self.cpu_ratio:.2f}×",
             "" if self.limit is None else f"{self.limit:g}×",
             "" if self.limit is None else "yes" if self.holds else "**no**",

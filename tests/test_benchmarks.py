@@ -7,7 +7,7 @@ import pytest
 from benchmarks import jobs, keys
 from benchmarks.processes import Seconds, WorkNotDone
 from benchmarks.projects import generate
-from benchmarks.table import HEADER, Row, in_turns
+from benchmarks.table import HEADER, Row, in_turns, interval_of_median
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks read /proc")
 
@@ -25,6 +25,11 @@ def test_turns_rotate_and_a_row_is_judged_by_the_median_of_its_rounds():
     assert str(row).count("|") == HEADER.splitlines()[0].count("|")
     assert row.holds and not replace(row, limit=1.1).holds
     assert str(replace(row, limit=1.1)).endswith("| **no** |")
+
+
+@pytest.mark.parametrize(("count", "ranks"), [(1, (1, 1)), (6, (1, 6)), (9, (2, 8)), (20, (6, 15))])
+def test_the_interval_has_the_ranks_of_the_sign_test(count, ranks):
+    assert interval_of_median(range(count, 0, -1)) == ranks
 
 
 @needs_proc
