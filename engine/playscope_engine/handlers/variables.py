@@ -9,6 +9,7 @@ from typing import Any
 from playscope_engine import dispatch, paths
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError, near, split_first_word
+from playscope_engine.differences import may_differ
 from playscope_engine.files import write_new_file
 from playscope_engine.interrupts import in_own_process
 from playscope_engine.levels import TITLES
@@ -112,7 +113,7 @@ def _diff(ask: Ask) -> Json:
         if winner.level not in ("facts", "magic")
     }
     differences = []
-    for name in sorted(names, key=str):
+    for name in sorted(names & may_differ(*scopes), key=str):
         looks = [scope.look_up((name,)) for scope in scopes]
         # Where there is no value to compare, the template stands in for it.
         values = [
