@@ -64,6 +64,16 @@ def looked_at(project: Project) -> Cost:
         return _finish_with_recap(script, project)
 
 
+def popped_and_exported(project: Project) -> Cost:
+    """A whole run, and a patch that takes out every variable of the largest file."""
+    with Script(project, ARGS) as script:
+        script.ask("pop --hosts all group_vars/all.yml")
+        files = script.ask("export --patch --force fix.patch")["files"]
+        script.require(files == ["group_vars/all.yml"], "a patch to the popped file")
+        script.ask("continue")
+        return _finish_with_recap(script, project)
+
+
 def fix_and_redo(project: Project) -> tuple[float, Cost]:
     """The seconds from the failure on every host to the mended run's end, and the whole run's cost."""
     with Script(project, ARGS) as script:

@@ -175,6 +175,9 @@ PARTS = {
     "items": Part(_tenfold("loop items, in the TUI", jobs.in_tui, 500, _with_items), 1),
     "variables": Part(_tenfold("variables, in the TUI", jobs.in_tui, 5000, _with_variables), 1),
     "looks": Part(_tenfold("variables, with `diff` and `why`", jobs.looked_at, 5000, _with_variables), 1),
+    "patch": Part(
+        _tenfold("variables, a fifth popped and exported", jobs.popped_and_exported, 5000, _with_variables), 1
+    ),
     "watch": Part(_tenfold("tasks with an edit and a watch", jobs.edited_and_watched, 25, _with_tasks), 1),
     "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 2),
     "recording": Part(_recording, 1),

@@ -21,6 +21,11 @@ _MERGE = "tag:yaml.org,2002:merge"
 _STRING = "tag:yaml.org,2002:str"
 
 
+def json_as_yaml(text: str) -> str:
+    """Ansible tries JSON first, which allows tabs and surrogate pairs. Their stand-ins are as long."""
+    return re.sub(r"\\u[dD]", r"\\u0", text.replace("\t", " "))
+
+
 class Outline:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -28,9 +33,7 @@ class Outline:
 
     @cached_property
     def root(self) -> Node | None:
-        # Ansible tries JSON first, which allows two things that YAML does not.
-        as_yaml = re.sub(r"\\u[dD]", r"\\u0", self._text.replace("\t", " "))
-        for text in (self._text, as_yaml):
+        for text in (self._text, json_as_yaml(self._text)):
             try:
                 node: Node | None = yaml.compose(text, Loader=LOADER)
             except (yaml.YAMLError, UnicodeError):

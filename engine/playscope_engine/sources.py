@@ -11,6 +11,8 @@ from functools import cache, cached_property
 from playscope_engine.lines import Outline
 
 WORKING_FOLDER = os.getcwd()
+# Of files of variables, in the order in which Ansible tries them. It reads only the first that exists.
+DATA_EXTENSIONS = ("", ".yml", ".yaml", ".json")
 
 
 @cache

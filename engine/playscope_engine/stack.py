@@ -64,6 +64,11 @@ class Stack:
     def fold(self) -> Variables:
         return fold(self.steps, self.combine, self.remaining)
 
+    @property
+    def merges(self) -> bool:
+        """Whether mappings of one name are merged, as under `hash_behaviour=merge`."""
+        return self.combine({0: {1: 1}}, {0: {2: 2}}) != {0: {2: 2}}
+
     def remaining(self, layer: Layer) -> Variables:
         taken = self.popped.get(layer.key, frozenset())
         data = {} if () in taken else layer.data

@@ -176,7 +176,7 @@ def _hider(scope: Scope, resolution: Resolution) -> Definition:
     """The definition that replaced the mapping in which the highest lost definition stood."""
     lost = resolution.definitions[0]
     above = scope.stack.layers[: scope.stack.layers.index(lost.layer)]
-    if len(resolution.survivors) > 1 or scope.stack.combine({0: {1: 1}}, {0: {2: 2}}) != {0: {2: 2}}:
+    if len(resolution.survivors) > 1 or scope.stack.merges:
         # Where mappings merge, only something that is no mapping can have cut it off.
         for layer in reversed(above):
             reached, raw = paths.descend(scope.stack.remaining(layer), lost.path)

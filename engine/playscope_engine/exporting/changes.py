@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from playscope_engine import paths
 from playscope_engine.edits import EVERYONE, Edit, Edits, Pop, Push, Set
+from playscope_engine.exporting import Unplaced, spelling
 from playscope_engine.layers import Layer
 from playscope_engine.paths import MISSING, Path
 from playscope_engine.scope import Scope
+from playscope_engine.secrets import Secrets
 from playscope_engine.stack import Stack
 from playscope_engine.target import Target
+from playscope_engine.values import Encoder
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Write:
     edit: Edit
 
 
-@dataclass
+@dataclass(eq=False)
 class Change:
     """To one variable of one host."""
 
@@ -47,10 +50,35 @@ class Change:
     def is_removal(self) -> bool:
         return self.writes[0].value is MISSING
 
-    def applied_to(self, whole: Any) -> Any:
+    @property
+    def is_whole(self) -> bool:
+        """One variable of those that a popped or pushed layer has, as a whole."""
+        return len(self.writes) == len(self.writes[0].path) == 1 and not isinstance(self.edit, Set)
+
+    def plain_whole(self, whole: Any, secrets: Secrets) -> Any:
+        """The variable with the change made. A removal has been made in the stack already."""
+        if self.is_removal or len(self.writes[0].path) > 1:
+            whole = plain_value(whole, self.scope, secrets)
+        if self.is_removal:
+            return whole
         for write in self.writes:
             whole = paths.replaced({} if whole is MISSING else whole, write.path[1:], write.value)
         return whole
+
+
+def plain_value(value: Any, scope: Scope, secrets: Secrets) -> Any:
+    if value is MISSING:
+        return value
+    masked, whole = (Encoder(secrets, masking=masking).encode(value) for masking in (True, False))
+    if masked != whole:
+        raise Unplaced("its value is a secret")
+    return spelling.plain(value, scope.is_template)
+
+
+def typed_as(edit: Edit, path: Path) -> str | None:
+    """The user's own spelling of a number or a word."""
+    is_word = isinstance(edit, Set) and edit.path == path and edit.text.replace(".", "").isalnum()
+    return edit.text if isinstance(edit, Set) and is_word else None
 
 
 def site(layer: Layer, name: Any) -> tuple[Any, ...]:
@@ -79,8 +107,8 @@ class Changes:
         index = min(edit.moment.visit, len(route) - 1) if edit.moment else None
         if (index, host) not in self._scopes:
             scope = self._target.scope(host) if index is None else route[index].scope(host)
-            pushed = {layer.key: frozenset({()}) for layer in scope.stack.layers if layer.pushed}
-            self._scopes[index, host] = scope, replace(scope.stack, popped={**scope.stack.popped, **pushed})
+            pushed = (layer for layer in scope.stack.layers if layer.pushed)
+            self._scopes[index, host] = scope, _without(scope.stack, pushed)
         return self._scopes[index, host]
 
     def _removals(self, host: str) -> Iterator[Change]:
@@ -112,13 +140,15 @@ class Changes:
                 elif not above.pushed:
                     problem = f"it has no effect, since {above.file or above.level} ranks higher"
                     yield Change(host, write.path[0], None, *self.scope(edit, host), [write], problem)
+        earlier_stacks: dict[Edit, Stack] = {}
         for name, writes in by_name.items():
             last = writes[-1].edit
             scope, stack = self.scope(last, host)
             yield from _by_definition(name, writes, scope, stack)
             # A task has written it since. What won before that is needed by the tasks in between.
-            later = {layer.key: frozenset({()}) for layer in stack.layers if _is_later(layer, last)}
-            earlier = replace(stack, popped={**stack.popped, **later}) if later else stack
+            if last not in earlier_stacks:
+                earlier_stacks[last] = _without(stack, (one for one in stack.layers if _is_later(one, last)))
+            earlier = earlier_stacks[last]
             if earlier.winners.get(name) not in (None, stack.winners.get(name)):
                 yield from _by_definition(name, [replace(write) for write in writes], scope, earlier)
 
@@ -130,12 +160,16 @@ class Changes:
         return None if winner is None or winner.key == edit.layer.key else winner
 
 
+def _without(stack: Stack, layers: Iterable[Layer]) -> Stack:
+    taken = {layer.key: frozenset({()}) for layer in layers}
+    return replace(stack, popped={**stack.popped, **taken}) if taken else stack
+
+
 def _by_definition(name: Any, writes: list[Write], scope: Scope, stack: Stack) -> Iterator[Change]:
-    whole = stack.fold().get(name, MISSING)
-    merges = stack.combine({0: {1: 1}}, {0: {2: 2}}) != {0: {2: 2}}
     changes: dict[str | None, Change] = {}
     for write in writes:
-        for part in _merged_parts(write, paths.find({name: whole}, write.path)) if merges else [write]:
+        splits = stack.merges and isinstance(write.value, Mapping)
+        for part in _merged_parts(write, paths.find(stack.fold(), write.path)) if splits else [write]:
             # Under `hash_behaviour=merge` each key of a mapping has a winner of its own.
             survivors = stack.resolve(part.path).survivors
             layer = survivors[0].layer if survivors else None

@@ -6,10 +6,7 @@ import os
 from collections.abc import Iterator
 
 from playscope_engine.exporting.changes import Change
-from playscope_engine.sources import absolute_path, shown_path
-
-# In the order in which Ansible tries them. It reads only the first that exists.
-_EXTENSIONS = ("", ".yml", ".yaml", ".json")
+from playscope_engine.sources import DATA_EXTENSIONS, absolute_path, shown_path
 
 
 def homes(change: Change, group: str | None) -> Iterator[str]:
@@ -30,10 +27,10 @@ def homes(change: Change, group: str | None) -> Iterator[str]:
 
 
 def _file_for(stem: str) -> str:
-    path = next((stem + one for one in _EXTENSIONS if os.path.exists(stem + one)), f"{stem}.yml")
+    path = next((stem + one for one in DATA_EXTENSIONS if os.path.exists(stem + one)), f"{stem}.yml")
     if not os.path.isdir(path):
         return path
-    usual = (os.path.join(path, name + one) for name in ("vars", "main") for one in _EXTENSIONS)
+    usual = (os.path.join(path, name + one) for name in ("vars", "main") for one in DATA_EXTENSIONS)
     return next(
         (file for file in usual if os.path.isfile(absolute_path(file))), os.path.join(path, "vars.yml")
     )

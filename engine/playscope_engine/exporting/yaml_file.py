@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from playscope_engine import paths, typed
@@ -20,6 +21,8 @@ class YamlFile:
         self._is_json = spelling.is_json(text)
         # A value was changed that aliases repeat elsewhere.
         self.changed_aliases = False
+        # While several keys are put together: the start, end and new text of each splice.
+        self._planned: list[tuple[int, int, str]] | None = None
         self._read(text)
 
     def put(self, path: Path, value: Any, typed_as: str | None = None) -> None:
@@ -37,6 +40,31 @@ class YamlFile:
             if not anchored or not (self._has(path, value) or self._is_gone(before, path, value)):
                 raise Unplaced("an anchor or a merge key stands in the way")
             self.changed_aliases = True
+
+    def put_together(self, holder: Path, values: Mapping[Any, Any]) -> None:
+        """Keys of one mapping, for one reading of the text. It refuses much that `put` can do."""
+        holder, before = self._as_written(holder), self.data or {}
+        values = {typed.plain_scalar(name): value for name, value in values.items()}
+        mapping = paths.find(before, holder)
+        if not isinstance(mapping, dict):
+            raise Unplaced("there is no mapping to hold them")
+        planned = self._planned = []
+        try:
+            for name, value in values.items():
+                self._put((*holder, name), value)
+        finally:
+            self._planned = None
+        pieces: list[str] = []
+        done = 0
+        for start, end, new in sorted(planned, key=lambda splice: splice[0]):
+            if start < done:
+                raise Unplaced("two changes are to the same text")
+            pieces += self.text[done:start], new
+            done = end
+        self._read("".join([*pieces, self.text[done:]]))
+        left = {name: value for name, value in {**mapping, **values}.items() if value is not MISSING}
+        if not same(self.data or {}, paths.replaced(before, holder, left)):
+            raise Unplaced("the changes bear on each other")
 
     def _has(self, path: Path, value: Any) -> bool:
         return same(paths.find(self.data, path), value)
@@ -61,7 +89,11 @@ class YamlFile:
         self._root = yaml_nodes.parse(text)
 
     def _splice(self, start: int, end: int, new: str) -> None:
-        self._read(self.text[:start] + new.replace("\n", self._newline) + self.text[end:])
+        new = new.replace("\n", self._newline)
+        if self._planned is None:
+            self._read(self.text[:start] + new + self.text[end:])
+        else:
+            self._planned.append((start, end, new))
 
     def _node(self, path: Path) -> Node | None:
         node = self._root
@@ -156,7 +188,7 @@ class YamlFile:
 
     def _remove(self, path: Path, holder: Node) -> None:
         entries = holder.entries
-        index = max(at for at, (name, _, _) in enumerate(entries) if name == path[-1])
+        index = holder.indexes[path[-1]]
         _, key, node = entries[index]
         if len(entries) == 1 and path[1:]:
             self._put(path[:-1], {} if holder.kind == "mapping" else [])
@@ -177,7 +209,7 @@ class YamlFile:
                 self._splice(
                     self._line_start(begin), self.text.find("\n", node.end) + 1 or len(self.text), ""
                 )
-        again = self._node(path[:-1])
+        again = self._node(path[:-1]) if self._planned is None else None
         if again and again.kind == "mapping" and again.entry(path[-1]):
             # The key was given twice.
             self._remove(path, again)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from typing import Any, Literal
 import yaml
 
 from playscope_engine.exporting import spelling
-from playscope_engine.lines import LOADER, Position
+from playscope_engine.lines import LOADER, Position, json_as_yaml
 from playscope_engine.paths import Path
 
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
@@ -41,9 +41,13 @@ class Node:
             for key, value in zip(self.children[::2], self.children[1::2], strict=True)
         ]
 
+    @cached_property
+    def indexes(self) -> dict[Any, int]:
+        """Into `entries`. Of a repeated key, the last counts."""
+        return {name: index for index, (name, _, _) in enumerate(self.entries) if isinstance(name, Hashable)}
+
     def entry(self, part: Any) -> tuple[Node, Node] | None:
-        """Of a repeated key, the last counts."""
-        return next(((key, value) for name, key, value in reversed(self.entries) if name == part), None)
+        return self.entries[self.indexes[part]][1:] if part in self.indexes else None
 
     def mappings(self, path: Path = ()) -> Iterator[tuple[Path, Node]]:
         if self.kind == "mapping":
@@ -60,8 +64,7 @@ def _name(key: Node) -> Any:
 def parse(text: str) -> Node | None:
     """None for a document with nothing in it."""
     if spelling.is_json(text):
-        # JSON allows tabs and surrogate pairs. These stand-ins are as long.
-        text = re.sub(r"\\u[dD]", r"\\u0", text.replace("\t", " "))
+        text = json_as_yaml(text)
     starts = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
     opened = [Node("sequence", 0, 0, (0, 0))]
     events: Iterator[Any] = yaml.parse(text, Loader=LOADER)

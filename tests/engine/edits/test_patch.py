@@ -262,3 +262,27 @@ def test_less_usual_layouts(make_project):
     assert changed["real/web.yml"] == "---\nfar: 2\n"
     assert changed["host_vars/web2.yml"] == ""
     assert "vars:" not in changed["play.yml"].replace("include_vars:", "")
+
+
+def test_whole_files_of_variables_go_in_around_those_that_cannot(make_project):
+    def lines(prefix, value):
+        return "".join(f"{prefix}{number}: {value}\n" for number in range(200))
+
+    names = "popped0, popped199, changed0, changed199, anchored, new0, new199"
+    project = make_project(
+        {
+            "site.yml": SAY % names,
+            "group_vars/all.yml": lines("popped", "low")
+            + "anchored: &a 1\nalias: *a\n"
+            + lines("changed", 1),
+            "group_vars/web.yml": "# Of the web servers.\n" + lines("popped", "high"),
+            "fix.yml": lines("changed", 2) + "anchored: 2\n" + lines("new", 3),
+        }
+    )
+    run, answer, changed = export(project, "pop --hosts all group_vars/web.yml", "push --hosts all @fix.yml")
+    assert answer["unplaced"] == [] and "has an anchor" in " ".join(answer["warnings"])
+    assert changed["group_vars/web.yml"] == "# Of the web servers.\n"
+    assert changed["group_vars/all.yml"] == (
+        lines("popped", "low") + "anchored: &a 2\nalias: *a\n" + lines("changed", 2) + lines("new", 3)
+    )
+    assert run.outcome.said and project.plain() == run.outcome

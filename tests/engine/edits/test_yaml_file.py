@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from playscope_engine import paths
@@ -77,6 +77,33 @@ def test_any_value_replaces_any_other(old, new, flow, newline):
     file.put(("v",), new)
     assert same(yaml.safe_load(file.text), {"v": new, "z": 0})
     assert file.text.startswith("# top") and file.text.endswith(f"# end{newline}")
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(KEYS, VALUES, min_size=1),
+    st.dictionaries(KEYS, VALUES | st.just(MISSING), min_size=2),
+    st.sampled_from([False, None, True]),
+)
+def test_keys_put_together_give_the_text_that_one_by_one_gives(old, values, flow):
+    body = yaml.safe_dump(old, default_flow_style=flow, sort_keys=False, allow_unicode=True)
+    together, in_turn = (YamlFile(f"# top\n{body}# end\n") for _ in range(2))
+    for name, value in values.items():
+        in_turn.put((name,), value)
+    try:
+        together.put_together((), values)
+    except Unplaced:
+        reject()
+    assert together.text == in_turn.text
+
+
+def test_keys_put_together_cost_one_reading(monkeypatch):
+    file = YamlFile("".join(f"v{n}: {n} # {n}\n" for n in range(6)))
+    read, load = [], spelling.load
+    monkeypatch.setattr(spelling, "load", lambda text: read.append(text) or load(text))
+    file.put_together((), {"v0": MISSING, "v1": "one", "v2": MISSING, "v3": MISSING, "new": [1], "v5": 6})
+    assert file.text == "v1: one # 1\nv4: 4 # 4\nv5: 6 # 5\nnew: [1]\n"
+    assert [text for text in read if "#" in text] == [file.text]
 
 
 def test_ini_lines():

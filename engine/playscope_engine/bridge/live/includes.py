@@ -13,7 +13,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.looking import brief, looking
 from playscope_engine.scope import Deferred
-from playscope_engine.sources import shown_path
+from playscope_engine.sources import DATA_EXTENSIONS, shown_path
 
 
 def is_include(task: Any) -> bool:
@@ -65,8 +65,6 @@ def _role_problem(task: Any, play: Any, manager: Any) -> str | None:
     )
     for folder, name in task._from_files.items():
         path = f"{role.get_role_path()}/{folder}"
-        if loader.is_directory(path) and not loader.find_vars_files(
-            path, name, ["", ".yml", ".yaml", ".json"]
-        ):
+        if loader.is_directory(path) and not loader.find_vars_files(path, name, list(DATA_EXTENSIONS)):
             return f"The role {task._role_name} has no file {folder}/{name}"
     return None

@@ -21,6 +21,7 @@ from playscope_engine.layers import Layer, Node, leaves
 from playscope_engine.paths import Path
 from playscope_engine.protocol import Json
 from playscope_engine.secrets import scalars
+from playscope_engine.sources import DATA_EXTENSIONS
 
 MAX_DEPTH = 6
 MAX_KEYS_A_VARIABLE = 2000
@@ -66,7 +67,7 @@ def _names_with_files(folders: list[str], kind: Any) -> list[str]:
         path for one in folders for path in sorted(glob.glob(os.path.join(glob.escape(one), below, "*")))
     )
     names = (os.path.splitext(os.path.basename(path)) for path in found)
-    return list(dict.fromkeys(a if b in foresight.DATA_EXTENSIONS else a + b for a, b in names))
+    return list(dict.fromkeys(a if b in DATA_EXTENSIONS else a + b for a, b in names))
 
 
 def _about_entity(entity: Any, host: str, exists: bool) -> Json:

@@ -21,7 +21,7 @@ from playscope_engine.paths import Path
 from playscope_engine.references import references
 from playscope_engine.scope import Deferred, Scope
 from playscope_engine.secrets import scalars
-from playscope_engine.sources import shown_path
+from playscope_engine.sources import DATA_EXTENSIONS, shown_path
 from playscope_engine.stack import Stack
 from playscope_engine.tasks import short_name
 
@@ -29,7 +29,6 @@ MAX_CANDIDATES = 200
 ALL_BELOW = os.path.join("**", "*")
 _EXPRESSION = re.compile(r"(\{\{.*?\}\}|\{%.*%\})", re.DOTALL)
 _GROUP_ARGUMENTS = {"group_by": ("key", "parents"), "add_host": ("groups", "group", "groupname")}
-DATA_EXTENSIONS = ("", ".yml", ".yaml", ".json")
 
 
 def folder_of(play: Any) -> str | None:

@@ -1,0 +1,108 @@
+"""Changing a definition where it is written."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from playscope_engine import paths
+from playscope_engine.exporting import Unplaced, ini_file, spelling, task_file
+from playscope_engine.exporting.changes import Change, typed_as
+from playscope_engine.exporting.drafts import Draft, Drafts
+from playscope_engine.layers import Layer
+from playscope_engine.levels import TITLES
+from playscope_engine.paths import MISSING, Path
+from playscope_engine.route import Route
+from playscope_engine.secrets import Secrets
+from playscope_engine.target import Target
+
+_NO_FILE = {
+    "extra-vars": "it comes from -e on the command line",
+    "vars-prompt": "it is the answer to a prompt",
+    "facts": "it is a gathered fact",
+    "register": "it is a registered result",
+}
+
+
+def mapping_of(change: Change) -> object | None:
+    """Equal for the changes that can be made together. None for one that must be made by itself."""
+    layer = change.layer
+    if not (layer and layer.file and layer.place.source and change.is_whole) or layer.place.wrapped:
+        return None
+    return layer.file, layer.place.start, layer.place.prefix, change.is_removal
+
+
+class Definitions:
+    def __init__(self, drafts: Drafts, target: Target, route: Route, secrets: Secrets) -> None:
+        self._drafts, self._target, self._route, self._secrets = drafts, target, route, secrets
+
+    def change(self, change: Change) -> None:
+        layer = change.layer
+        assert layer
+        place = layer.place
+        if layer.level == "set-fact" and layer.file and place.fallback:
+            self._in_set_fact(change, layer.file, place.fallback)
+        elif layer.file and change.name in place.lines and layer.file in self._target.sources:
+            self._in_ini(change, layer, layer.file)
+        elif layer.file is None or place.source is None:
+            where = layer.file or layer.owner or TITLES[layer.level]
+            raise Unplaced(
+                _NO_FILE.get(layer.level, f"it comes from {where}, where it has no line to change")
+            )
+        else:
+            self._in_yaml(change, layer, layer.file)
+
+    def change_together(self, changes: list[Change]) -> None:
+        """They have one `mapping_of`."""
+        layer = changes[0].layer
+        assert layer and layer.file
+        with self._drafts.changing_yaml(layer.file) as (draft, file):
+            holder = _holder(draft, layer, changes)
+            file.put_together(holder, {change.name: change.writes[0].value for change in changes})
+
+    def _in_yaml(self, change: Change, layer: Layer, name: str) -> None:
+        with self._drafts.changing_yaml(name) as (draft, file):
+            holder = _holder(draft, layer, [change])
+            for write in change.writes:
+                path = write.path[layer.place.wrapped :]
+                if not path:
+                    raise Unplaced(f"it stands for the whole of {name}")
+                file.put((*holder, *path), write.value, typed_as(write.edit, write.path))
+            if holder[-1:] == ("vars",) and paths.find(file.data, holder) == {}:
+                file.put(holder, MISSING)
+
+    def _in_ini(self, change: Change, layer: Layer, file: str) -> None:
+        value = change.plain_whole(change.stack.remaining(layer).get(change.name, MISSING), self._secrets)
+        rewrite = (
+            partial(ini_file.with_host_variable, name=change.name, value=value)
+            if layer.level == "inventory-host"
+            else partial(ini_file.with_group_variable, value=value)
+        )
+        with self._drafts.changing(file) as draft:
+            draft.change_line(self._target.sources[file], layer.place.lines[change.name], rewrite)
+
+    def _in_set_fact(self, change: Change, name: str, line: int) -> None:
+        visits = (one for one in reversed(self._route) if (one.task.file, one.task.line) == (name, line))
+        visit = next(visits, None)
+        if visit is None or visit.source is None:
+            raise Unplaced(f"the task that sets it cannot be found in {name}")
+        with self._drafts.changing_yaml(name) as (draft, file):
+            task = draft.mapping_path(visit.source, line, visit.task.column)
+            holder = (*task, task_file.module_key(paths.find(file.data, task), visit.task.action))
+            written = paths.find(file.data, holder)
+            if not isinstance(written, dict) or change.name not in written:
+                raise Unplaced(f"the set_fact at {name}:{line} does not have it as a key of its own")
+            if change.is_removal and written.keys() <= {change.name, "cacheable"}:
+                raise Unplaced(f"the set_fact at {name}:{line} would set nothing; remove that task")
+            for write in change.writes:
+                file.put((*holder, *write.path), write.value)
+
+
+def _holder(draft: Draft, layer: Layer, changes: list[Change]) -> Path:
+    """The way to the mapping that has the layer's variables."""
+    place = layer.place
+    assert place.source
+    holder = (*(draft.mapping_path(place.source, *place.start) if place.start else ()), *place.prefix)
+    written = paths.find(spelling.load(draft.original or ""), holder)
+    if not place.wrapped and any(paths.child(written, change.name) is MISSING for change in changes):
+        raise Unplaced(f"its definition cannot be found in {layer.file} as that is now")
+    return holder
