@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -95,8 +94,6 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
 def run_tui(client: Client) -> int:
     """Run the debugger, then print what must stay readable. Returns the exit code."""
     app = PlayscopeApp(client)
-    # Textual's modules live as long as we do, so the collector need not walk them again and again.
-    gc.freeze()
     app.run()
     code = client.close()
     if app.debugger:

@@ -5,6 +5,7 @@ Whatever is slow to import is imported where it is needed, after the engine has 
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -200,8 +201,12 @@ def _run_screen(client: Client) -> int:
     try:
         with suppress(OSError):
             client.resize(*os.get_terminal_size())
+        # Textual's modules live as long as we do, so no collection need walk them.
+        gc.disable()
         from playscope.app import run_tui
 
+        gc.freeze()
+        gc.enable()
         return run_tui(client)
     except BaseException:
         client.close()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -37,6 +36,8 @@ class LaunchError(Exception):
 def find_python(name: str | None) -> str:
     if name is None:
         return sys.executable
+    import shutil
+
     found = shutil.which(os.path.expanduser(name))
     if found is None:
         raise LaunchError(f"--python {name}: no such program; give an interpreter, such as venv/bin/python")

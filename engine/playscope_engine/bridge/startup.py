@@ -22,14 +22,16 @@ def start(session: Session, install: Callable[[], T]) -> T:
     Raises Refused if a hook is missing, and SystemExit if Ansible cannot start, as with a broken ansible.cfg.
     """
     sys.argv = [os.path.join(_scripts_folder(), "ansible-playbook"), *session.start.args]
+    # What is imported stays for good, so no collection need walk it: not now, in a worker or at exit.
+    gc.disable()
     # First, because it checks the locale and the configuration and words their errors.
     importlib.import_module("ansible.cli.playbook")
     try:
         installed = install()
     except (ImportError, AttributeError) as error:
         raise version.lacking(error) from None
-    # What has been imported stays for good, so no collection need walk it: not here, in a worker or at exit.
     gc.freeze()
+    gc.enable()
     session.begin(version.TEXT)
     if warning := version.warning():
         session.notice(warning)
