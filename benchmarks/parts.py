@@ -167,7 +167,7 @@ class Part(NamedTuple):
 PARTS = {
     "run": Part(_run, 20),
     "together": Part(_together, 3),
-    "hosts": Part(_hosts, 4),
+    "hosts": Part(_hosts, 3),
     "why": Part(_why, 20),
     "questions": Part(_questions, 20),
     "keys": Part(_keys, 10),
@@ -179,7 +179,7 @@ PARTS = {
         _tenfold("variables, a fifth popped and exported", jobs.popped_and_exported, 5000, _with_variables), 1
     ),
     "watch": Part(_tenfold("tasks with an edit and a watch", jobs.edited_and_watched, 25, _with_tasks), 1),
-    "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 2),
+    "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 1),
     "recording": Part(_recording, 1),
     "start": Part(_start, 3),
     "redo": Part(_redo, 1),

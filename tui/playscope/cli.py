@@ -207,7 +207,10 @@ def _run_screen(client: Client) -> int:
 
         gc.freeze()
         gc.enable()
-        return run_tui(client)
+        code = run_tui(client)
+        # Nor need one at exit walk the widgets.
+        gc.freeze()
+        return code
     except BaseException:
         client.close()
         for sentence in client.last_words:

@@ -36,6 +36,10 @@ class SourcePane(Pane):
     def caption(self) -> str:
         return label(self._file or "") + (" (vault)" if self._vaulted else "")
 
+    def on_mount(self) -> None:
+        # The lexer loads while Ansible does, and not while tasks run.
+        self.call_after_refresh(highlighted, "", "site.yml")
+
     def visit(self, file: str, line: int) -> None:
         self._visit, self._placed = (file, line), None
         self.invalidate()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from playscope_engine.bridge.live import workers
 from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.bridge.live.holding import Holding
 from playscope_engine.bridge.live.listener import Listener
@@ -31,7 +32,9 @@ class Debugger:
     def __init__(self, session: Session, hooks: Hooks, listeners: list[Listener]) -> None:
         self.session = session
         self.hooks = hooks
+        # Complete before the first event.
         self.listeners = listeners
+        self._heeding: dict[str, list[Hook]] = {}
         self.plays: list[Any] = []
         # By host and task id.
         self.skipping: set[tuple[str, str]] = set()
@@ -58,10 +61,14 @@ class Debugger:
             self._report(error)
 
     def tell(self, event: str, *args: Any) -> None:
-        for listener in self.listeners:
+        if event not in self._heeding:
+            unheeded = getattr(Listener, event)
+            methods = (getattr(listener, event) for listener in self.listeners)
+            self._heeding[event] = [method for method in methods if method.__func__ is not unheeded]
+        for method in self._heeding[event]:
             # Not with `guard`, whose cost would show in how often this is called.
             try:
-                getattr(listener, event)(*args)
+                method(*args)
             except Exception as error:
                 self._report(error)
 
@@ -82,6 +89,7 @@ class Debugger:
         if self.session.target is None:
             self.session.target = self.target = LiveTarget(self.hooks, self.session, batch)
             self.target.plays = self.plays
+            workers.warm_up(self.target.loader)
             if not self.session.rules.detached:
                 with self.guard():
                     set_first_breakpoints(self.session, self.target)

@@ -45,7 +45,6 @@ class Runner:
         session.commands["reload"] = Reloading(self._debugger).reload
         compat.check_hooks()
         asking.install()
-        workers.warm_up()
         strategy.install(self._debugger)
         around(TaskQueueManager, "send_callback")(self._send_callback)
         if self._debugger.is_observed:

@@ -10,9 +10,9 @@ import subprocess
 from dataclasses import dataclass, field
 from typing import Any
 
-import jinja2
 from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
+from ansible.template import Templar
 
 from playscope_engine import interrupts
 from playscope_engine.bridge import compat
@@ -54,9 +54,11 @@ carried = Carried()
 _parts: list[Any] = []
 
 
-def warm_up() -> None:
-    """Unless the controller has met a template, every worker would compile Jinja's patterns anew."""
-    jinja2.Environment(trim_blocks=True).parse("")
+def warm_up(loader: Any) -> None:
+    """Unless the controller has met a template, every worker would build Jinja's lexer anew."""
+    # What is wrong with the user's Jinja settings is for a task to report.
+    with contextlib.suppress(Exception):
+        Templar(loader=loader, variables={"one": 1}).template(compat.trusted("{{ one }}."))
 
 
 def install() -> None:
