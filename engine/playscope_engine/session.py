@@ -50,7 +50,7 @@ class Session:
         self._requests: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, name="playscope-channel", daemon=True)
         self._pid = os.getpid()
-        self._was_hung_up = False
+        self._phase_at_hangup: Phase | None = None
         if start.users_terminal is not None:
             os.set_inheritable(start.users_terminal, False)
 
@@ -63,7 +63,7 @@ class Session:
 
     def close(self) -> None:
         """A UI that dies hangs up our terminal too, and the reader must then get to say farewell."""
-        if self._was_hung_up:
+        if self._phase_at_hangup:
             self._reader.join(1)
 
     @property
@@ -158,13 +158,14 @@ class Session:
         terminal = self.start.users_terminal
         if terminal is not None:
             farewell.give_back(terminal)
-        if self.start.mode == "run" and self.phase != "ended":
+        # The hangup may have ended the run already.
+        if self.start.mode == "run" and (self._phase_at_hangup or self.phase) != "ended":
             farewell.say_run_ends(terminal or 2, self.target.in_flight() if self.target else [])
 
     def _on_hangup(self, number: int, frame: object) -> None:
         if os.getpid() != self._pid:
             os._exit(1)
-        self._was_hung_up = True
+        self._phase_at_hangup = self.phase
         self.leave()
 
     def leave(self) -> None:
