@@ -65,11 +65,13 @@ The TUI's console, the plain prompt and [scripts](scripting.md) share these comm
 
 | word | stands for |
 | --- | --- |
-| `HOSTS` | A host pattern, or `@held`: the hosts of this stop. Edits default to the focused host. |
+| `HOSTS` | A host's name, a pattern, or `@held`: the hosts of this stop. Edits default to the focused host. |
 | `VAR` | A variable, or a path into one, such as `app.db.port`. |
 | `VALUE`, `MAPPING` | YAML. A value that begins with `{{{{` is a string, templated each time it is used. |
 | `EXPR` | A Jinja expression without braces; for `p`, a Python one. |
 | `LAYER` | A [level](#levels), or the end of a file's path. |
+
+Quote a name that has spaces: `--hosts "h 1"`. Inside quotes, write the quote itself twice.
 
 {console}
 

@@ -63,7 +63,7 @@ class Ask:
             if self.session.stop is None:
                 raise CommandError("@held means the hosts of a stop, and the run is not stopped")
             return self.session.stop.hosts
-        hosts = self.target.match(pattern)
+        hosts = self.target.hosts_of(pattern)
         if not hosts:
             raise unknown("host or group", pattern, [*self.target.host_names(), *self.target.group_names()])
         return hosts

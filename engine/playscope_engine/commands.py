@@ -176,7 +176,11 @@ class Call:
     options: dict[str, str] = field(default_factory=dict)
 
 
-_WORD = re.compile(r"""\s*("[^"]*"(?!\S)|'[^']*'(?!\S)|--[a-z-]+=(?:"[^"]*"|'[^']*')(?!\S)|\S+)""")
+# Inside quotes, the quote itself is written twice.
+_QUOTED = re.compile(r"""(?:"[^"]*")+|(?:'[^']*')+""")
+_WORD = re.compile(rf"\s*((?:--[a-z-]+=)?(?:{_QUOTED.pattern})(?!\S)|\S+)")
+# How other programs are left.
+_LEAVING = re.compile(r"exit( \d+)?|(exit|quit)\(\d*\)|logout|bye|:q!?", re.IGNORECASE)
 
 
 def parse(line: str) -> Call:
@@ -187,6 +191,8 @@ def parse(line: str) -> Call:
         raise CommandError("type a command; `help` lists them")
     name, *rest = line.split(None, 1)
     command = BY_NAME.get(name)
+    if command is None and _LEAVING.fullmatch(line.strip()):
+        raise unknown("command", line.strip(), BY_NAME)
     if command is None:
         return Call(BY_NAME["python"], line.strip())
     text, options = _split_options(command, rest[0].strip() if rest else "")
@@ -220,21 +226,40 @@ def _split_options(command: Command, text: str) -> tuple[str, dict[str, str]]:
     return unquote("".join(operands).strip()), options
 
 
+def words(text: str) -> list[str]:
+    return [unquote(word) for word in _WORD.findall(text)]
+
+
 def split_first_word(text: str) -> tuple[str, str]:
     word = _WORD.match(text)
     return (unquote(word[1]), text[word.end() :].strip()) if word else ("", "")
 
 
 def unquote(word: str) -> str:
-    quoted = len(word) > 1 and word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1
-    return word[1:-1] if quoted else word
+    return word[1:-1].replace(word[0] * 2, word[0]) if _QUOTED.fullmatch(word) else word
 
 
 def quote(word: str) -> str:
     """Spell a name or path so that `parse` reads it back as one operand or option value."""
     if re.fullmatch(r"[^\s'\"-]\S*", word):
         return word
-    return f"'{word}'" if '"' in word else f'"{word}"'
+    mark = "'" if '"' in word else '"'
+    return mark + word.replace(mark, mark * 2) + mark
+
+
+def pattern_for(hosts: list[str]) -> str:
+    """A host pattern for just these. A name that would read as something else goes in as a regex."""
+    if len(hosts) == 1 and hosts[0].isprintable() and hosts[0] not in ("*", "@held"):
+        return hosts[0]
+
+    def term(host: str) -> str:
+        if re.fullmatch(r"\w[^,]*(?<! )", host) and host.isprintable():
+            return host
+        return (
+            "~" + re.sub(r"[^\w.-]", lambda sign: f"\\U{ord(sign[0]):08x}", host).replace(".", r"\.") + r"\Z"
+        )
+
+    return ",".join(map(term, hosts))
 
 
 def near(name: str, candidates: Iterable[str]) -> list[str]:
@@ -243,6 +268,6 @@ def near(name: str, candidates: Iterable[str]) -> list[str]:
 
 def unknown(kind: str, name: str, candidates: Iterable[str]) -> CommandError:
     """The one-line error for a name that matches nothing, with near names."""
-    close = near(name, candidates)
+    close = ["quit"] if kind == "command" and _LEAVING.fullmatch(name) else near(name, candidates)
     hint = f"; did you mean {' or '.join(close)}?" if close else ""
     return CommandError(f"no {kind} named {name[:200]!r}{hint}")

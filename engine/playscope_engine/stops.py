@@ -137,7 +137,7 @@ class StopRules:
         hit: set[str] = set()
         for point in self.breakpoints:
             if point.matches(task, target, lambda: task_name(task, target, hosts[0])):
-                allowed = set(target.match(point.hosts) if point.hosts else hosts)
+                allowed = set(target.hosts_of(point.hosts) if point.hosts else hosts)
                 hit.update(host for host in hosts if host in allowed and _holds(point, target, host, notes))
         if hit:
             return Stop("breakpoint", "before", task, [host for host in hosts if host in hit], notes[:1])

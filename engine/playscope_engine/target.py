@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -72,6 +73,21 @@ class Target(ABC):
     def host_states(self) -> dict[str, str]:
         """For the hosts of this play: `waiting`, `running`, `stopped` or a status."""
 
+    def hosts_of(self, pattern: str) -> list[str]:
+        """Of a pattern that a user gave. A host's own name means that host, whatever characters it has."""
+        if self.is_in_inventory(pattern):
+            return [pattern]
+        mistake = f"{pattern[:200]!r} is not a host pattern"
+        # Ansible takes no name at all to mean every host, and trips over a sign without a name.
+        if not re.search(r"[^\s,:\[\]]", pattern):
+            raise CommandError(f"{mistake}: it names no host or group")
+        try:
+            return self.match(pattern)
+        except IndexError:
+            raise CommandError(f"{mistake}: a host or group must follow each ! and &") from None
+        except ValueError:
+            raise CommandError(f"{mistake}: its subscript is too long") from None
+
     def in_inventory_order(self, names: Iterable[str]) -> list[str]:
         """Each once. Those that the inventory lacks come last."""
         wanted = dict.fromkeys(names)
@@ -83,7 +99,7 @@ class Target(ABC):
 
     def is_in_inventory(self, host: str) -> bool:
         """False for the implicit localhost."""
-        return True
+        return host in self.host_names()
 
     def is_in_play(self, host: str) -> bool:
         return host in self.host_states()
@@ -97,6 +113,9 @@ class Target(ABC):
 
     def outcome(self, host: str) -> Outcome | None:
         """The host's held result, or else its last one."""
+        return None
+
+    def task_of_outcome(self, host: str) -> TaskInfo | None:
         return None
 
     def is_past_task(self, host: str) -> bool:

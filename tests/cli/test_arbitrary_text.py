@@ -38,7 +38,7 @@ def test_any_console_line_is_a_call_or_a_command_error(words, gap):
 
 
 @seeded
-@given(st.text("ab -=[/:*'", min_size=1, max_size=10))
+@given(st.text("ab -=[/:*'\"", min_size=1, max_size=10))
 def test_a_quoted_name_is_read_back(name):
     call = commands.parse(f"break --hosts {commands.quote(name)} {commands.quote(name)}")
     assert (call.text, call.options) == (name, {"--hosts": name})

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from playscope_engine.commands import quote
+from playscope_engine.commands import CommandError, pattern_for, quote
 from playscope_engine.edits import Edit, Edits, Pop
 from playscope_engine.levels import LEVELS
 from playscope_engine.reports import count
@@ -16,6 +17,7 @@ from playscope_engine.target import Target
 from playscope_engine.tasks import BAD, short_name
 
 _HEADER = "# Edits made in playscope. To repeat them, add `--script THIS_FILE` to the same run."
+_NOT_IN_A_LINE = re.compile(r"[\0\n\r\ud800-\udfff]")
 _TASK_LEVELS = LEVELS[LEVELS.index("block-vars") : LEVELS.index("extra-vars")]
 
 
@@ -38,6 +40,11 @@ def script_of(edits: Edits, target: Target, secrets: Secrets) -> Script:
             script.lines += "# Put the secret in place of the stars, and remove the #:", f"# {command}"
         if edit.moment is None and _needs_its_task(edit):
             script.warnings.append(f"`{command}` works only at its task; add a `break` that leads there.")
+    for line in script.lines:
+        if _NOT_IN_A_LINE.search(line):
+            raise CommandError(
+                f"a script is UTF-8 text with one command a line, so it cannot hold {line[:200]!r}"
+            )
     if guide.breakpoints:
         script.lines += ["", *(f"catch {kind}" for kind in BAD)]
     if left_out:
@@ -58,7 +65,7 @@ def _needs_its_task(edit: Edit) -> bool:
 
 
 def _title(visit: Visit) -> str:
-    return " ".join(f'"{visit.task.name}"'.split())
+    return " ".join(_NOT_IN_A_LINE.sub(" ", f'"{visit.task.name}"').split())
 
 
 class _Guide:
@@ -111,6 +118,6 @@ class _Guide:
         for_host = len(own) < len(met) or not visit.in_lockstep
         asked = sum(one.asks_for_debugger for one in self._route[self._at + self._is_after : index])
         self.breakpoints += 1
-        yield f"break {f'--hosts {quote(host)} ' if for_host else ''}{quote(point.where)}"
+        yield f"break {f'--hosts {quote(pattern_for([host]))} ' if for_host else ''}{quote(point.where)}"
         yield from ["continue"] * (len(own) + asked + 1)
         yield f"delete {self.breakpoints}"

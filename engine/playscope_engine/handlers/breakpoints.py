@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from playscope_engine import paths
 from playscope_engine.ask import Ask, Handler
-from playscope_engine.commands import CATCH_KINDS, CommandError, near
+from playscope_engine.commands import CATCH_KINDS, CommandError, near, pattern_for
 from playscope_engine.handlers.flow import number
 from playscope_engine.protocol import Json
 from playscope_engine.references import check_expression, looks_templated
@@ -22,7 +22,7 @@ def _break(ask: Ask) -> Json:
     hosts, condition = ask.options.get("--hosts"), ask.options.get("--if")
     if hosts:
         matched = ask.hosts(hosts)
-        hosts = ",".join(matched) if hosts == "@held" else hosts
+        hosts = pattern_for(matched) if hosts == "@held" else hosts
     if condition:
         condition = check_expression(condition)
     point = Breakpoint(ask.session.rules.next_number(), ask.text, hosts, condition)

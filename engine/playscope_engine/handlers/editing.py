@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -27,15 +28,18 @@ from playscope_engine.tasks import short_name
 
 # What people call the argument that Ansible keeps as `_raw_params` when it is written without a name.
 _FREE_FORM_NAMES = ("cmd", "file")
+# A quoted key may hold an equals sign.
+_ASSIGNMENT = re.compile(r"""((?:\["[^"]*"\]|\['[^']*'\]|(?!\[["'])[^=])+)=(.*)""", re.DOTALL)
+_LATE_OPTION = re.compile(r"\s--hosts[\s=]\S+$")
 
 
 def _assignment(text: str, usage: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or not name.strip():
+    found = _ASSIGNMENT.fullmatch(text)
+    if not found or not found[1].strip():
         raise CommandError(f"expected NAME=VALUE. Usage: {usage}")
-    if re.search(r"\s--hosts[\s=]\S+$", value):
+    if _LATE_OPTION.search(found[2]):
         raise CommandError("put --hosts before NAME=VALUE, or quote the value")
-    return name.strip(), value.strip()
+    return found[1].strip(), found[2].strip()
 
 
 def _value(ask: Ask, text: str) -> Any:
@@ -51,16 +55,18 @@ def _parsed(ask: Ask, text: str, what: str) -> Any:
 
 
 def _on_one_line(text: str, value: Any) -> str:
-    """A script has a line for each command."""
+    """As a script can give it: on one line, and with no end that reads as an option."""
+    if isinstance(value, str) and _LATE_OPTION.search(text):
+        return json.dumps(value, ensure_ascii=False)
     return typed.as_yaml(value) if "\n" in text or "\r" in text else text
 
 
 def _set(ask: Ask) -> Json:
     name, text = _assignment(ask.text, "set [--hosts HOSTS] NAME=VALUE")
-    return set_variable(ask, paths.parse(name), _value(ask, text), text)
+    return set_variable(ask, paths.parse(name), _value(ask, text), text, name)
 
 
-def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
+def set_variable(ask: Ask, path: Path, value: Any, text: str, typed_path: str = "") -> Json:
     """`text` is the value as a script would give it."""
     reach, name, text = Reach.of(ask), path[0], _on_one_line(text, value)
     scopes = [ask.scope(host) for host in (reach.names if len(path) > 1 else reach.names[:1])]
@@ -77,7 +83,9 @@ def set_variable(ask: Ask, path: Path, value: Any, text: str) -> Json:
     secret = any(ask.masker(scope).holds_secret(path) for scope in scopes)
     if secret:
         ask.session.secrets.add(value)
-    start = f"set {reach.option} {paths.spell(path)}="
+    # `spell` escapes as Jinja does, but `parse` takes a key as it stands.
+    spelled = typed_path if "\\" in paths.spell(path) else paths.spell(path)
+    start = f"set {reach.option} {spelled}="
     edit = Set(
         command=start + text,
         masked_command=start + (MASK if secret else ask.session.secrets.mask_always(text)),
@@ -153,7 +161,7 @@ def _push(ask: Ask) -> Json:
 
 def _arg(ask: Ask) -> Json:
     if "--delete" in ask.options:
-        return edit_task(ask, ask.text, MISSING, "")
+        return edit_task(ask, unquote(ask.text), MISSING, "")
     name, text = _assignment(ask.text, "arg NAME=VALUE, or arg --delete NAME")
     return edit_task(ask, name, _value(ask, text), text)
 

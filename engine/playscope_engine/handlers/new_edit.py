@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from playscope_engine.ask import Ask
-from playscope_engine.commands import quote
+from playscope_engine.commands import pattern_for, quote
 from playscope_engine.edits import EVERYONE, Edit, Moment
 from playscope_engine.protocol import Json
 from playscope_engine.reports import some
@@ -24,7 +24,7 @@ class Reach:
     def of(cls, ask: Ask) -> Reach:
         pattern = ask.options.get("--hosts")
         names = ask.hosts(pattern)
-        return cls(names, ",".join(names) if pattern in (None, "@held") else str(pattern))
+        return cls(names, pattern_for(names) if pattern in (None, "@held") else str(pattern))
 
     @property
     def hosts(self) -> Collection[str]:

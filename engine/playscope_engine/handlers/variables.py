@@ -8,7 +8,7 @@ from typing import Any
 
 from playscope_engine import dispatch, paths
 from playscope_engine.ask import Ask, Handler
-from playscope_engine.commands import CommandError, near, split_first_word
+from playscope_engine.commands import CommandError, near, split_first_word, words
 from playscope_engine.differences import may_differ
 from playscope_engine.files import write_new_file
 from playscope_engine.interrupts import in_own_process
@@ -102,7 +102,7 @@ def _history(ask: Ask) -> Json:
 
 
 def _diff(ask: Ask) -> Json:
-    hosts = [ask.known_host(name) for name in ask.text.split()]
+    hosts = [ask.known_host(name) for name in words(ask.text)]
     if len(hosts) != 2:
         raise CommandError("diff takes two hosts. Usage: diff HOST HOST")
     scopes = [ask.target.scope(host) for host in hosts]
