@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import contextlib
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playscope_engine.layers import Layer
 from playscope_engine.levels import HOST_LEVELS
@@ -12,6 +13,9 @@ from playscope_engine.paths import Path
 from playscope_engine.route import Route
 from playscope_engine.sources import Source
 from playscope_engine.tasks import TaskInfo
+
+if TYPE_CHECKING:
+    from playscope_engine.suspects import Inputs
 
 # Stands for every host, those added later too, and for the variables that Ansible reads without one.
 EVERYONE = "*"
@@ -121,6 +125,17 @@ class HostEdits:
         return [layer for layer in self.pushed if Removal(layer, layer.key, ()) not in self.removals]
 
 
+@dataclass
+class Snapshot:
+    """The edits at one time."""
+
+    log: tuple[Edit, ...] = ()
+    version: int = 0
+    reloads: int = 0
+    # By host and loop item: what its task had to go by, kept when files were reloaded.
+    inputs: dict[tuple[str, int | None], Inputs] = field(default_factory=dict)
+
+
 class Edits:
     def __init__(self) -> None:
         self.log: list[Edit] = []
@@ -129,6 +144,10 @@ class Edits:
         # The log as it stood at the last `export`.
         self.exported: list[Edit] = []
         self.route = Route()
+        self.reloads = 0
+        # By host: what was in force when its last task started.
+        self.at_start: dict[str, Snapshot] = {}
+        self._snapshot = Snapshot()
         self._by_host: dict[tuple[str | None, bool], HostEdits] = {}
 
     def add(self, edit: Edit) -> None:
@@ -139,6 +158,21 @@ class Edits:
         edit = self.log.pop()
         self.touch()
         return edit
+
+    def task_started(self, host: str) -> None:
+        if self._snapshot.version != self.version:
+            self._snapshot = Snapshot(tuple(self.log), self.version, self.reloads)
+        self.at_start[host] = self._snapshot
+
+    @contextlib.contextmanager
+    def as_of(self, then: Snapshot) -> Iterator[None]:
+        """For a look at what an earlier task saw."""
+        now = self.log, self.version, self._by_host
+        try:
+            self.log, self.version, self._by_host = list(then.log), then.version, {}
+            yield
+        finally:
+            self.log, self.version, self._by_host = now
 
     def next_layer(self, level: str, data: Mapping[Any, Any]) -> Layer:
         name = f"pushed:{sum(isinstance(edit, (Push, Set)) for edit in self.log) + 1}"
@@ -168,6 +202,12 @@ class Edits:
             )
             for edit in self.for_host(host, in_inventory).written
         ]
+
+    def reloaded(self, inputs: Mapping[tuple[str, int | None], Inputs]) -> None:
+        for (host, item), kept in inputs.items():
+            self.at_start[host].inputs[host, item] = kept
+        self.reloads += 1
+        self.touch()
 
     def touch(self) -> None:
         """Variables have changed, here or by `reload`."""

@@ -43,7 +43,15 @@ def spell(path: Path) -> str:
     return f"{path[0]}{''.join(rest)}"
 
 
+def as_expression(path: Path) -> str:
+    """With every key in brackets, so that Jinja takes none for a method."""
+    return f"{path[0]}{''.join(f'[{part!r}]' for part in path[1:])}"
+
+
 def child(value: Any, part: Any) -> Any:
+    if type(value).__name__ == "HostVars":
+        # Reading it templates, which may fail or run a lookup. Only a scope may do that.
+        return MISSING
     if isinstance(value, Mapping):
         return value[part] if part in value else value.get(str(part), MISSING)
     if isinstance(value, (list, tuple)) and isinstance(part, int) and -len(value) <= part < len(value):

@@ -71,6 +71,9 @@ class Scope(ABC):
         return self._attempt(self.evaluate, expression)
 
     def look_up(self, path: Path) -> Looked:
+        path = path[1:] if path[:2] == ("vars", "hostvars") else path
+        if path[0] == "hostvars" and len(path) > 1:
+            return self._look_up_for(str(path[1]), path[2:])
         reached, raw = paths.descend(self.variables, path)
         if path in (("hostvars",), ("vars",)) and reached:
             return Looked(raw if path == ("hostvars",) else "(all of this host's variables)")
@@ -81,12 +84,22 @@ class Scope(ABC):
         if len(path) == 1 or next(self.templates_in(whole), None) is None:
             return self.look(raw)
         # Through Ansible, since some versions template a whole variable to give one key of it.
-        looked = self.look_at(f"{path[0]}{''.join(f'[{part!r}]' for part in path[1:])}")
+        looked = self.look_at(paths.as_expression(path))
         if looked.problem and reached != path:
             holder = self.look(raw)
             if not holder.problem and paths.find(holder.value, path[len(reached) :]) is MISSING:
                 return Looked(undefined=True)
         return looked
+
+    def _look_up_for(self, host: str, path: Path) -> Looked:
+        """What `hostvars` gives for a host."""
+        if not self.look_at(f"{host!r} in hostvars").value:
+            return Looked(undefined=True)
+        if not path:
+            return Looked(f"(all of {host}'s variables)")
+        if not self.look_at(f"{path[0]!r} in hostvars[{host!r}]").value:
+            return Looked(undefined=True)
+        return self.look_at(paths.as_expression(("hostvars", host, *path)))
 
     @staticmethod
     def _attempt(run: Any, subject: Any) -> Looked:

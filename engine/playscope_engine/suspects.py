@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from playscope_engine import paths
 from playscope_engine.commands import CommandError
@@ -24,6 +24,22 @@ MAX_TEMPLATES = 50
 # These see the task's own result.
 _AFTER_THE_RESULT = ("failed_when", "changed_when", "until")
 _CONNECTION_VARIABLES = ("ansible_host", "ansible_port", "ansible_user", "ansible_connection")
+
+
+class Inputs(NamedTuple):
+    """What a task has to go by."""
+
+    before: Scope
+    # With the task's result.
+    after: Scope
+    details: TaskDetails
+    template: str | None
+
+
+class Used(NamedTuple):
+    path: Path
+    scope: Scope
+    row: Json
 
 
 @dataclass
@@ -49,16 +65,8 @@ def false_condition(data: Mapping[str, Any], details: TaskDetails) -> str | None
     )
 
 
-def variables_used(
-    why: Why,
-    scopes: tuple[Scope, Scope],
-    details: TaskDetails,
-    template: str | None,
-    status: Status | None,
-    data: Mapping[str, Any],
-) -> list[Json]:
-    """`scopes` are the one the task ran in, and the one with its result."""
-    before, after = scopes
+def variables_used(why: Why, inputs: Inputs, status: Status | None, data: Mapping[str, Any]) -> list[Used]:
+    before, after, details, template = inputs
     uses: dict[Path, _Use] = {}
 
     def note(reference: Reference, used_in: str, scope: Scope, in_condition: bool = False) -> None:
@@ -140,12 +148,12 @@ def _references(
             yield "connection", Reference((name,), False, 0)
 
 
-def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -> tuple[int, Json]:
+def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -> tuple[int, Used]:
     answer = why.brief(use.scope, path)
     definitions = answer.pop("definitions")
     winner = definitions[0] if answer["defined"] and definitions else answer.get("hidden_by", {})
     rank, suspect = _suspicion(answer, definitions, use, status, message)
-    return rank, {
+    row: Json = {
         **{
             key: answer[key]
             for key in ("name", "defined", "value", "deferred", "problem", "similar")
@@ -155,6 +163,7 @@ def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -
         "used_in": use.used_in,
         "suspect": suspect,
     }
+    return rank, Used(path, use.scope, row)
 
 
 def _suspicion(

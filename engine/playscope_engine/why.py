@@ -11,7 +11,7 @@ from playscope_engine.masking import Masker
 from playscope_engine.paths import MISSING, Path
 from playscope_engine.protocol import Json
 from playscope_engine.references import Reference, computed_references
-from playscope_engine.scope import Scope
+from playscope_engine.scope import Looked, Scope
 from playscope_engine.secrets import Secrets
 from playscope_engine.stack import Definition, Resolution
 from playscope_engine.target import Target
@@ -71,7 +71,12 @@ class Why:
         }
         return entry | texts
 
+    def look_up(self, scope: Scope, path: Path) -> Looked:
+        scope, path = self._follow_hostvars(scope, path)
+        return scope.look_up(path)
+
     def _follow_hostvars(self, scope: Scope, path: Path) -> tuple[Scope, Path]:
+        path = path[1:] if path[:2] == ("vars", "hostvars") else path
         if path[0] == "hostvars" and len(path) > 2 and self.target.has_host(str(path[1])):
             return self.target.hostvars_scope(str(path[1])), path[2:]
         return scope, path
@@ -145,8 +150,7 @@ class Why:
         return list(dict.fromkeys(used))
 
     def _is_undefined(self, scope: Scope, path: Path) -> bool:
-        scope, path = self._follow_hostvars(scope, path)
-        return scope.look_up(path).undefined
+        return self.look_up(scope, path).undefined
 
 
 def settled_references(scope: Scope, template: str) -> Iterator[Reference]:

@@ -33,6 +33,8 @@ from playscope_engine.protocol import Json
 
 PROMPT = "(playscope) "
 _MOST_HOST_ROWS = 30
+# One long value must not push all the others out of view.
+_WIDEST_VALUE_COLUMN = 48
 
 
 def command_name(line: str) -> str:
@@ -119,6 +121,9 @@ def _render(answer: Json) -> Lines:
 
 
 def _result(answer: Json) -> Lines:
+    if answer.get("earlier"):
+        lead = word("This task has no result yet. The last one is from", WARNING)
+        yield spaced(lead, word(answer["task"], NAME), location(answer))
     if answer.get("status"):
         yield spaced(status(answer["status"]), word("(held)", QUIET) if answer.get("held") else None)
     value = answer.get("value")
@@ -165,7 +170,7 @@ def _diff(answer: Json) -> Lines:
         sides = zip(each["values"], each.get("defined", (True, True)), strict=True)
         cells = [inline(value) if defined else word("undefined", BAD) for value, defined in sides]
         rows.append([word(each["name"], NAME), *cells])
-    yield from table(rows)
+    yield from table(rows, _WIDEST_VALUE_COLUMN)
 
 
 def _where(answer: Json) -> Lines:

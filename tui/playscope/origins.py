@@ -107,7 +107,10 @@ def explain(answer: Json) -> Lines:
     if not answer["variables"]:
         yield Text("This task uses no variables.")
     for each in answer["variables"]:
-        yield from wording.variable(each)
+        if "was" in each:
+            yield spaced(word(each["name"], NAME), wording.change(each))
+        else:
+            yield from wording.variable(each)
         used = word(f"used in {some(each['used_in'])}", QUIET) if each.get("used_in") else None
         if origin := spaced(location(each), level(each), used, gap="  "):
             yield from indented([origin])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.text import Text
 
@@ -23,7 +24,6 @@ DEFERRED = "deferred: it needs a lookup, which `eval` runs"
 _STATUS_STYLES = {"ok": GOOD, "changed": WARNING, "skipped": PLACE, "failed": BAD, "unreachable": BAD}
 _DIFF_STYLES = {"+++": NAME, "---": NAME, "@@": PLACE, "+": GOOD, "-": BAD}
 _LONGEST_INLINE_VALUE = 72
-_WIDEST_COLUMN = 48
 
 
 def word(value: object, style: str = "") -> Text:
@@ -51,13 +51,13 @@ def sentence(prefix: str, text: object, style: str) -> Lines:
     yield from indented(rest)
 
 
-def table(rows: Iterable[list[Text]]) -> Lines:
+def table(rows: Iterable[list[Text]], widest: int = sys.maxsize) -> Lines:
     """One line a row, in aligned columns. Columns that are empty in every row are left out."""
     rows = list(rows)
     widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
         line = Text("  ").join(
-            cell + " " * (min(width, _WIDEST_COLUMN) - cell.cell_len)
+            cell + " " * (min(width, widest) - cell.cell_len)
             for cell, width in zip(row, widths, strict=True)
             if width
         )
@@ -109,6 +109,20 @@ def variable(answer: Json) -> Lines:
         yield from indented(rest, "    ")
     else:
         yield from valued(spaced(name, "="), answer.get("value"))
+
+
+def change(answer: Json, value: Callable[[object], Text] = inline) -> Text:
+    """A variable that has been edited since its task ran: `port was 80, now 8080`."""
+
+    def state(one: Json) -> Text:
+        if not one["defined"]:
+            return word("undefined", BAD)
+        if one.get("deferred"):
+            return word("deferred", WARNING)
+        return word("a template that fails", BAD) if one.get("problem") else value(one["value"])
+
+    problem = word(f": {answer['problem']}") if answer.get("problem") else ""
+    return Text.assemble("was ", state(answer["was"]), ", now ", state(answer), problem)
 
 
 def diff(text: str | None) -> Lines:

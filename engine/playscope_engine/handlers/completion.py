@@ -99,7 +99,9 @@ def _variable_paths(ask: Ask, word: str) -> Iterable[str]:
     path = paths.parse(parent)
     if path == ("hostvars",):
         return (f"hostvars.{host}" for host in ask.target.host_names())
-    if ask.encoder.masking and ask.masker(scope).is_secret_name(path[0]):
+    if path[0] == "hostvars" and ask.target.has_host(str(path[1])):
+        scope, path = ask.target.hostvars_scope(str(path[1])), path[2:]
+    if path and ask.encoder.masking and ask.masker(scope).is_secret_name(path[0]):
         return ()
     holder = paths.find(scope.variables, path)
     holder = holder if isinstance(holder, Mapping) else scope.look_up(path).value

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from playscope_engine import reports, suspects
+from playscope_engine import reports
 from playscope_engine.ask import Ask, Handler
 from playscope_engine.commands import CommandError
+from playscope_engine.handlers.explain import explain
 from playscope_engine.handlers.variables import isolated
 from playscope_engine.paths import MISSING
 from playscope_engine.protocol import MASK, Json
@@ -65,28 +66,16 @@ def shown_outcome(ask: Ask, outcome: Outcome) -> Json:
 
 
 def _result(ask: Ask) -> Json:
-    outcome = ask.target.outcome(ask.host)
-    if outcome is None:
+    outcome, task = ask.target.outcome(ask.host), ask.target.task_of_outcome(ask.host)
+    if outcome is None or task is None:
         raise CommandError(f"{ask.host} has no result yet; `after` runs this task and holds its result")
-    return {**shown_outcome(ask, outcome), "held": outcome.held}
-
-
-def _explain(ask: Ask) -> Json:
-    before, after = ask.scope(accepted=False), ask.scope()
-    details, item = _details(ask, before), ask.session.item_of(ask.host)
-    outcome = ask.target.outcome(ask.host) if ask.target.is_past_task(ask.host) else None
-    status, data, message = None, {}, None
-    if outcome:
-        focused = outcome.items[item] if item is not None and item < len(outcome.items) else outcome
-        status, data = focused.status, dict(focused.data)
-        message = reports.message(outcome, ask.encoder, item)
-    template = ask.target.source(details.template_file).text if details.template_file else None
-    condition = suspects.false_condition(data, details)
     return {
-        "status": outcome and outcome.status,
-        "message": message,
-        "condition": condition and ask.encoder.text(condition),
-        "variables": suspects.variables_used(ask.why, (before, after), details, template, status, data),
+        **shown_outcome(ask, outcome),
+        "held": outcome.held,
+        "earlier": not ask.target.is_past_task(ask.host),
+        "task": ask.encoder.text(task.name),
+        "file": task.file,
+        "line": task.line,
     }
 
 
@@ -133,7 +122,7 @@ def _hosts(ask: Ask) -> Json:
 COMMANDS: dict[str, Handler] = {
     "args": _args,
     "result": _result,
-    "explain": _explain,
+    "explain": explain,
     "render": _render,
     "where": _where,
     "hosts": _hosts,

@@ -39,13 +39,12 @@ class ReplayScope(Scope):
     def look_up(self, path: Path) -> Looked:
         if self.lies_in_a_secret(path):
             return Looked(paths.descend(self.variables, path)[1])
-        if path[0] != "hostvars" or len(path) == 1:
-            return super().look_up(path)
-        if not self._target.has_host(str(path[1])):
+        return super().look_up(path)
+
+    def _look_up_for(self, host: str, path: Path) -> Looked:
+        if not self._target.has_host(host):
             return Looked(undefined=True)
-        if len(path) == 2:
-            return self.look_at(paths.spell(path))
-        return self._target.hostvars_scope(str(path[1])).look_up(path[2:])
+        return self._target.hostvars_scope(host).look_up(path) if path else super()._look_up_for(host, path)
 
     def lies_in_a_secret(self, path: Path) -> bool:
         reached, raw = paths.descend(self.variables, path)

@@ -82,6 +82,10 @@ class ReplayTarget(Target):
         visit = self._timeline.answered[host].at(self.visit.began - (not self.is_after))
         return (visit, visit.results[host]) if visit else None
 
+    def task_of_outcome(self, host: str) -> TaskInfo | None:
+        found = self._result_of(host)
+        return found[0].task if found else None
+
     def is_past_task(self, host: str) -> bool:
         found = self._result_of(host)
         return found is not None and found[0] is self._visit_of(host)

@@ -141,6 +141,8 @@ def _target(name: str, each: Json, state: str, enter: str) -> Target:
 
 
 def _variable(answer: Json) -> Text:
+    if "was" in answer:
+        return Text.assemble((label(answer["name"]), "bold cyan"), " ", wording.change(answer, value_text))
     if answer.get("defined", True) and not any(
         answer.get(key) for key in ("circular", "deferred", "problem")
     ):

@@ -23,6 +23,7 @@ from playscope_engine.bridge.origins import inventory, tracing
 from playscope_engine.bridge.origins.playbook import role_files
 from playscope_engine.bridge.project.tasks import is_meta
 from playscope_engine.commands import CommandError
+from playscope_engine.handlers.explain import inputs_as_run
 from playscope_engine.layers import Layer, leaves
 from playscope_engine.protocol import Json
 from playscope_engine.reports import some
@@ -37,6 +38,7 @@ class Reloading:
 
     def reload(self, ask: Ask) -> Json:
         target, files = self._debugger.target, self._files
+        kept = inputs_as_run(ask)
         before, last_read = dict(files.sources), dict(files.last_read)
         files.pinned.clear()
         files.last_loaded = ""
@@ -67,7 +69,7 @@ class Reloading:
         finally:
             target.forget()
             self._debugger.hooks.tasks.forget()
-        ask.session.edits.touch()
+        ask.session.edits.reloaded(kept)
         if ask.session.stop and ask.session.stop.task:
             ask.session.stop.task = target.task(ask.session.stop.hosts[0])
         said = (

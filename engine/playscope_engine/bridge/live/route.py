@@ -13,7 +13,8 @@ from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.target import LiveTarget
 from playscope_engine.bridge.project.target import Spot
-from playscope_engine.route import Route, Visit
+from playscope_engine.edits import Edits
+from playscope_engine.route import Visit
 from playscope_engine.scope import Scope
 
 
@@ -39,13 +40,17 @@ class _LiveVisit(Visit):
 
 
 class RouteKeeper(Listener):
-    def __init__(self, route: Route) -> None:
-        self._route = route
+    def __init__(self, edits: Edits) -> None:
+        self._edits = edits
         self._newest: dict[str, Visit] = {}
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
-        self._route.append(visit := _LiveVisit(target, task, hosts))
+        self._edits.route.append(visit := _LiveVisit(target, task, hosts))
         self._newest.update(dict.fromkeys(hosts, visit))
+
+    def started(self, target: LiveTarget, flight: Flight) -> None:
+        if not flight.is_trial:
+            self._edits.task_started(flight.host.name)
 
     def dropped(self, target: LiveTarget, flight: Flight) -> None:
         if visit := self._newest.get(flight.host.name):

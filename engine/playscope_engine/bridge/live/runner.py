@@ -35,7 +35,7 @@ class Runner:
         self._queue_manager: Any = None
         hooks, asking = Hooks(session), prompts.Prompts(session)
         self._progress = Progress(session)
-        self._debugger = Debugger(session, hooks, [self._progress, RouteKeeper(session.edits.route)])
+        self._debugger = Debugger(session, hooks, [self._progress, RouteKeeper(session.edits)])
         self._control = Control(self._debugger, asking)
         self._ending = Ending(session, self._workers_in_flight, self._finish_by_force)
         # With the script on standard input, nobody could answer the questions of `--step`.

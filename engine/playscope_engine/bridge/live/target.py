@@ -106,6 +106,10 @@ class LiveTarget(ProjectTarget):
         flight = self.landed.get(host)
         return flight.outcome() if flight else None
 
+    def task_of_outcome(self, host: str) -> TaskInfo | None:
+        flight = self.landed.get(host)
+        return flight.info if flight else None
+
     def is_past_task(self, host: str) -> bool:
         return host in self.past_task
 
