@@ -142,6 +142,13 @@ def change_host_and_ask(script: Script, host: str, question: str) -> Seconds:
     return seconds
 
 
+def bring_collection_due(script: Script) -> None:
+    """Have each forked copy begin just short of a full garbage collection, as it otherwise does by chance."""
+    # Python puts one off until a quarter more objects have come than the last one left.
+    script.ask("import gc, os; gc.freeze(); gc.collect(); gc.unfreeze()")
+    script.ask("os.register_at_fork(after_in_child=lambda: gc.set_threshold(700, 1, 0))")
+
+
 def _whole_run(project: Project, *command: str) -> Cost:
     with Terminal(project, [*command, *ARGS]) as terminal:
         return _finish_with_recap(terminal, project)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,6 +80,23 @@ def _questions(folder: Path, rounds: int) -> Iterator[Row]:
             work = f"change host, then `{question}`: 50 roles, 5,000 variables, 1,000 hosts"
             yield Row.of_time(work, "10 hosts", ours, theirs, 1.5, "ms")
         for script in (among_few, among_many):
+            script.ask("quit")
+            script.finish(QUIT_CODE)
+
+
+def _collection(folder: Path, rounds: int) -> Iterator[Row]:
+    project = _large(folder, hosts=1000)
+    with Script(project, ARGS) as usual, Script(project, ARGS) as due:
+        for question, host, script in product(("layers", "why"), project.hosts[:9], (usual, due)):
+            jobs.change_host_and_ask(script, host, question)
+        jobs.bring_collection_due(due)
+        theirs, ours = in_turns(
+            rounds,
+            *(partial(jobs.change_host_and_ask, one, project.hosts[0], "eval") for one in (usual, due)),
+        )
+        work = "`eval` after nine `layers` and nine `why`, 1,000 hosts, a full collection due"
+        yield Row(work, "none due", [one.wall for one in ours], [one.wall for one in theirs], 1.5, "ms")
+        for script in (usual, due):
             script.ask("quit")
             script.finish(QUIT_CODE)
 
@@ -170,6 +187,7 @@ PARTS = {
     "hosts": Part(_hosts, 3),
     "why": Part(_why, 20),
     "questions": Part(_questions, 20),
+    "collection": Part(_collection, 20),
     "keys": Part(_keys, 10),
     "tasks": Part(_tenfold("tasks on 2 hosts, in the TUI", jobs.in_tui, 25, _with_tasks), 1),
     "items": Part(_tenfold("loop items, in the TUI", jobs.in_tui, 500, _with_items), 1),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -57,6 +58,8 @@ def in_own_process(work: Callable[[], Json]) -> Json:
         child = os.fork()
         if not child:
             try:
+                # A collection that is nearly due would be repeated by every copy, over all of the project.
+                gc.freeze()
                 with open(writer, "w") as pipe:
                     pipe.write(json.dumps(work()))
             finally:
