@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from support.processes import Terminal
+from support.project import Project
+
 ROOT = Path(__file__).parents[2]
 FIX = "continue\npop group_vars/web.yml\nredo\ncontinue\n"
 
@@ -34,6 +37,23 @@ def source(tmp_path):
     settings = ("-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
     run("git", *settings, "commit", "-m", "Everything", cwd=source)
     return source
+
+
+def test_the_demo_is_mended_by_keys_on_the_lowest_allowed_versions(tmp_path, source):
+    run("uv", "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    # Only as a folder do the project's dependencies count as direct.
+    run("uv", "pip", "install", "--python", "venv", "--resolution", "lowest-direct", source, cwd=tmp_path)
+    project = Project(tmp_path / "here", env={"TMPDIR": str(tmp_path)})
+    terminal = Terminal(project, [str(tmp_path / "venv/bin/playscope"), "demo"])
+    terminal.see("STOPPED")
+    terminal.type("c")
+    terminal.see("FAILED")
+    terminal.type(":pop group_vars/web.yml\rredo\r")
+    terminal.see("after the redo")
+    terminal.type("continue\r")
+    terminal.see("ENDED")
+    terminal.type("quit\r")
+    assert terminal.wait() == 0 and not list(project.root.rglob("crashes/*"))
 
 
 @pytest.mark.parametrize("kind", ["wheel", "git"])
