@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import TYPE_CHECKING
 
 from playscope_engine import commands, interrupts
@@ -32,7 +35,7 @@ def answer(session: Session, request: Json) -> Json:
     focus = _focus(session)
     on_main_thread = threading.current_thread() is threading.main_thread()
     try:
-        with interrupts.interruptible() if on_main_thread else contextlib.nullcontext():
+        with _abandonable(session) if on_main_thread else contextlib.nullcontext():
             result = guarded(ask, lambda: _view(ask) if "view" in request else _command(ask))
     except interrupts.Interrupted:
         result = {"ok": False, "error": "interrupted"}
@@ -52,6 +55,25 @@ def answer(session: Session, request: Json) -> Json:
             secrets_shown=session.secrets.shown,
         )
     return result
+
+
+@contextlib.contextmanager
+def _abandonable(session: Session) -> Iterator[None]:
+    """Ctrl-C at the question of a program that the request started ends the request, and not the run."""
+    before, runner = signal.getsignal(signal.SIGINT), os.getpid()
+
+    def on_interrupt(number: int, frame: FrameType | None) -> None:
+        if not session.is_ending and os.getpid() == runner:
+            interrupts.interrupt_main_thread()
+        elif callable(before):
+            before(number, frame)
+
+    signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        with interrupts.interruptible():
+            yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def guarded(ask: Ask, work: Callable[[], Json]) -> Json:

@@ -15,10 +15,12 @@ from playscope_engine.ask import Ask, Handler
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.live.debugger import Debugger
+from playscope_engine.bridge.live.purity import only_computes
 from playscope_engine.bridge.looking import brief, looking
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.commands import BY_NAME, CommandError, near, unknown
 from playscope_engine.handlers import editing, popping
+from playscope_engine.handlers.variables import isolated
 from playscope_engine.paths import MISSING
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.secrets import Secrets
@@ -79,6 +81,12 @@ class Python:
         return self._run(ask, ("eval", "exec"))
 
     def _run(self, ask: Ask, modes: tuple[str, ...]) -> Json:
+        # No signal ends a built-in such as `sum`, but a copy of the process can be killed.
+        if only_computes(ask.text, self._names):
+            return isolated(ask, lambda: self._run_here(ask, modes))
+        return self._run_here(ask, modes)
+
+    def _run_here(self, ask: Ask, modes: tuple[str, ...]) -> Json:
         code, scope = _compiled(ask.text, modes), ask.scope(accepted=False)
         original = self._debugger.target.edited_task(ask.host)
         task = original and copy_of(original)
