@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import ClassVar
 
 from textual import events
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.binding import BindingType
 
 from playscope import themes
 from playscope.client import Client
 from playscope.config import config_path, load_config
 from playscope.crash import report_bug, trace_of
-from playscope.driver import TerminalDriver
-from playscope.keyboard import KeyScreen
+from playscope.driver import TerminalDriver, suspend_job
+from playscope.keyboard import KeyScreen, key_name
 from playscope.launch import ENDING_SIGNALS, usual_crash_folder
 from playscope.output import print_text, warn
 from playscope.output_log import coloured
@@ -40,6 +41,7 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
         self.client = client
         self.debugger: DebuggerScreen | None = None
         self.ended_by: int | None = None
+        self._is_aside = False
         # What the user was told of each distinct bug, by its trace.
         self.bugs: dict[str, str] = {}
         self.register_theme(themes.DARK)
@@ -68,12 +70,38 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
         self.ended_by = number
         self.exit()
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Leave the terminal to another program. Keys that are still on their way may be meant for it."""
+        with self.suspend():
+            self._is_aside = True
+            try:
+                yield
+            finally:
+                self._is_aside = False
+
+    def suspend_with_run(self) -> None:
+        with suppress(SuspendNotSupported), self.suspend(), ExitStack() as runs:
+            for screen in self.screen_stack:
+                if isinstance(screen, DebuggerScreen):
+                    runs.enter_context(screen.link.client.suspended())
+            suspend_job()
+
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not getattr(event, "is_forwarded", False):
             self.app_focus = True
+            if self._is_aside:
+                return
+            # Here, so that it also works in dialogs and while other keys wait.
+            if isinstance(event, events.Key) and self._is_suspend_key(event):
+                self.suspend_with_run()
+                return
             if isinstance(self.screen, KeyScreen) and self.screen.offer(event):
                 return
         await super().on_event(event)
+
+    def _is_suspend_key(self, event: events.Key) -> bool:
+        return not event.is_printable and self.config.keymap.action(key_name(event)) == "suspend"
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would end the app, and print every local variable."""

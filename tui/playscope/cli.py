@@ -20,7 +20,6 @@ from playscope.conversation import Conversation
 from playscope.launch import ENDING_SIGNALS, LaunchError, find_python, launch
 from playscope.output import warn
 from playscope.script import open_script, run_script
-from playscope.workers import signal_groups
 from playscope_engine.protocol import QUIT_CODE, Mode, Start
 
 if TYPE_CHECKING:
@@ -169,10 +168,8 @@ def _run_lines(client: Client, commands: Iterable[str] | None, arguments: Argume
 
 
 def _suspend_with(client: Client) -> None:
-    """Ctrl-Z does not reach the runner's session, and a run must not go on unseen."""
-    signal_groups([client.pid], signal.SIGSTOP)
-    os.kill(os.getpid(), signal.SIGSTOP)
-    signal_groups([client.pid], signal.SIGCONT)
+    with client.suspended():
+        os.kill(os.getpid(), signal.SIGSTOP)
 
 
 def _require_screen() -> None:

@@ -9,8 +9,9 @@ import signal
 import socket
 import subprocess
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 
 from playscope.backlog import Backlog
@@ -21,6 +22,11 @@ from playscope_engine import protocol
 from playscope_engine.protocol import Json, Start
 
 _QUIT_SECONDS = 5.0
+_INTERRUPT_SECONDS = 2.0
+_UNINTERRUPTIBLE = (
+    "The command cannot be interrupted now: Python takes no signal during one long built-in call. "
+    "Wait for it, or end the run: {how}."
+)
 _START_FAILED_CODE = 2
 # The events that must come after everything that the runner printed before them.
 _AFTER_OUTPUT = ("stop", "prompt", "answered", "exit", "closed")
@@ -29,8 +35,9 @@ _AFTER_OUTPUT = ("stop", "prompt", "answered", "exit", "closed")
 class Client:
     """Made by `launch`.
 
-    `events` gets every event of the engine in order, `output` events with a screen, always one `exit`,
-    and last `closed`. Futures never raise: a dead engine answers with an error.
+    `events` gets every event of the engine in order, `output` events with a screen, the private
+    terminal's events, always one `exit`, and last `closed`. Futures never raise: a dead engine answers
+    with an error.
     """
 
     def __init__(
@@ -61,6 +68,7 @@ class Client:
         self._send({"start": asdict(start)})
         if terminal:
             terminal.on_output = self._backlog.add
+            terminal.on_event = self.events.put
             terminal.start()
         self._reader = threading.Thread(target=self._read, name="channel", daemon=True)
         self._reader.start()
@@ -77,11 +85,25 @@ class Client:
         self._send({"control": "detach"})
 
     def interrupt(self) -> None:
+        if oldest := min(list(self._pending), default=None):
+            timer = threading.Timer(_INTERRUPT_SECONDS, self._explain_if_unanswered, [oldest])
+            timer.daemon = True
+            timer.start()
         self._send({"control": "interrupt"})
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Ctrl-Z does not reach the runner's session, and a run must not go on unseen."""
+        groups = [] if self._gone else [self.pid]
+        signal_groups(groups, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            signal_groups(groups, signal.SIGCONT)
 
     def type(self, text: str) -> None:
         if self._terminal:
-            self._terminal.type(text.encode(errors="replace"))
+            self._terminal.type(text.encode(errors="surrogateescape"))
 
     def resize(self, columns: int, rows: int) -> None:
         if self._terminal:
@@ -124,6 +146,11 @@ class Client:
             with suppress(InvalidStateError):
                 future.set_result(answer)
 
+    def _explain_if_unanswered(self, number: int) -> None:
+        if number in self._pending:
+            how = "quit" if self.start.screen else "press Ctrl-\\"
+            self.events.put({"event": "notice", "text": _UNINTERRUPTIBLE.format(how=how)})
+
     def _refuse(self, number: int) -> None:
         self._answer({"id": number, "ok": False, "error": "the run has ended"})
 
@@ -140,6 +167,7 @@ class Client:
                     if "event" in message:
                         self._receive(message)
                     elif "id" in message:
+                        self._take_terminal_back()
                         self._answer(message)
         except protocol.ProtocolError as error:
             self._say_last(f"Ending the run, because the engine cannot be understood: {error}.")
@@ -153,11 +181,18 @@ class Client:
             if self._terminal:
                 self._terminal.before(event)
             self._backlog.flush()
+        if kind in ("stop", "exit"):
+            self._take_terminal_back()
         if kind == "exit":
             self._code = event["exit"]["code"]
             if self._workers:
                 self._say_last(f"In flight at the end, and perhaps partly done: {self.in_flight()}.")
         self.events.put(event)
+
+    def _take_terminal_back(self) -> None:
+        """The runner is free to talk to us, so only a worker's program could still be asking."""
+        if self._terminal and not self._workers:
+            self._terminal.take_back()
 
     def _say_last(self, text: str) -> None:
         self.last_words.append(text)

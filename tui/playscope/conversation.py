@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import queue
+from collections import deque
 from typing import TYPE_CHECKING
 
 from playscope.output import warn
+from playscope.relay import Relay, users_terminal
 from playscope_engine.protocol import Json
 
 if TYPE_CHECKING:
@@ -20,7 +21,12 @@ class Conversation:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.running = True
+        self._closing = self._closed = False
         self._exit: Json | None = None
+        terminal = users_terminal()
+        self._relay = None if terminal is None else Relay(client, terminal)
+        # Events that were taken from the client, and not yet followed.
+        self._taken: deque[Json] = deque()
 
     @property
     def ended(self) -> bool:
@@ -33,6 +39,10 @@ class Conversation:
 
     def answer(self, request: Future[Json]) -> Json:
         """Wait for the answer alone. `running` then says whether the command resumed the run."""
+        # The command may start a program that asks at the terminal.
+        request.add_done_callback(lambda _: self.client.events.put({"event": "answer"}))
+        while not request.done():
+            self._take_event()
         answer = request.result()
         self.running |= bool(answer.get("resumed"))
         if not self.running:
@@ -42,7 +52,7 @@ class Conversation:
     def wait(self) -> Json:
         """Wait for `{"stop": …}` or `{"exit": …}`."""
         while self._exit is None:
-            event = self._follow(self.client.events.get())
+            event = self._next()
             if event["event"] == "stop":
                 return {"stop": event["stop"]}
         return {"exit": self._exit}
@@ -53,35 +63,48 @@ class Conversation:
         while not self.ended:
             self.wait()
         # Ansible may still be writing its output, or a callback sending its report.
-        while self._follow(self.client.events.get())["event"] != "closed":
-            pass
+        while not self._closed:
+            self._next()
         return self.close()
 
     def close(self) -> Json:
         """End the run now, if it is live. Returns `code` and `stats`."""
+        if self._relay:
+            self._relay.take_back()
+        self._closing = True
         self.client.close()
         self._catch_up()
         assert self._exit is not None
         return self._exit
 
     def _catch_up(self) -> None:
-        try:
-            while self._follow(self.client.events.get_nowait())["event"] != "closed":
-                pass
-        except queue.Empty:
-            pass
+        while not self.client.events.empty():
+            self._take_event()
+        while self._taken:
+            self._next()
 
-    def _follow(self, event: Json) -> Json:
+    def _take_event(self) -> None:
+        """Wait for an event. If a program takes the terminal, wait until it has finished with it."""
+        while True:
+            event = self.client.events.get()
+            if event["event"] in ("notice", "refused"):
+                warn(event.get("text") or event["error"])
+            elif event["event"] in ("stop", "exit", "closed"):
+                self._taken.append(event)
+            elif self._relay and not (self._closing and event["event"] == "terminal_wanted"):
+                self._relay.follow(event)
+            if not (self._relay and self._relay.is_lent):
+                return
+
+    def _next(self) -> Json:
+        while not self._taken:
+            self._take_event()
+        event = self._taken.popleft()
         match event["event"]:
-            case "notice":
-                warn(event["text"])
-            case "refused":
-                warn(event["error"])
             case "stop":
                 self.running = False
             case "exit":
                 self.running, self._exit = False, event["exit"]
             case "closed":
-                # Left in place for whoever waits for it next.
-                self.client.events.put(event)
+                self._closed = True
         return event

@@ -5,7 +5,9 @@ from __future__ import annotations
 import codecs
 import os
 import select
+import signal
 import sys
+import termios
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -18,11 +20,37 @@ from textual.drivers.linux_driver import LinuxDriver
 _TICK_SECONDS = 0.1
 
 
+def suspend_job() -> None:
+    """As the terminal's own Ctrl-Z does, which is nothing if no shell could resume us. Returns after `fg`."""
+    handlers = {number: signal.signal(number, signal.SIG_DFL) for number in (signal.SIGTSTP, signal.SIGCONT)}
+    # The whole group, since the shell may be waiting for a wrapper of ours.
+    os.killpg(0, signal.SIGTSTP)
+    # After `bg`, this suspends us again.
+    with suppress(termios.error):
+        termios.tcdrain(0)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
 class TerminalDriver(LinuxDriver):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         # Textual paints on standard error, which people redirect.
         self._file = sys.__stdout__
+        self._is_suspended = False
+
+    def suspend_application_mode(self) -> None:
+        super().suspend_application_mode()
+        self._is_suspended = True
+
+    def resume_application_mode(self) -> None:
+        self._is_suspended = False
+        super().resume_application_mode()
+
+    def write(self, data: str) -> None:
+        """The app lives on while it is suspended, and Textual's writer would block when its queue is full."""
+        if not self._is_suspended:
+            super().write(data)
 
     def run_input_thread(self) -> None:
         """Textual's own ends the app, and so the run, at a byte that is not UTF-8."""

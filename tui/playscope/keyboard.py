@@ -51,6 +51,11 @@ class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
         until.add_done_callback(self._release_keys)
         asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._release_keys, until)
 
+    def drop_held_keys(self) -> bool:
+        dropped = bool(self._held)
+        self._held.clear()
+        return dropped
+
     def offer(self, event: events.Key | events.Paste) -> bool:
         if self._awaited is not None and getattr(event, "key", "") == "ctrl+c":
             # It must not wait for the answer that it may be meant to abandon.

@@ -10,14 +10,14 @@ import subprocess
 import sys
 import termios
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import playscope_engine
-from playscope.relay import relay_to_user
+from playscope.relay import in_foreground, users_terminal
 from playscope.terminal import PrivateTerminal
 from playscope_engine.protocol import Start
 
@@ -60,12 +60,12 @@ def launch(
     those that we keep: it then reads nothing, or prints on standard error.
     """
     interpreter = find_python(python)
-    terminal = PrivateTerminal() if start.screen else relay_to_user()
+    terminal = _private_terminal(start.screen)
     stdin: int | None = subprocess.DEVNULL if keep_stdin else None
     stdout: int | None = 2 if keep_stdout else None
     stderr: int | None = None
     if terminal and start.screen:
-        stdin = stdout = stderr = terminal.runner_end
+        stdin, stdout, stderr = terminal.runner_end, terminal.output_end, terminal.output_end
     elif terminal and os.isatty(0):
         stdin = terminal.runner_end
 
@@ -80,7 +80,7 @@ def launch(
             process = subprocess.Popen(
                 [interpreter, _ENGINE, str(theirs.fileno())],
                 cwd=cwd,
-                env=env,
+                env=_pointing_at(terminal, os.environ if env is None else env) if terminal else env,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -99,6 +99,33 @@ def launch(
 
     crash_folder = start.crash_folder or usual_crash_folder()
     return Client(replace(start, crash_folder=crash_folder), process, ours, terminal)
+
+
+def _private_terminal(screen: bool) -> PrivateTerminal | None:
+    """None if nobody could answer there. Programs then find no terminal, as under ansible-playbook."""
+    user = users_terminal()
+    if user is None:
+        return PrivateTerminal(screen) if screen else None
+    terminal = PrivateTerminal(screen)
+    if not screen:
+        terminal.resize(*os.get_terminal_size(user))
+        # In the background, the mode that we would see is the shell's.
+        if in_foreground(user):
+            terminal.imitate(user)
+    os.close(user)
+    return terminal
+
+
+def _pointing_at(terminal: PrivateTerminal, env: Mapping[str, str]) -> dict[str, str]:
+    """A program that opened the user's terminal by its name would fight us for the keys."""
+    ours = set()
+    for descriptor in range(3):
+        with suppress(OSError):
+            ours.add(os.ttyname(descriptor))
+    return {
+        name: terminal.name if value in ours or (value and name == "GPG_TTY") else value
+        for name, value in env.items()
+    }
 
 
 def usual_crash_folder() -> str:

@@ -1,102 +1,136 @@
-"""The private terminal's relay to the user's, for Ansible's questions where there is no screen."""
+"""The user's terminal, while a program of the run has it. It knows the run by events and the client alone."""
 
 from __future__ import annotations
 
 import os
+import re
+import select
 import termios
+import threading
+import time
 import tty
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
-from playscope.terminal import READ_BYTES, PrivateTerminal
+from playscope.terminal import LINE_ENDS
 from playscope_engine.protocol import Json
 
+if TYPE_CHECKING:
+    from playscope.client import Client
 
-class RelayedTerminal(PrivateTerminal):
-    """Lends the user's keyboard to the runner while it asks something, and only then.
-
-    At other times typed-ahead commands and Ctrl-C must reach us. Ansible's prompts are announced by
-    events. Those of ssh or a vault script show as an unfinished line on the private terminal.
-    """
-
-    def __init__(self, users_terminal: int) -> None:
-        super().__init__()
-        self._user = users_terminal
-        # Noted early, because a `pause` leaves Ansible's standard output in raw mode. In the background,
-        # though, the mode that we would see is the shell's.
-        self._usual_mode = termios.tcgetattr(users_terminal) if self._in_foreground() else None
-        self._announced = False
-        self._lent = False
-        self._unfinished = False
-        rows, columns = termios.tcgetwinsize(users_terminal)
-        self.resize(columns, rows)
-        if self._usual_mode:
-            mode = termios.tcgetattr(self.runner_end)
-            mode[tty.CC], mode[tty.IFLAG] = self._usual_mode[tty.CC], self._usual_mode[tty.IFLAG]
-            termios.tcsetattr(self.runner_end, termios.TCSANOW, mode)
-
-    def before(self, event: Json) -> None:
-        with self._lock:
-            self._drain()
-            # A timed pause needs no key, so it must not suspend a background job.
-            self._announced = event["event"] == "prompt" and (
-                not event.get("seconds") or self._in_foreground()
-            )
-            # The next question may be showing already, and its answer must not be echoed.
-            self._lend(self._announced or (event["event"] == "answered" and self._unfinished))
-
-    def close(self) -> None:
-        self.before({"event": "closed"})
-        super().close()
-        os.close(self._user)
-
-    def _in_foreground(self) -> bool:
-        with suppress(OSError):
-            return os.tcgetpgrp(self._user) == os.getpgrp()
-        return False
-
-    def _lend(self, lent: bool) -> None:
-        if lent == self._lent:
-            return
-        self._lent = lent
-        with suppress(termios.error):
-            if self._usual_mode is None:
-                # This suspends a background job until it is brought forward.
-                termios.tcdrain(self._user)
-                self._usual_mode = termios.tcgetattr(self._user)
-            mode = self._usual_mode
-            if lent:
-                # The private terminal does the echoing and the editing, as the runner has set it.
-                mode = termios.tcgetattr(self._user)
-                mode[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
-                mode[tty.CC][termios.VMIN], mode[tty.CC][termios.VTIME] = 1, 0
-            termios.tcsetattr(self._user, termios.TCSANOW, mode)
-        self._wake()
-
-    def _wait(self, *others: int) -> list[int]:
-        ready = super()._wait(*([self._user] if self._lent else []))
-        with self._lock:
-            if self._lent and self._user in ready:
-                try:
-                    keys = os.read(self._user, READ_BYTES)
-                except BlockingIOError:
-                    return ready
-                except OSError:
-                    keys = b""
-                self.type(keys)
-                # No keys means that the user's terminal is gone.
-                self._lend(bool(keys))
-        return ready
-
-    def _show(self, output: bytes) -> None:
-        self._unfinished = not output.endswith(b"\n")
-        self._lend(self._announced or self._unfinished)
-        with suppress(OSError):
-            os.write(self._user, output)
+_TICK_SECONDS = 0.05
+# After a question has ended in the middle of its answer, keys are dropped until a pause this long.
+_TYPING_SECONDS = 1.5
+_ESCAPE_KEY = b"\x1d"
+# Our terminal adds a carriage return to each line feed, but not to an index.
+_BARE_LINE_FEED, _INDEX = re.compile(r"(?<!\r)\n"), "\x1bD"
+_SECOND_SCREEN = re.compile(r"\x1b\[\?1049([hl])")
+_LEAVE_SECOND_SCREEN = "\x1b[m\x1b[?1l\x1b>\x1b[?1049l\x1b[?25h"
 
 
-def relay_to_user() -> RelayedTerminal | None:
-    """None if we have no terminal."""
+def users_terminal() -> int | None:
+    """A new descriptor of our terminal, if we have one."""
     try:
-        return RelayedTerminal(os.open("/dev/tty", os.O_RDWR | os.O_NONBLOCK))
+        return os.open("/dev/tty", os.O_RDWR)
     except OSError:
         return None
+
+
+def in_foreground(terminal: int) -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    return False
+
+
+class Relay:
+    """Sends the run every key while it asks something, and only then.
+
+    At other times typed-ahead commands and Ctrl-C must reach us. With `on_escape`, Ctrl-] calls that, from
+    another thread.
+    """
+
+    def __init__(self, client: Client, terminal: int, on_escape: Callable[[], object] | None = None) -> None:
+        self._client = client
+        self._user = terminal
+        self._on_escape = on_escape
+        # Noted early, because a `pause` leaves Ansible's standard output in raw mode. In the background,
+        # though, the mode that we would see is the shell's.
+        self._usual_mode: list[Any] | None = termios.tcgetattr(terminal) if in_foreground(terminal) else None
+        self._keys: threading.Thread | None = None
+        self._released = threading.Event()
+        self._on_second_screen = False
+
+    @property
+    def is_lent(self) -> bool:
+        return self._keys is not None
+
+    def follow(self, event: Json) -> None:
+        match event["event"]:
+            case "terminal_wanted":
+                # A timed pause needs no key, so it must not suspend a background job.
+                if not event["optional"] or in_foreground(self._user):
+                    self._lend()
+                self._show(event["text"])
+            case "terminal_output":
+                self._show(event["text"])
+            case "terminal_released":
+                self.take_back()
+
+    def take_back(self) -> None:
+        if self._keys is None:
+            return
+        self._released.set()
+        try:
+            self._keys.join()
+        finally:
+            self._keys = None
+            if self._on_second_screen:
+                self._show(_LEAVE_SECOND_SCREEN)
+            if self._usual_mode:
+                with suppress(termios.error):
+                    termios.tcsetattr(self._user, termios.TCSANOW, self._usual_mode)
+
+    def close(self) -> None:
+        self.take_back()
+        os.close(self._user)
+
+    def _lend(self) -> None:
+        with suppress(termios.error):
+            # This suspends a background job until it is brought forward.
+            termios.tcdrain(self._user)
+            self._usual_mode = self._usual_mode or termios.tcgetattr(self._user)
+            self._released.clear()
+            keys = threading.Thread(target=self._forward_keys, name="keys", daemon=True)
+            # The private terminal does the echoing and the editing, as the program has set it.
+            mode = termios.tcgetattr(self._user)
+            mode[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
+            mode[tty.IFLAG] &= ~(termios.ICRNL | termios.IXON)
+            mode[tty.CC][termios.VMIN], mode[tty.CC][termios.VTIME] = 1, 0
+            keys.start()
+            self._keys = keys
+            termios.tcsetattr(self._user, termios.TCSANOW, mode)
+
+    def _forward_keys(self) -> None:
+        typing_until, size = 0.0, None
+        # An error or no keys means that the user's terminal is gone.
+        with suppress(OSError):
+            while not self._released.is_set() or time.monotonic() < typing_until:
+                if size != (size := os.get_terminal_size(self._user)):
+                    self._client.resize(*size)
+                if not select.select([self._user], [], [], _TICK_SECONDS)[0]:
+                    continue
+                if not (keys := os.read(self._user, 4096)):
+                    return
+                if self._on_escape and keys == _ESCAPE_KEY:
+                    self._on_escape()
+                    return
+                typing_until = 0.0 if keys.endswith(LINE_ENDS) else time.monotonic() + _TYPING_SECONDS
+                if not self._released.is_set():
+                    self._client.type(keys.decode(errors="surrogateescape"))
+
+    def _show(self, text: str) -> None:
+        for switch in _SECOND_SCREEN.findall(text):
+            self._on_second_screen = switch == "h"
+        with suppress(OSError), open(self._user, "wb", closefd=False) as terminal:
+            terminal.write(_BARE_LINE_FEED.sub(_INDEX, text).encode())

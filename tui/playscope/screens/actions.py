@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from playscope.keys import ACTION_NAMED, ACTIONS
 from playscope.screens.cursor_actions import CursorActions
@@ -12,6 +13,9 @@ from playscope.screens.palette import Entry, Palette
 from playscope.themes import opposite_of
 from playscope.widgets.pane import Pane
 from playscope_engine.commands import COMMANDS, quote
+
+if TYPE_CHECKING:
+    from playscope.app import PlayscopeApp
 
 # With a variable under the cursor these run; without one they open the console.
 _ABOUT_A_VARIABLE = {
@@ -60,6 +64,9 @@ class Actions(CursorActions):
 
     def _do_answer(self) -> None:
         self._screen.ask_prompt()
+
+    def _do_suspend(self) -> None:
+        cast("PlayscopeApp", self._screen.app).suspend_with_run()
 
     def _do_console(self) -> None:
         self._screen.typist.begin_command()

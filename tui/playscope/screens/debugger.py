@@ -20,6 +20,7 @@ from playscope.link import Link
 from playscope.screens.actions import Actions
 from playscope.screens.dialogs import PromptDialog, QuitDialog
 from playscope.screens.follower import Follower
+from playscope.screens.handover import Handover
 from playscope.screens.typist import Typist
 from playscope.text import label
 from playscope.widgets import status
@@ -70,6 +71,7 @@ class DebuggerScreen(KeyScreen[None]):
         self.deck: Deck
         self.pane_name = "layers"
         self.typist = Typist(self)
+        self.handover = Handover(self)
         self._actions = Actions(self)
         self._crumbs, self._situation, self._footer = Bar("crumbs"), Bar("situation"), KeyBar("footer")
         self._notes = Static(id="notes")
@@ -206,9 +208,16 @@ class DebuggerScreen(KeyScreen[None]):
             self._notes.update(Text("\n".join(f"Note: {label(note)}" for note in notes)))
         self.deck.settle()
 
+    def drop_typed_ahead(self, asker: str) -> None:
+        """Keys from just before a question may be its answer, typed early, and not commands at all."""
+        if self.commands.drop_typed_ahead() | self.drop_held_keys():
+            self.tell(f"What you typed ahead was dropped, because {asker} asks a question first.", "yellow")
+
     def ask_prompt(self) -> None:
         prompt = self.state.prompt
-        if prompt is None or prompt["seconds"] is not None:
+        if self.handover.is_wanted:
+            self.handover.step_aside()
+        elif prompt is None or prompt["seconds"] is not None:
             self.tell("Ansible is not asking anything.")
         else:
             self.app.push_screen(

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _LIVE_SECONDS = 2.0
 _LIVE_SHARE = 0.02
 _STUCK_SECONDS = 1.5
+_GIVE_UP_SECONDS = 3.0
 _ECHO_ROWS = 3
 _BREAKPOINT_COMMANDS = ("break", "delete", "watch")
 
@@ -49,9 +50,17 @@ class Follower:
         commands, self._leaving = self._screen.commands, True
         if commands.waited > _STUCK_SECONDS:
             commands.interrupt()
+        if commands.unanswered:
+            self._screen.set_timer(_GIVE_UP_SECONDS, self._leave_if_stuck)
         if self._screen.state.live:
             commands.submit("quit")
         self.queue_changed()
+
+    def _leave_if_stuck(self) -> None:
+        """Closing the client kills an engine that cannot even hear `quit`."""
+        if self._screen.commands.waited >= _GIVE_UP_SECONDS and not self._left:
+            self._left = True
+            self._screen.leave()
 
     def queue_changed(self) -> None:
         screen = self._screen
@@ -105,16 +114,16 @@ class Follower:
                 self._prompted()
             case "answered":
                 self._close(PromptDialog)
+            case "terminal_wanted" | "terminal_output" | "terminal_released":
+                screen.handover.follow(event)
             case "notice" | "refused":
                 screen.tell(event.get("text") or event["error"], "yellow", keep=True)
 
     def _prompted(self) -> None:
         screen = self._screen
         self._close(PromptDialog)
-        # Keys from just before a question may be its answer, typed early, and not commands at all.
-        if screen.commands.drop_typed_ahead():
-            screen.tell("What you typed ahead was dropped, because Ansible asks a question first.", "yellow")
-        # Nor may the rest of a half-typed command become the answer.
+        screen.drop_typed_ahead("Ansible")
+        # The rest of a half-typed command must not become the answer.
         if not screen.typing:
             screen.ask_prompt()
 
