@@ -23,7 +23,6 @@ from playscope_engine.bridge.compat.templates import (
 from playscope_engine.bridge.compat.workers import (
     WORKERS_SHARE_OUR_GROUP,
     count_as_changed,
-    current_item,
     failure_in_worker,
     keep_items_of_broken_loop,
     reuse_in_worker,
@@ -42,7 +41,6 @@ __all__ = [
     "cached_facts",
     "check_hooks",
     "count_as_changed",
-    "current_item",
     "evaluate",
     "failure_in_worker",
     "foreseen_include",

@@ -67,6 +67,17 @@ class _DictResult:
         return self.part.get("_ansible_item_label")
 
     @property
+    def loop_item(self) -> Any:
+        return self.part.get(self.part.get("ansible_loop_var"))
+
+    @property
+    def notifications(self) -> list[str]:
+        return list(self.part.get("_ansible_notify") or ())
+
+    def notify_only(self, names: list[str]) -> None:
+        self.part["_ansible_notify"] = names
+
+    @property
     def retries_left(self) -> int:
         return int(self.part["retries"] - self.part["attempts"])
 
@@ -131,6 +142,17 @@ class _UnifiedResult:
     @property
     def label(self) -> Any:
         return self.part.loop_item_label
+
+    @property
+    def loop_item(self) -> Any:
+        return self.part.loop_item
+
+    @property
+    def notifications(self) -> list[str]:
+        return list(self.part.notify or ())
+
+    def notify_only(self, names: list[str]) -> None:
+        self.part.notify = names
 
     @property
     def retries_left(self) -> int:

@@ -33,6 +33,7 @@ def check_hooks() -> None:
     linear = imported("ansible.plugins.strategy.linear", "StrategyModule")
     methods = ["_get_next_task_lockstep", "_queue_task", "_execute_meta", "_process_pending_results"]
     methods += ["_wait_on_pending_results", "_take_step", "add_tqm_variables", "get_task_hosts"]
+    methods += ["search_handlers_by_notification", "update_active_connections"]
     for name in [*methods, *(["_process_rpc_queue"] if UNIFIED else [])]:
         getattr(linear, name)
     getattr(TaskExecutor, "_execute")  # noqa: B009

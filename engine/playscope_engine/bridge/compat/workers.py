@@ -17,14 +17,6 @@ def _task_context() -> Any:
     return imported("ansible._internal._task", "TaskContext").current()
 
 
-def current_item(executor: Any) -> tuple[Any, ...]:
-    """The loop item that is being run, alone in a tuple; empty outside a loop."""
-    if UNIFIED:
-        return (_task_context().current_item,) if _task_context().is_loop else ()
-    name = executor._job_vars.get("ansible_loop_var")
-    return (executor._job_vars[name],) if executor._task.loop and name in executor._job_vars else ()
-
-
 def failure_in_worker(message: str) -> Any:
     if not UNIFIED:
         return {"failed": True, "changed": False, "msg": message}
@@ -35,9 +27,10 @@ def failure_in_worker(message: str) -> Any:
 
 def keep_items_of_broken_loop(executor: Any, result: Any, parts: list[Any]) -> None:
     """Before 2.19 an error in one item ends the loop, with a result that says nothing of any item."""
-    item = () if TAGGED or "results" in result else current_item(executor)
-    if item:
-        variables = executor._job_vars
+    if TAGGED or "results" in result:
+        return
+    variables = executor._job_vars
+    if executor._task.loop and variables.get("ansible_loop_var") in variables:
         names = ("ansible_loop_var", "ansible_index_var", "ansible_loop")
         own = (*names, *(variables.get(name) for name in names[:2]))
         result[ITEMS_SO_FAR] = [
@@ -62,6 +55,9 @@ def reuse_in_worker(executor: Any, kept: Result) -> Any:
         if not delegate
         for name, value in written.items()
     }
+    # Ansible reads these back from the item's task, which only running it would have templated.
+    task = executor._task
+    task.no_log, task.run_once, task.action = kept.no_log, kept.task.run_once, kept.task.action
     if UNIFIED:
         _task_context().update_task_vars(facts)
         _task_context()._record_result(kept.part)

@@ -22,7 +22,7 @@ from playscope_engine.handlers.task import current_task, shown_outcome
 from playscope_engine.protocol import Json
 from playscope_engine.reports import some
 from playscope_engine.stops import Goal
-from playscope_engine.tasks import BAD, message_of, short_name
+from playscope_engine.tasks import BAD, CHANGES_HOSTS, message_of, short_name
 
 # Check mode does not hold these back.
 _NOT_TRIED = ("add_host", "group_by", "pause")
@@ -61,7 +61,10 @@ class Control:
         ask.target.scope(flights[0].host.name)
         for flight in flights:
             assert flight.result
-            flight.redo = flight.carried.then(flight.result, only_failed_items, "--forget" in ask.options)
+            # What Ansible did to the inventory before it raised has been taken back.
+            is_undone = flight.error is not None and short_name(flight.info.action) in CHANGES_HOSTS
+            forget = "--forget" in ask.options or is_undone
+            flight.redo = flight.carried.then(flight.result, only_failed_items, forget, flight.refused_items)
         return {**ask.session.resume(), "warnings": [] if only_failed_items else lasting.effects(flights)}
 
     def _skip(self, ask: Ask) -> Json:
@@ -80,12 +83,7 @@ class Control:
             raise CommandError("no held result has failed")
         flights = _among(ask, failed, "has a held failure") if ask.text else failed
         for flight in flights:
-            assert flight.result
-            if flight.problem:
-                for part in (flight.result, *flight.result.items):
-                    part.fail(flight.problem)
-            flight.result.tolerate()
-            flight.ignored = True
+            flight.ignore()
         return {
             **ask.session.resume(Goal("step")),
             "message": f"Ignored for {some(flight.host.name for flight in flights)}.",

@@ -118,7 +118,9 @@ class Debugger:
             self.batch.at[host.name] = own
             target.past_task.discard(host.name)
         self.batch.outline.reach(task)
-        self.holding.include_problems.clear()
+        self.holding.task_reached()
+        # Hosts may never get their turn, as under `run_once`, and a handler comes again with its id.
+        self.skipping.clear()
         target.forget()
         self.serve()
         self.tell("reached", target, task, [host.name for host, _ in host_tasks])
@@ -153,7 +155,7 @@ class Debugger:
         queued = self.hooks.tasks.edited(task)
         if (host.name, task._uuid) in self.skipping:
             self.skipping.discard((host.name, task._uuid))
-            queued = _skipped(queued)
+            queued, flight.is_skipped_by_user = _skipped(queued), True
         self.holding.launch(flight, queued, variables)
 
     def _added_by(self, host: str, data: Variables) -> Layer:
@@ -175,7 +177,5 @@ class Debugger:
 
 def _skipped(task: Any) -> Any:
     skipped = copy_of(task)
-    # Made final first, or the conditions of the blocks around it would still be evaluated.
-    skipped.squash()
-    skipped.when, skipped.loop, skipped.loop_with, skipped.delegate_to = [False], None, None, None
+    skipped.when = [False]
     return skipped

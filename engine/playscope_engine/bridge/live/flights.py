@@ -12,7 +12,7 @@ from ansible.plugins.callback import CallbackBase
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.live.workers import Carried
+from playscope_engine.bridge.live.carried import Carried
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
@@ -38,9 +38,13 @@ class Flight:
     result: Result | None = None
     # Why the result is held, if it is.
     reason: str | None = None
-    # Why an include that has succeeded so far will fail.
+    # Why a task that has succeeded so far will fail: an include, or one whose result Ansible cannot process.
     problem: str | None = None
+    missing_handlers: list[str] = field(default_factory=list)
+    # What Ansible raised when it processed the result.
+    error: Exception | None = None
     is_trial: bool = False
+    is_skipped_by_user: bool = False
     cancelled: bool = False
     ignored: bool = False
     # What the next attempt takes along, once a redo has been asked for.
@@ -54,7 +58,42 @@ class Flight:
     @property
     def tolerated(self) -> bool:
         assert self.result
-        return self.ignored or (self.status in BAD and not self.problem and self.result.tolerated)
+        return self.status in BAD and (self.ignored or (not self.problem and self.result.tolerated))
+
+    @property
+    def ends_run(self) -> bool:
+        """Whether accepting the result does."""
+        return bool(self.missing_handlers or self.error)
+
+    @property
+    def refused_items(self) -> set[int]:
+        """The places of the loop items that the problem is about."""
+        assert self.result
+        return {
+            index
+            for index, part in enumerate(self.result.items if self.problem else ())
+            if not self.missing_handlers or any(name in self.missing_handlers for name in part.notifications)
+        }
+
+    def set_problem(self, problem: str | None) -> None:
+        self.problem = problem
+        vars(self).pop("_outcome", None)
+
+    def ignore(self) -> None:
+        assert self.result
+        parts = (self.result, *self.result.items)
+        self.ignored, self.error = True, None
+        if self.missing_handlers:
+            # The task itself has succeeded, so its facts and its other notifications stand.
+            for part in parts:
+                part.notify_only([name for name in part.notifications if name not in self.missing_handlers])
+            self.missing_handlers = []
+            self.set_problem(None)
+            return
+        if self.problem:
+            for part in parts:
+                part.fail(self.problem)
+        self.result.tolerate()
 
     def writing(self) -> Writing:
         assert self.result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from multiprocessing import connection
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from ansible.errors import AnsibleError
 from playscope_engine import interrupts
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.live import includes, lasting, workers
+from playscope_engine.bridge.live import includes, lasting, processing, workers
 from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.bridge.live.target import Batch, LiveTarget
 from playscope_engine.bridge.origins.journal import writes_of
@@ -33,7 +34,13 @@ class Holding:
         self._hooks = debugger.hooks
         self._taken: list[Flight] = []
         # By task and what it includes, so that one look serves all hosts.
-        self.include_problems: dict[str, str | None] = {}
+        self._include_problems: dict[str, str | None] = {}
+        # How many more hosts can start this task before one has to wait for a worker.
+        self._unused_workers: int | None = None
+        # Takes back what Ansible has done so far with the result that it is processing.
+        self._roll_back: Callable[[], None] | None = None
+        # Accepted, though that ends the run.
+        self._last: Flight | None = None
         self._next_worker_check = 0.0
 
     @property
@@ -43,6 +50,10 @@ class Holding:
     @property
     def _batch(self) -> Batch:
         return self._debugger.target.batch
+
+    def task_reached(self) -> None:
+        self._include_problems.clear()
+        self._unused_workers = None
 
     def launch(self, flight: Flight, task: Any, variables: Any) -> None:
         strategy = self._batch.strategy
@@ -60,6 +71,8 @@ class Holding:
         strategy = self._batch.strategy
         is_throttled = isinstance(task.throttle, int) and task.throttle > 0 and strategy.in_lockstep
         slots = strategy._workers[: task.throttle if is_throttled else None]
+        if serving:
+            self._unused_workers = (len(slots) if self._unused_workers is None else self._unused_workers) - 1
         while all(worker and worker.is_alive() for worker in slots):
             self._attend(serving)
             connection.wait([worker.sentinel for worker in slots], _LONGEST_WAIT_SECONDS)
@@ -93,6 +106,8 @@ class Holding:
         if not self._debugger.is_observed:
             return
         self._hooks.journal.note_secrets(flight.result)
+        # Ansible closes only the persistent connections that it knows of, and may never get this result.
+        self._batch.strategy.update_active_connections([flight.result.raw])
         if flight.is_trial:
             return
         host, rules = flight.host.name, self._session.rules
@@ -101,7 +116,11 @@ class Holding:
         self._target.forget()
         if not rules.detached or self._session.start.recording is not None:
             with self._debugger.guard():
-                flight.problem = self._include_problem(flight.result)
+                flight.missing_handlers = processing.missing_handlers(
+                    flight.result, self._batch.strategy, self._batch.iterator
+                )
+                missing = processing.describe_missing(flight.missing_handlers)
+                flight.problem = missing or self._include_problem(flight.result)
         flight.reason = self._reason_to_hold(flight)
         if flight.reason or rules.watches:
             # A watch looks at the result as a held one.
@@ -140,22 +159,79 @@ class Holding:
         if not includes.is_include(result.task) or result.status not in ("ok", "changed"):
             return None
         subject = result.task._uuid + includes.subject(result)
-        if subject not in self.include_problems:
-            self.include_problems[subject] = includes.problem(
-                result, self._batch.iterator, self._target.manager
+        if subject not in self._include_problems:
+            self._include_problems[subject] = includes.problem(
+                result, self._batch.strategy, self._batch.iterator
             )
-        return self.include_problems[subject]
+        return self._include_problems[subject]
 
-    def before_processing(self) -> None:
+    def process_results(self, process: Callable[..., list[Any]], *args: Any, **kwargs: Any) -> list[Any]:
+        """Around Ansible's own `process`, which takes the results that we have let through."""
+        self._stop_if_due()
+        results = self._process(process, *args, **kwargs)
+        while self._must_start_no_more():
+            while self._batch.running or self._batch.strategy._results:
+                self._check_workers()
+                self.wait_a_moment()
+                results += self._process(process)
+            self._stop_after(list(self._batch.held))
+            results += self._process(process)
+        return results
+
+    def _process(self, process: Callable[..., list[Any]], *args: Any, **kwargs: Any) -> list[Any]:
+        if self._last:
+            results = process()
+            if self._last.error:
+                raise self._last.error
+            self._last = None
+            return self._after_processing(results)
+        pending = self._batch.strategy._pending_results
+        try:
+            results = process(*args, **kwargs)
+        except Exception as error:
+            processed = pending - self._batch.strategy._pending_results
+            if len(self._taken) != processed + 1 or not self._hold_again(self._taken[-1], error):
+                raise
+            self._taken.pop()
+            results = [flight.result.raw for flight in self._taken if flight.result]
+            for flight in self._taken:
+                del self._batch.strategy._queued_task_cache[flight.host.name, flight.info.id]
+        return self._after_processing(results)
+
+    def _hold_again(self, flight: Flight, error: Exception) -> bool:
+        """Ansible has raised over this result. It has not counted, printed or registered it yet."""
+        if flight.status not in ("ok", "changed"):
+            return False
+        flight.set_problem(processing.describe(error))
+        flight.error, flight.reason = error, self._reason_to_hold(flight)
+        if not flight.reason:
+            return False
+        self._hooks.journal.writing = None
+        if self._roll_back:
+            self._roll_back()
+        self._batch.flights[flight.host.name, flight.info.id] = flight
+        self._batch.held.append(flight)
+        self._target.forget()
+        self._debugger.tell("finished", self._target, flight)
+        return True
+
+    def _stop_if_due(self) -> None:
         batch, strategy = self._batch, self._batch.strategy
         self._sort_inbox()
         self._debugger.serve()
         if not strategy.in_lockstep:
             self._check_workers()
-            while batch.held:
+            while batch.held and not self._last:
                 self._stop_after(batch.held[:1])
         elif batch.held and strategy.is_waiting and len(batch.held) == strategy._pending_results:
             self._stop_after(list(batch.held))
+
+    def _must_start_no_more(self) -> bool:
+        """Ansible would have ended by now, and the hosts that wait for a worker would not run the task."""
+        strategy = self._batch.strategy
+        if not strategy.in_lockstep or strategy.is_waiting or (self._unused_workers or 0) > 0:
+            return False
+        return any(flight.ends_run for flight in self._batch.held)
 
     def _check_workers(self) -> None:
         """Only `linear` notices a dead worker by itself; the others would wait for it for ever."""
@@ -188,6 +264,11 @@ class Holding:
         for flight in [flight for flight in self._batch.held if flight in accepted]:
             assert flight.result
             flight.reason = None
+            if flight.ends_run:
+                self._last = self._last or flight
+            if flight.error:
+                self._last = flight
+                break
             self._batch.strategy._results.let_through(flight.result.raw)
         self._batch.held[:] = [flight for flight in self._batch.held if flight.reason]
 
@@ -197,7 +278,7 @@ class Holding:
         self._debugger.tell("dropped", self._target, dropped)
         self._batch.held.remove(dropped)
         self._target.past_task.discard(host.name)
-        self.include_problems.clear()
+        self._include_problems.clear()
         dropped.reason = None
         strategy._pending_results -= 1
         task = copy_of(self._hooks.tasks.edited(dropped.task))
@@ -234,8 +315,14 @@ class Holding:
         if flight is not None and self._debugger.is_observed:
             self._taken.append(flight)
             self._hooks.journal.begin(flight.writing())
+            self._roll_back = None
+            if not self._session.rules.detached:
+                with self._debugger.guard():
+                    self._roll_back = processing.checkpoint(
+                        result, self._batch.strategy, self._batch.iterator
+                    )
 
-    def after_processing(self, results: list[Any]) -> list[Any]:
+    def _after_processing(self, results: list[Any]) -> list[Any]:
         if not self._taken:
             return results
         taken, self._taken, self._hooks.journal.writing = self._taken, [], None
@@ -249,7 +336,6 @@ class Holding:
         hidden = [one.result.raw for one in taken if one.ignored and one.result and not _includes_any(one)]
         if not hidden or not self._batch.strategy.in_lockstep:
             return results
-        self._batch.strategy.update_active_connections(hidden)
         return [result for result in results if not any(result is one for one in hidden)]
 
     def _keep_change(self, flight: Flight) -> None:

@@ -6,14 +6,20 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
+from ansible.playbook.handler import Handler
 from ansible.playbook.included_file import IncludedFile
 from ansible.playbook.role.include import RoleInclude
 
+from playscope_engine import interrupts
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.looking import brief, looking
+from playscope_engine.protocol import Json
 from playscope_engine.scope import Deferred
 from playscope_engine.sources import DATA_EXTENSIONS, shown_path
+
+# The files and roles whose tasks have been found to load.
+_sound: set[str] = set()
 
 
 def is_include(task: Any) -> bool:
@@ -25,8 +31,8 @@ def subject(result: Result) -> str:
     return repr([compat.included(part.part) for part in result.items or [result]])
 
 
-def problem(result: Result, iterator: Any, manager: Any) -> str | None:
-    loader = manager._loader
+def problem(result: Result, strategy: Any, iterator: Any) -> str | None:
+    manager, loader = strategy._variable_manager, strategy._loader
     try:
         with looking():
             for included in IncludedFile.process_include_results(
@@ -36,7 +42,7 @@ def problem(result: Result, iterator: Any, manager: Any) -> str | None:
                     _role_problem(included._task, iterator._play, manager)
                     if included._is_role
                     else _file_problem(included._filename, loader)
-                )
+                ) or _task_problem(included, strategy, iterator)
                 if found:
                     return found
     except Deferred:
@@ -44,6 +50,35 @@ def problem(result: Result, iterator: Any, manager: Any) -> str | None:
     except AnsibleError as error:
         return brief(error)
     return None
+
+
+def _task_problem(included: Any, strategy: Any, iterator: Any) -> str | None:
+    """A task that does not parse, over which Ansible would end the run."""
+    name = included._task._role_name if included._is_role else shown_path(included._filename)
+    key = f"{name} {included._task._from_files if included._is_role else ''}"
+    if key in _sound:
+        return None
+
+    def load() -> Json:
+        strategy._tqm.send_callback = lambda *args, **kwargs: None
+        try:
+            if included._is_role:
+                strategy._copy_included_file(included).get_block_list(
+                    play=iterator._play, variable_manager=strategy._variable_manager, loader=strategy._loader
+                )
+            else:
+                strategy._load_included_file(included, iterator, isinstance(included._task, Handler))
+        except AnsibleError as error:
+            return {"problem": f"{name} cannot be included: {brief(error)}"}
+        except Deferred:
+            pass
+        return {"problem": None}
+
+    # Loading adds roles and handlers to the play, and fills caches.
+    found: str | None = interrupts.in_own_process(load)["problem"]
+    if found is None:
+        _sound.add(key)
+    return found
 
 
 def _file_problem(path: str, loader: Any) -> str | None:

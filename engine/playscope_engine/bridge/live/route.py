@@ -63,5 +63,5 @@ class RouteKeeper(Listener):
         visit.asks_for_debugger |= flight.result.wants_debugger(target.batch.strategy.debugger_active)
         if flight.ignored:
             visit.overruled_by = "ignore"
-        elif flight.status == "skipped" and flight.queued.when == [False] != flight.task.when:
+        elif flight.status == "skipped" and flight.is_skipped_by_user:
             visit.overruled_by = "skip"

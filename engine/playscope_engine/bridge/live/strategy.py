@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ansible.plugins import strategy as ansible_strategy
@@ -66,6 +67,7 @@ def install(debugger: Debugger) -> None:
 def _debugged(kind: Any, debugger: Debugger) -> type:
     class Debugged(kind):  # type: ignore[misc]
         in_lockstep = hasattr(kind, "_get_next_task_lockstep")
+        uses_mitogen = any(base.__module__.startswith("ansible_mitogen") for base in kind.__mro__)
         is_waiting = False
 
         def run(self, iterator: Any, play_context: Any, *args: Any, **kwargs: Any) -> Any:
@@ -110,10 +112,8 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
                 self.is_waiting = False
 
         def _process_pending_results(self, iterator: Any, *args: Any, **kwargs: Any) -> Any:
-            debugger.holding.before_processing()
-            return debugger.holding.after_processing(
-                super()._process_pending_results(iterator, *args, **kwargs)
-            )
+            process = partial(super()._process_pending_results, iterator)
+            return debugger.holding.process_results(process, *args, **kwargs)
 
     Debugged.__name__, Debugged.__module__ = kind.__name__, kind.__module__
     return Debugged

@@ -7,7 +7,6 @@ import gc
 import os
 import signal
 import subprocess
-from dataclasses import dataclass, field
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -16,42 +15,17 @@ from ansible.template import Templar
 
 from playscope_engine import interrupts
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.live.carried import Carried, EarlierItem
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.bridge.project import details
-from playscope_engine.tasks import BAD
 
 CANCELLED = "Cancelled on the controller. The process on the host may live on."
-
-
-@dataclass
-class Carried:
-    """What dropped attempts leave to the next one."""
-
-    # A change was made, by the task or by these loop items.
-    changed: bool = False
-    changed_items: list[Any] = field(default_factory=list)
-    # Loop items that are not run again, each with its result.
-    kept: list[tuple[Any, Result]] = field(default_factory=list)
-
-    def then(self, dropped: Result, keep_good_items: bool, forget: bool) -> Carried:
-        parts = [
-            (next(iter(details.item_of(None, part.data).variables.values()), None), part)
-            for part in dropped.items
-        ]
-        kept = [(item, part) for item, part in parts if keep_good_items and part.status not in BAD]
-        if forget:
-            return Carried(kept=kept)
-        items = [item for item, part in parts if part.status == "changed" and item not in self.changed_items]
-        return Carried(
-            self.changed or bool(items) or dropped.status == "changed", self.changed_items + items, kept
-        )
-
 
 # Set before the fork, for the worker that is about to start.
 carried = Carried()
 # In a worker: the results of the loop items so far.
 _parts: list[Any] = []
+# In a worker: what is carried for each place in the loop.
+_earlier: dict[int, EarlierItem] = {}
 
 
 def warm_up(loader: Any) -> None:
@@ -82,11 +56,9 @@ def _execute(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _attempt(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
-    item = compat.current_item(executor) if carried.kept or carried.changed_items else ()
-    for index, (kept_item, result) in enumerate(carried.kept):
-        if item == (kept_item,):
-            del carried.kept[index]
-            return compat.reuse_in_worker(executor, result)
+    earlier = _earlier.get(len(_parts))
+    if earlier and earlier.kept:
+        return compat.reuse_in_worker(executor, earlier.kept)
     try:
         with interrupts.interruptible():
             if interrupts.signalled:
@@ -95,7 +67,7 @@ def _attempt(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
     except interrupts.Interrupted:
         _end_children()
         return compat.failure_in_worker(CANCELLED)
-    if item and item[0] in carried.changed_items:
+    if earlier and earlier.changed:
         compat.count_as_changed(result)
     return result
 
@@ -103,10 +75,13 @@ def _attempt(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
 def _get_loop_items(original: Hook, executor: Any) -> Any:
     try:
         with interrupts.interruptible():
-            return original(executor)
+            items = original(executor)
     except interrupts.Interrupted:
         _end_children()
         raise AnsibleError(CANCELLED) from None
+    if items and carried.items:
+        _earlier.update(carried.by_place(list(items)))
+    return items
 
 
 def _end_children() -> None:
