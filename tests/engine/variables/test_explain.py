@@ -3,6 +3,7 @@
 from playscope.answers import describe
 from playscope.widgets.why_text import explanation
 from support.console import Console
+from support.project import ansible_version
 from support.replaying import FILE, recording, replaying
 
 CHECK = {
@@ -85,7 +86,7 @@ def test_hostvars_is_read_only_where_asked_and_an_earlier_result_says_so(make_pr
     )
 
     def look(engine):
-        assert rows(engine)["db_port"]["value"] == 5432
+        assert rows(engine)["db_port"]["value"] == (5432 if ansible_version() >= (2, 19) else "5432")
         assert engine.do("why hostvars.web2")["value"] == "(all of web2's variables)"
         assert engine.do("why vars.hostvars.web2.stage")["value"] == "prod"
         assert not engine.do("after", "result")["earlier"]
