@@ -27,8 +27,10 @@ def main(descriptor: int) -> int:
         start = Start(**first["start"])
         if start.mode != "replay":
             _require_ansible()
+        from playscope_engine.secrets import treat_as_passwords
         from playscope_engine.session import Session
 
+        treat_as_passwords(start.secret_names)
         with contextlib.closing(Session(channel, start)) as session:
             code: int = importlib.import_module(f"playscope_engine.{_BACKENDS[start.mode]}").main(session)
     except protocol.Refused as refusal:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -13,10 +14,14 @@ from playscope_engine.paths import Path
 from playscope_engine.protocol import MASK, Json
 from playscope_engine.references import as_template
 from playscope_engine.scope import Looked, Scope
-from playscope_engine.secrets import MIN_LENGTH, Secrets, is_password_name, is_pointer, scalars
+from playscope_engine.secrets import Secrets, is_password_name, is_pointer, scalars
 from playscope_engine.sources import Source
-from playscope_engine.taint import Ingredients, Taint, expressions_in
+from playscope_engine.spellings import MIN_LENGTH
+from playscope_engine.taint import Ingredients, Taint
 from playscope_engine.values import MAX_DEPTH, Encoder, mapped
+
+# What JSON and YAML add to the data that they spell.
+_FORMAT_WORDS = frozenset(["true", "false", "null", "True", "False", "None"])
 
 
 class Masker:
@@ -71,18 +76,6 @@ class Masker:
 
     def using(self, value: Any, used: Iterable[Path]) -> Any:
         return self._encode(value, lambda: self._blank(value, self._taint.of(used)))
-
-    def disguises(self, expression: str) -> list[Any] | None:
-        """The forms that an expression gives to secrets, such as hashes. None if it uses no secret."""
-        found = self._taint.of_template(as_template(expression))
-        if not found.secrets:
-            return None
-        inner = (one for text in self._scope.templates_in(found.open_values) for one in expressions_in(text))
-        forms: list[Any] = []
-        for one in dict.fromkeys([expression, *map(str.strip, inner)]):
-            if (own := self._taint.of_template(as_template(one))).secrets:
-                forms += filter(self._hider(own), scalars(self._scope.look_at(one).value))
-        return forms
 
     def rendered(self, text: str, used: Iterable[Path], render: Callable[[Scope], str]) -> str:
         """A template file's text. A line that changes with the secrets shows only as far as it is safe."""
@@ -163,6 +156,8 @@ class Masker:
         numeric = any(text is None or text.lstrip("-").replace(".", "", 1).isdigit() for text in texts)
         findable = all(text and len(text) >= MIN_LENGTH and self._secrets.is_known(text) for text in texts)
 
+        open_words = {word for part in open_parts for word in _words(part)} | _FORMAT_WORDS
+
         def hides(part: Any) -> bool:
             if not isinstance(part, (str, int, float)):
                 return part is not None
@@ -170,9 +165,25 @@ class Masker:
                 return False
             if not isinstance(part, str):
                 return numeric
-            return not (findable and all(str(text) in part for text in texts))
+            if not (findable and all(str(text) in part for text in texts)):
+                return True
+            # A secret may be in it twice, once as it is and once changed.
+            return not _is_made_of(self._secrets.mask_always(part), open_words)
 
         return hides
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"\\[nrt]", " ", text))
+
+
+def _is_made_of(text: str, known: set[str]) -> bool:
+    """Whether each word in it is a known one, or known ones put together."""
+    others = set(_words(text)) - known
+    if not others:
+        return True
+    any_known = re.compile("|".join(map(re.escape, sorted(known, key=len, reverse=True))))
+    return not any(any_known.sub("", word) for word in others)
 
 
 def _is_just(expression: str, path: Path) -> bool:

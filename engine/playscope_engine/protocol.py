@@ -36,6 +36,8 @@ class Start:
     detached: bool = False
     breaks: list[str] = field(default_factory=list)
     show_secrets: bool = False
+    # Globs for the names of further variables and keys whose values are secret.
+    secret_names: list[str] = field(default_factory=list)
     # A screen is attached: send progress, mask Ansible's output, and keep answering after the end.
     screen: bool = False
     # A descriptor of the terminal that the screen is on, to put right if the UI is killed.

@@ -31,6 +31,10 @@ _BUILT_IN = frozenset(
 )
 _GUARDS = ("default", "d", "defined", "undefined")
 
+# A name that a template puts together: texts, the paths of variables, and ANY for whatever else.
+Pattern = tuple[str | Path | None, ...]
+ANY = None
+
 
 class Reference(NamedTuple):
     path: Path
@@ -145,6 +149,83 @@ def _looked_up_variable(call: nodes.Call) -> str | None:
         if is_lookup and len(words) == 2 and words[0] in ("vars", "ansible.builtin.vars")
         else None
     )
+
+
+def indirect_references(template: str) -> tuple[tuple[Pattern | None, Pattern], ...]:
+    """The variables that it may reach through `vars`, `hostvars` or the `vars` lookup.
+
+    Each is a host, or None for the template's own, and a name.
+    """
+    return _indirect_references(str.__str__(template)) if "vars" in template else ()
+
+
+@lru_cache(maxsize=4096)
+def _indirect_references(template: str) -> tuple[tuple[Pattern | None, Pattern], ...]:
+    try:
+        tree = _ENVIRONMENT.parse(template)
+        return tuple(dict.fromkeys(_Indirections(tree).found()))
+    except (jinja2.TemplateSyntaxError, RecursionError):
+        return ()
+
+
+class _Indirections:
+    def __init__(self, tree: nodes.Template) -> None:
+        self._tree = tree
+        self._bound = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+        # Names for a host's variables, as after `{% set own = hostvars[host] %}`.
+        self._aliases: dict[str, Pattern | None] = {"vars": None}
+        for assign in tree.find_all(nodes.Assign):
+            if isinstance(assign.target, nodes.Name):
+                self._aliases.update((assign.target.name, host) for host in self._owner(assign.node))
+
+    def found(self) -> Iterator[tuple[Pattern | None, Pattern]]:
+        for node in self._tree.find_all((nodes.Getitem, nodes.Getattr, nodes.Call, nodes.Filter)):
+            if isinstance(node, nodes.Getitem):
+                yield from ((host, self._pattern(node.arg)) for host in self._owner(node.node))
+            elif isinstance(node, nodes.Getattr):
+                yield from ((host, (node.attr,)) for host in self._owner(node.node))
+            elif isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr):
+                name = self._pattern(node.args[0]) if node.args else (ANY,)
+                yield from ((host, name) for host in self._owner(node.node.node))
+            elif isinstance(node, nodes.Call) and node.args:
+                if self._pattern(node.args[0]) in (("vars",), ("ansible.builtin.vars",)):
+                    names = [*node.args[1:], *filter(None, [node.dyn_args])]
+                    yield from ((None, self._pattern(name)) for name in names)
+            elif isinstance(node, nodes.Filter):
+                yield from self._filtered(node)
+
+    def _filtered(self, node: nodes.Filter) -> Iterator[tuple[Pattern | None, Pattern]]:
+        if node.node and node.name.split(".")[-1] not in _GUARDS:
+            yield from ((host, (ANY,)) for host in self._owner(node.node))
+        for index, argument in enumerate(node.args):
+            # As in `map('extract', hostvars, name)`.
+            yield from ((host, (ANY,)) for host in self._owner(argument))
+            if _is_hostvars(argument):
+                yield from (((ANY,), self._pattern(key)) for key in node.args[index + 1 : index + 2])
+
+    def _owner(self, node: nodes.Node) -> list[Pattern | None]:
+        """The host, if the node stands for all of one host's variables."""
+        if isinstance(node, nodes.Name) and node.name in self._aliases:
+            return [self._aliases[node.name]]
+        if isinstance(node, nodes.Filter) and node.node and node.name.split(".")[-1] in _GUARDS:
+            return self._owner(node.node)
+        if isinstance(node, nodes.Getitem) and _is_hostvars(node.node):
+            return [self._pattern(node.arg)]
+        return [(node.attr,)] if isinstance(node, nodes.Getattr) and _is_hostvars(node.node) else []
+
+    def _pattern(self, node: nodes.Node) -> Pattern:
+        if isinstance(node, nodes.Const):
+            return (str(node.value),)
+        if isinstance(node, (nodes.Concat, nodes.Add)):
+            return tuple(part for child in node.iter_child_nodes() for part in self._pattern(child))
+        if isinstance(node, nodes.List) and node.items:
+            return self._pattern(node.items[0])
+        path = _path_of(node, self._bound)
+        return (path if path and not _is_computed(path) and path[0] != "hostvars" else ANY,)
+
+
+def _is_hostvars(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Name) and node.name == "hostvars"
 
 
 def included_templates(template: str) -> list[str]:

@@ -2,39 +2,50 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import json
+import fnmatch
 import re
-import shlex
-import urllib.parse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from playscope_engine.protocol import MASK
+from playscope_engine.spellings import MAX_SPELLED_LENGTH, MIN_LENGTH, MIN_PIECE_LENGTH, Match, Spellings
 
-# A shorter secret is masked only as a variable's value: it would be found in any text.
-MIN_LENGTH = 4
 # Python refuses to print much larger numbers.
 MAX_BITS = 10_000
 
 _PASSWORD_NAME = r"ansible_(?:\w+_)?(?:pass|passwd|password|passphrase|private_key)"
 _IS_PASSWORD_NAME = re.compile(_PASSWORD_NAME).fullmatch
-mentions_password = re.compile(_PASSWORD_NAME).search
 # A template that only names variables, and so gives nothing away.
 is_pointer = re.compile(r"\{\{[^{}'\"]*\}\}").fullmatch
 # After `=` a value ends at the next name=value. After `:` it ends at a comment.
-_PASSWORD_IN_SOURCE = re.compile(
-    rf"""(\b{_PASSWORD_NAME}["']?[ \t]*(?:(=)[ \t]*|:[ \t]+))"""
+_ASSIGNED = re.compile(
+    r"""(["']?[ \t]*(?:(=)[ \t]*|:[ \t]+))"""
     r"""(?![ \t]|["']?\{\{|!vault|[|>][-+]?\s|\*{8}[,}])"""
     r"""(?:"(?:\\.|[^"\n])*"|'(?:''|[^'\n])*'|\S+(?(2)(?: +[^\s=#]+(?!\S))*|(?: +[^\s#]\S*)*))"""
-)
+).match
+_NAME_IN_SOURCE = re.compile(r"""\b\w+(?=["']?[ \t]*[=:])""")
 # With the password `ansible`, masking these would hide half of every project and spell the password out.
 _OWN_WORD = re.compile(r"ansible[_.-][a-z]").match
+# The user's patterns. A process serves one session.
+_named_by_user: list[Callable[[str], object]] = []
+
+
+def treat_as_passwords(patterns: Iterable[str]) -> None:
+    _named_by_user[:] = (re.compile(fnmatch.translate(one), re.IGNORECASE).match for one in patterns)
 
 
 def is_password_name(name: Any) -> bool:
-    return isinstance(name, str) and name.startswith("ansible_") and bool(_IS_PASSWORD_NAME(name))
+    """One of Ansible's names for a password, or one that the user has named by a pattern."""
+    if not isinstance(name, str):
+        return False
+    if name.startswith("ansible_") and _IS_PASSWORD_NAME(name):
+        return True
+    return bool(_named_by_user) and any(matches(name) for matches in _named_by_user)
+
+
+def mentions_password(text: str) -> bool:
+    return bool(_named_by_user or re.search(_PASSWORD_NAME, text))
 
 
 def _is_integer(value: Any) -> bool:
@@ -60,22 +71,29 @@ class Secrets:
         self.shown = shown
         # Ansible's types for inline `!vault` values.
         self.encrypted_types: tuple[type, ...] = ()
-        self.longest = 0
         # The variables that a vault defines, for whichever host.
         self.names: set[Any] = set()
-        self._texts: set[str] = set()
-        self._by_start: dict[str, list[str]] = {}
+        # In the order in which they became known.
+        self.texts: list[str] = []
+        # Those too short to be hunted.
+        self.short: set[str] = set()
+        self._added: set[str] = set()
+        self._spellings = Spellings()
         self._pending: list[Callable[[], object]] = []
 
     @property
     def count(self) -> int:
         """Grows with each text that is hunted."""
         self.settle()
-        return len(self._texts)
+        return len(self._spellings)
+
+    @property
+    def longest(self) -> int:
+        return self._spellings.longest
 
     @property
     def is_empty(self) -> bool:
-        return not (self._texts or self._pending or self.names)
+        return not (self.texts or self._pending or self.names or _named_by_user)
 
     def add(self, value: Any) -> None:
         for scalar in scalars(value):
@@ -88,8 +106,8 @@ class Secrets:
 
     def add_passwords(self, variables: Mapping[Any, Any]) -> None:
         for name, value in variables.items():
-            if is_password_name(name) and isinstance(value, (str, int)) and "{{" not in str(value):
-                self.add(value)
+            if is_password_name(name):
+                self.add([one for one in scalars(value) if not (isinstance(one, str) and "{{" in one)])
 
     def add_later(self, find: Callable[[], object]) -> None:
         """Finding may mean decrypting, so it waits until there is something to mask."""
@@ -97,7 +115,7 @@ class Secrets:
 
     def is_known(self, text: str) -> bool:
         self.settle()
-        return text in self._texts
+        return text in self._spellings
 
     def settle(self) -> None:
         while self._pending:
@@ -115,9 +133,7 @@ class Secrets:
     def mask_always(self, text: str) -> str:
         pieces: list[str] = []
         done = 0
-        for start, end in sorted(self._spans(text)):
-            if end - start == len("ansible") and _OWN_WORD(text, start):
-                continue
+        for start, end, _ in sorted(self.find(text)):
             if start >= done:
                 pieces += text[done:start], MASK
             done = max(done, end)
@@ -125,45 +141,37 @@ class Secrets:
 
     def mask_source(self, text: str) -> str:
         """Also the passwords of hosts that nobody has looked at. Line numbers stay as they are."""
-        return _PASSWORD_IN_SOURCE.sub(rf"\1{MASK}", "\n".join(map(self.mask_always, text.split("\n"))))
+        text = "\n".join(map(self.mask_always, text.split("\n")))
+        pieces: list[str] = []
+        done = 0
+        for name in _NAME_IN_SOURCE.finditer(text):
+            if name.start() >= done and is_password_name(name[0]) and (value := _ASSIGNED(text, name.end())):
+                pieces += text[done : value.end(1)], MASK
+                done = value.end()
+        return "".join([*pieces, text[done:]])
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+    def find(self, text: str) -> list[Match]:
         self.settle()
-        if len(text) < len(self._texts):
-            for at in range(len(text) - MIN_LENGTH + 1):
-                for secret in self._by_start.get(text[at : at + MIN_LENGTH], ()):
-                    if text.startswith(secret, at):
-                        yield at, at + len(secret)
-            return
-        for secret in list(self._texts):
-            at = text.find(secret)
-            while at >= 0:
-                yield at, at + len(secret)
-                at = text.find(secret, at + len(secret))
+        found = [
+            one
+            for one in self._spellings.find(text)
+            if not (one.end - one.start == len("ansible") and _OWN_WORD(text, one.start))
+        ]
+        for start, end, secret in found:
+            if "\n" not in secret and "\n" in text[start:end]:
+                # It has been folded, and its lines may show apart, as in a diff or in `stdout_lines`.
+                self.add([line.strip("\\ ") for line in text[start:end].splitlines()])
+        return found
 
     def _add_text(self, text: str) -> None:
         text = str.__str__(text).strip()
-        if len(text) < MIN_LENGTH or text in self._texts:
+        if not text or text == MASK or text in self._added:
             return
-        for form in _forms(text):
-            if len(form) >= MIN_LENGTH and form not in self._texts:
-                self._texts.add(form)
-                self._by_start.setdefault(form[:MIN_LENGTH], []).append(form)
-                self.longest = max(self.longest, len(form))
-
-
-def _forms(text: str) -> Iterator[str]:
-    """The ways in which a secret commonly shows in output."""
-    yield text
-    if len(text) > 100_000:
-        return
-    raw = text.encode(errors="replace")
-    yield json.dumps(text)[1:-1]
-    yield json.dumps(text, ensure_ascii=False)[1:-1]
-    yield repr(text)[1:-1]
-    yield shlex.quote(text).strip("'")
-    yield urllib.parse.quote(raw)
-    yield urllib.parse.quote_plus(raw)
-    yield base64.b64encode(raw).decode()
-    if "\n" in text:
-        yield from (line.strip() for line in text.splitlines() if len(line.strip()) >= 2 * MIN_LENGTH)
+        self._added.add(text)
+        self.texts.append(text)
+        if len(text) < MIN_LENGTH:
+            self.short.add(text)
+            return
+        self._spellings.add(text)
+        if "\n" in text and len(text) <= MAX_SPELLED_LENGTH:
+            self.add([line for line in text.splitlines() if len(line.strip()) >= MIN_PIECE_LENGTH])

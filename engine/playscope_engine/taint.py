@@ -9,17 +9,13 @@ from typing import Any
 
 from playscope_engine import paths
 from playscope_engine.paths import Path
-from playscope_engine.references import references
+from playscope_engine.references import ANY, Pattern, indirect_references, references
 from playscope_engine.scope import Scope
 from playscope_engine.secrets import Secrets, is_password_name, scalars
 
 # Through this lookup, `hostvars` and `vars`, a template can reach a variable without naming it as one.
 _NAMES_BY_TEXT = re.compile(r"""['"](?:ansible\.builtin\.)?vars['"]""").search
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
-
-
-def expressions_in(template: str) -> list[str]:
-    return re.findall(r"\{\{[-+]?(.*?)[-+]?\}\}", template, re.DOTALL)
 
 
 @dataclass
@@ -59,7 +55,27 @@ class Taint:
             words = dict.fromkeys(re.findall(r"\w+", template))
             known = (word for word in words if word in self._scope.variables or word in self._secrets.names)
             used += ((word,) for word in known if not any(path[0] == word for path in used))
+        for host, name in indirect_references(template):
+            theirs = host is not None and self._spelled(host) != re.escape(self._scope.host)
+            matches = re.compile(self._spelled(name)).fullmatch
+            names = (one for one in {*self._scope.variables, *self._secrets.names} if isinstance(one, str))
+            for one in sorted(filter(matches, names)):
+                if theirs and one in self._secrets.names:
+                    used.append(("hostvars", None, one))
+                elif one not in ("hostvars", "vars") and not any(path[0] == one for path in used):
+                    used.append((one,))
         return used
+
+    def _spelled(self, pattern: Pattern) -> str:
+        """As a regular expression. A variable in it counts as any text unless it is a plain value."""
+        parts = []
+        for part in pattern:
+            value = paths.find(self._scope.variables, part) if isinstance(part, tuple) else part
+            is_plain = isinstance(value, int) or (
+                isinstance(value, str) and not self._scope.is_template(value)
+            )
+            parts.append(re.escape(str(value)) if is_plain and part is not ANY else ".*")
+        return "".join(parts)
 
     def of_template(self, template: str) -> Ingredients:
         found = self.of(self.paths_in(template))

@@ -10,7 +10,8 @@ from typing import Any
 from playscope_engine.protocol import MASK
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
-from playscope_engine.secrets import MIN_LENGTH, Secrets, is_pointer, scalars
+from playscope_engine.secrets import Secrets, is_pointer, scalars
+from playscope_engine.spellings import MIN_LENGTH
 
 # A shorter value that is made from a secret is not hunted: it is too often an everyday word.
 MIN_DERIVED_LENGTH = 8

@@ -1,32 +1,43 @@
-"""Learning the forms, such as hashes, in which a task's templates hand secrets to its result."""
+"""Bringing the secrets that a worker comes upon, such as a hash that its task makes, to the controller."""
 
 from __future__ import annotations
 
-import contextlib
-import re
-from collections.abc import Iterator
+import os
+from dataclasses import dataclass
 from typing import Any
 
-from playscope_engine.bridge.live.flights import Flight
+from ansible.executor.task_queue_manager import FinalQueue
+from ansible.plugins.action import ActionBase
+
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.target import LiveTarget
 from playscope_engine.bridge.origins.playbook import is_private
-from playscope_engine.commands import CommandError
-from playscope_engine.masking import Masker
-from playscope_engine.references import check_expression
-from playscope_engine.secrets import Secrets, scalars
-from playscope_engine.taint import expressions_in
-from playscope_engine.tasks import short_name
-from playscope_engine.values import Encoder
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.derived import Derived
+from playscope_engine.secrets import Secrets
 
-MAX_ITEMS = 100
-_SALTED = re.compile(r"\|\s*(ansible\.builtin\.)?(password_hash|vault)\b")
+
+@dataclass
+class _WithSecrets:
+    """A worker's message on the queue. It is unwrapped before Ansible sees or prints it."""
+
+    message: Any
+    secrets: list[str]
 
 
 class Disguises(Listener):
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: Secrets, derived: Derived) -> None:
         self._secrets = secrets
-        self._version = 0
+        self._derived = derived
+        # In a worker: how many of the secrets the controller has.
+        self._shared: int | None = None
+
+    def install(self) -> None:
+        os.register_at_fork(after_in_child=self._forked)
+        around(FinalQueue, "put")(self._put)
+        around(FinalQueue, "get")(self._get)
+        around(ActionBase, "_get_diff_data")(self._diff_of_file)
+        around(ActionBase, "_execute_module")(self._diff_of_module)
 
     def play_started(self, target: LiveTarget) -> None:
         """A private prompt may have given its default, or a hash of what was typed."""
@@ -36,42 +47,46 @@ class Disguises(Listener):
                 self._secrets.add(play.vars.get(prompt.get("name")))
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
-        """Before the task runs, since a loop's items are printed as they end."""
-        self._version = target.hooks.observer.edits.version
-        if not self._secrets.is_empty:
-            # Variables that cannot be read are for Ansible to report.
-            with contextlib.suppress(CommandError):
-                self._study(target, target.hooks.tasks.edited(task), hosts)
+        """Or each worker would decrypt the same values."""
+        self._secrets.settle()
 
-    def started(self, target: LiveTarget, flight: Flight) -> None:
-        """Again if the user may have changed something since."""
-        edits = target.hooks.observer.edits
-        if (flight.attempt > 1 or edits.version != self._version) and not self._secrets.is_empty:
-            self._study(target, flight.queued, [flight.host.name])
+    def _forked(self) -> None:
+        self._shared = len(self._secrets.texts)
 
-    def _study(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
-        """An expression that uses no secret for the first host is not looked at for the others."""
-        expressions = list(dict.fromkeys(_expressions(task)))
-        for host in hosts:
-            items = range(min(len(target.items(host)), MAX_ITEMS)) if expressions and task.loop else ()
-            for item in items or [None]:
-                if not expressions:
-                    return
-                scope = target.scope(host, item, accepted=False)
-                masker = Masker(scope, self._secrets, Encoder(self._secrets, masking=True))
-                found = {expression: masker.disguises(expression) for expression in expressions}
-                self._secrets.add(found)
-                expressions = [expression for expression in found if found[expression] is not None]
+    def _put(self, original: Hook, queue: Any, message: Any) -> None:
+        if self._shared is not None:
+            self._secrets.settle()
+            if new := self._secrets.texts[self._shared :]:
+                self._shared += len(new)
+                message = _WithSecrets(message, new)
+        original(queue, message)
+
+    def _get(self, original: Hook, queue: Any) -> Any:
+        message = original(queue)
+        if not isinstance(message, _WithSecrets):
+            return message
+        self._secrets.add(message.secrets)
+        return message.message
+
+    def _diff_of_file(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        diff = original(*args, **kwargs)
+        self._study(diff)
+        return diff
+
+    def _diff_of_module(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        self._study(result.get("diff") if isinstance(result, dict) else None)
+        return result
+
+    def _study(self, diffs: Any) -> None:
+        for diff in diffs if isinstance(diffs, list) else [diffs]:
+            sides = [diff.get(side) for side in ("before", "after")] if isinstance(diff, dict) else []
+            before, after = (_text(side) for side in sides or (None, None))
+            if before and after:
+                self._derived.compared(before, after)
 
 
-def _expressions(task: Any) -> Iterator[str]:
-    texts = [text for text in scalars(task.args) if isinstance(text, str)]
-    found = [one for text in texts for one in expressions_in(text)]
-    if short_name(task.action) == "debug" and isinstance(task.args.get("var"), str):
-        found.append(task.args["var"])
-    # These are slow on purpose, and salt their result, so the task's would differ anyway.
-    for expression in (one for one in found if not _SALTED.search(one)):
-        try:
-            yield check_expression(str.__str__(expression))
-        except CommandError:
-            continue
+def _text(side: Any) -> str:
+    if isinstance(side, bytes):
+        return side.decode(errors="replace")
+    return side if isinstance(side, str) else ""

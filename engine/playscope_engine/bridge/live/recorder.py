@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 from ansible.plugins.loader import action_loader
 
+from playscope_engine.bridge.derivation import without_plugins
 from playscope_engine.bridge.live.capture import Capture
 from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.bridge.live.includes import is_include
@@ -48,7 +49,7 @@ def _recorded(event: _Event) -> _Event:
         if not writer.is_open:
             return
         try:
-            with looking():
+            with looking(), without_plugins():
                 while recorder.put_off:
                     recorder.put_off.popleft()()
                 event(recorder, *args)

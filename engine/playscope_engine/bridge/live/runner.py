@@ -11,7 +11,7 @@ from typing import Any
 from ansible.cli.playbook import PlaybookCLI
 from ansible.executor.task_queue_manager import TaskQueueManager
 
-from playscope_engine.bridge import compat, startup
+from playscope_engine.bridge import compat, derivation, startup
 from playscope_engine.bridge.live import prompts, strategy, workers
 from playscope_engine.bridge.live.control import Control
 from playscope_engine.bridge.live.debugger import Debugger
@@ -50,8 +50,10 @@ class Runner:
         if self._debugger.is_observed:
             hooks.install()
             workers.install()
+            disguises = Disguises(session.secrets, derivation.install(session.secrets, hooks.files))
+            disguises.install()
             # First, so that the others mask what it finds.
-            self._debugger.listeners.insert(0, Disguises(session.secrets))
+            self._debugger.listeners.insert(0, disguises)
         if session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
             from playscope_engine.bridge.live.recorder import Recorder

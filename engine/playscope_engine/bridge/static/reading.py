@@ -20,7 +20,7 @@ from ansible.utils.collection_loader._collection_finder import (
 )
 from ansible.vars.hostvars import HostVars
 
-from playscope_engine.bridge import compat
+from playscope_engine.bridge import compat, derivation
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project.hooks import Hooks
@@ -36,6 +36,7 @@ class Reader:
         self._session = session
         self._hooks = Hooks(session)
         self._hooks.install()
+        derivation.install(session.secrets, self._hooks.files)
         self._target: UnrunTarget | None = None
         self._refusal: str | None = None
         _keep_caches_as_they_are()

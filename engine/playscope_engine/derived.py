@@ -1,0 +1,135 @@
+"""Which of the texts that a template has made are secrets, because they come from one."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from playscope_engine.secrets import Secrets, is_password_name, is_pointer
+from playscope_engine.spellings import MIN_LENGTH
+
+_MAX_REMEMBERED = 256
+# What a line of a config file sets: up to `=` or `:`, or else its first word.
+_SETTING = re.compile(r"[^=:]*[=:]|\s*\S*")
+
+
+@dataclass
+class _Contents:
+    secrets: set[str] = field(default_factory=set)
+    # Each text in the value, with its secrets masked.
+    open_texts: set[str] = field(default_factory=set)
+
+
+class _Template(threading.local):
+    # The secrets too short to be hunted that the running template has read. None outside a template.
+    short: set[str] | None = None
+
+
+class Derived:
+    """Is told what templates read and make. It evaluates nothing."""
+
+    def __init__(self, secrets: Secrets, texts_in: Callable[..., Iterator[str]]) -> None:
+        self._secrets = secrets
+        self._texts_in = texts_in
+        self._template = _Template()
+        # By id, with the value, so that a large one that a loop passes again and again is searched once.
+        self._remembered: dict[int, tuple[Any, tuple[int, int], _Contents]] = {}
+        # Lists of a secret's pieces, such as its characters, in which it cannot be found.
+        self._scattered: dict[int, tuple[Any, set[str]]] = {}
+
+    def render(self, template: str, run: Callable[[], Any]) -> Any:
+        outer = self._template.short
+        short = self._template.short = set[str]()
+        try:
+            result = run()
+        finally:
+            self._template.short = outer
+            if outer is not None:
+                outer |= short
+        written = str.__str__(template).strip()
+        if self._secrets.is_known(written) and "{" in written and not is_pointer(written):
+            # The template itself comes from a vault.
+            self._secrets.add(list(self._texts_in(result)))
+        elif short:
+            lines = (line for text in self._texts_in(result) for line in text.splitlines())
+            self._secrets.add([line for line in lines if _words_in(line, short)])
+        return result
+
+    def read(self, name: Any, value: Any) -> None:
+        if is_password_name(name):
+            self._secrets.add([text for text in self._texts_in(value) if "{{" not in text])
+        elif not (isinstance(name, str) and name in self._secrets.names):
+            return
+        self._secrets.settle()
+        if self._template.short is not None:
+            self._template.short |= self._secrets.short.intersection(self._texts_in(value))
+
+    def made(self, result: Any, inputs: Iterable[Any]) -> None:
+        """Hunt each text in the result that cannot be shown to be free of the secrets in the inputs."""
+        inputs = list(inputs)
+        if result is None or isinstance(result, bool) or any(result is one for one in inputs):
+            return
+        contents = [self._contents(one) for one in inputs]
+        used = {secret for one in contents for secret in one.secrets}
+        if not used:
+            return
+        texts = set(self._texts_in(result))
+        if used <= {match.secret for text in texts for match in self._secrets.find(text)}:
+            return
+        if isinstance(result, (int, float)) and not any(one.lstrip("-")[:1].isdigit() for one in used):
+            return
+        masked = {text: self._secrets.mask_always(text) for text in texts}
+        new = [text for text in texts if not any(masked[text] in one.open_texts for one in contents)]
+        whole = "\0".join(text for one in contents for text in one.open_texts) if new else ""
+        hunted = [text for text in new if len(text) >= MIN_LENGTH and masked[text] not in whole]
+        self._secrets.add(hunted)
+        if isinstance(result, (list, tuple)) and any(len(text) < MIN_LENGTH for text in new):
+            _remember(self._scattered, result, used)
+
+    def compared(self, before: str, after: str) -> None:
+        """The lines that a diff takes out of a file with secrets may hold the secrets' earlier values."""
+        new = set(after.splitlines())
+        secret = {line for line in new if self._secrets.find(line)}
+        if not secret:
+            return
+        open_settings = set(map(_setting, new - secret)) - set(map(_setting, secret))
+        removed = set(before.splitlines()) - new
+        self._secrets.add(
+            [one for one in removed if _setting(one) not in open_settings and len(one.strip()) >= MIN_LENGTH]
+        )
+
+    def _contents(self, value: Any) -> _Contents:
+        if id(value) in self._scattered:
+            return _Contents(self._scattered[id(value)][1])
+        short = self._template.short or set()
+        age = (len(value) if isinstance(value, (dict, list)) else 0), self._secrets.count + len(short)
+        if id(value) in self._remembered and self._remembered[id(value)][1] == age:
+            return self._remembered[id(value)][2]
+        texts = set(self._texts_in(value, keys=True))
+        whole = "\0".join(texts)
+        found = _Contents(
+            {one.secret for one in self._secrets.find(whole)} | {*_words_in(whole, short)}, texts
+        )
+        if found.secrets:
+            found.open_texts = {self._secrets.mask_always(one) for one in texts if not _words_in(one, short)}
+        if len(texts) > _MAX_REMEMBERED:
+            _remember(self._remembered, value, age, found)
+        return found
+
+
+def _remember(table: dict[int, Any], value: Any, *facts: Any) -> None:
+    if len(table) >= _MAX_REMEMBERED:
+        table.clear()
+    table[id(value)] = (value, *facts)
+
+
+def _words_in(text: str, words: set[str]) -> list[str]:
+    return [word for word in words if re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text)]
+
+
+def _setting(line: str) -> str:
+    found = _SETTING.match(line)
+    return found[0].strip() if found else ""
