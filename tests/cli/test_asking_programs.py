@@ -71,6 +71,17 @@ def test_pinentry_gets_all_the_keys(gpg_project, mode, sign, keys, code):
     assert "scqy" not in terminal.text and terminal.is_cooked
 
 
+def test_ctrl_c_at_a_tasks_pinentry_brings_the_screen_back(gpg_project):
+    gpg_project.write({"site.yml": PLAIN_SITE.replace("{}", """{msg: "{{ lookup('pipe', './ask') }}"}""")})
+    gpg_project.env["GPG_TTY"] = "/dev/tty"
+    terminal = Terminal(gpg_project, f"{ARGS} --continue")
+    terminal.see("Passphrase:")
+    terminal.type("\x03")
+    terminal.see("ENDED")
+    terminal.type("q")
+    assert terminal.wait() == 99 and terminal.is_cooked
+
+
 def test_scripts_ask_from_under_the_screen(project):
     project.write(ASKERS)
     terminal = Terminal(project, f"{ARGS} --vault-password-file hidden --vault-password-file brief")

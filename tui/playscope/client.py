@@ -181,17 +181,17 @@ class Client:
             if self._terminal:
                 self._terminal.before(event)
             self._backlog.flush()
-        if kind in ("stop", "exit"):
-            self._take_terminal_back()
         if kind == "exit":
             self._code = event["exit"]["code"]
             if self._workers:
                 self._say_last(f"In flight at the end, and perhaps partly done: {self.in_flight()}.")
+        if kind in ("stop", "exit"):
+            self._take_terminal_back()
         self.events.put(event)
 
     def _take_terminal_back(self) -> None:
         """The runner is free to talk to us, so only a worker's program could still be asking."""
-        if self._terminal and not self._workers:
+        if self._terminal and (self._code is not None or not self._workers):
             self._terminal.take_back()
 
     def _say_last(self, text: str) -> None:
