@@ -78,6 +78,7 @@ def test_ctrl_c_at_a_tasks_pinentry_brings_the_screen_back(gpg_project):
     terminal.see("Passphrase:")
     terminal.type("\x03")
     terminal.see("ENDED")
+    until(lambda: not any("pinentry" in str(one.info["cmdline"][:1]) for one in processes_of(gpg_project)))
     terminal.type("q")
     assert terminal.wait() == 99 and terminal.is_cooked
 

@@ -24,6 +24,7 @@ _LOOK_SECONDS = 0.05
 _ANNOUNCEMENT_SECONDS = 0.15
 # Another question may follow, as it does after a wrong passphrase.
 _RELEASE_SECONDS = 0.4
+_PINENTRY_CANCEL = b"\x05"
 _CONTEXT_CHARACTERS = 2000
 _CONTEXT_LINES = 8
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -105,6 +106,7 @@ class PrivateTerminal:
         """No program of the run is left to ask, whatever state the last one left the terminal in."""
         with self._lock:
             if self._wanted and not self._prompt and not self._closed.is_set():
+                self._dismiss_pinentry()
                 self._drain()
                 termios.tcsetattr(self._tty.master, termios.TCSANOW, self._usual_mode)
                 self._release()
@@ -178,6 +180,16 @@ class PrivateTerminal:
                 self._release()
         elif not (self._streams or raw) or now - self._agreed_at > _ANNOUNCEMENT_SECONDS:
             self._set_wanted(True)
+
+    def _dismiss_pinentry(self) -> None:
+        """It is the agent's child, so it outlives its gpg, and would spin once our terminal is closed."""
+        if self._tty.is_on(termios.ICANON):
+            return
+        with suppress(BlockingIOError):
+            os.write(self._tty.master, _PINENTRY_CANCEL)
+        deadline = time.monotonic() + _RELEASE_SECONDS
+        while not self._tty.is_on(termios.ICANON) and time.monotonic() < deadline:
+            time.sleep(_LOOK_SECONDS)
 
     def _release(self) -> None:
         # Keys that nobody read must not answer a later question.
