@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import operator
 import os
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import ansible
@@ -30,23 +28,6 @@ _BUILT_IN_FOLDERS = tuple(os.path.join(package.__path__[0], "") for package in (
 # These say something about a value, and give none of it.
 _DESCRIBING_FILTERS = ("type_debug", "length", "count")
 _ARITHMETIC = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul}
-
-
-class _Plugins(threading.local):
-    allowed = True
-
-
-_plugins = _Plugins()
-
-
-@contextlib.contextmanager
-def without_plugins() -> Iterator[None]:
-    """For looks that nobody has asked for. A project's own filter or test may have an effect."""
-    before, _plugins.allowed = _plugins.allowed, False
-    try:
-        yield
-    finally:
-        _plugins.allowed = before
 
 
 def install(secrets: Secrets, files: Files) -> Derived:
@@ -120,7 +101,7 @@ class _Templating:
 
         @functools.wraps(plugin)
         def watched(*args: Any, **kwargs: Any) -> Any:
-            if not (_plugins.allowed or state.merging or state.lookups or _is_built_in(plugin)):
+            if not (state.plugins or state.merging or state.lookups or _is_built_in(plugin)):
                 raise Deferred
             result = plugin(*args, **kwargs)
             if not self._secrets.is_empty and name.split(".")[-1] not in _DESCRIBING_FILTERS:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -16,9 +18,12 @@ from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.commands import CommandError
 from playscope_engine.scope import Deferred
 
-UNKNOWN_VARS_FILE = (
-    "A name in vars_files needs a lookup that has not run, so that file's variables may be missing here."
-)
+# The attribute in which an error has the file and line of a mistake in YAML.
+PLACE = "_playscope_place"
+_READING_LOOKUPS = ("env", "file", "fileglob", "ini", "csvfile")
+
+# Prints when it is called.
+Message = Callable[[], None]
 
 
 class _State(threading.local):
@@ -26,24 +31,54 @@ class _State(threading.local):
     lookups = False
     # Held results read as if they had been accepted.
     accepted = False
-    # Inside `get_vars`, where a lookup can only come from a name in `vars_files`.
+    # The lookups that only read may run.
+    reading = False
+    # Inside `get_vars`, where a lookup comes from a name in `vars_files` or from a vars plugin.
     merging = False
-    missed_a_lookup = False
+    # Inside a template that can be given up, or tried again in a copy.
+    templating = False
+    # A project's own filters and tests may run.
+    plugins = True
+    held_back: list[Message] | None = None
+
+    def __init__(self) -> None:
+        # What the variables at hand lack for want of a lookup, as notes.
+        self.gaps: set[str] = set()
 
 
 state = _State()
-# What the lookups in `vars_files` names gave when Ansible itself ran them.
-_remembered: dict[str, Any] = {}
+# What the lookups inside `get_vars` gave when Ansible itself ran them, by the plugin's name.
+_remembered: dict[str, dict[str, Any]] = {}
 
 
 @contextlib.contextmanager
-def looking(lookups: bool = False, accepted: bool = False) -> Iterator[None]:
-    before = state.looking, state.lookups, state.accepted
-    state.looking, state.lookups, state.accepted = True, lookups, accepted
+def _with_state(**values: Any) -> Iterator[None]:
+    before = {name: getattr(state, name) for name in values}
     try:
+        vars(state).update(values)
         yield
     finally:
-        state.looking, state.lookups, state.accepted = before
+        vars(state).update(before)
+
+
+def looking(
+    lookups: bool = False, accepted: bool = False, reading: bool = False
+) -> contextlib.AbstractContextManager[None]:
+    return _with_state(looking=True, lookups=lookups, accepted=accepted, reading=reading)
+
+
+def without_plugins() -> contextlib.AbstractContextManager[None]:
+    """For looks that nobody has asked for. A project's own filter or test may have an effect."""
+    return _with_state(plugins=False)
+
+
+def as_the_run() -> contextlib.AbstractContextManager[None]:
+    """For work inside a look whose outcome the run keeps."""
+    return _with_state(looking=False, accepted=False, templating=False)
+
+
+def holding_back(messages: list[Message]) -> contextlib.AbstractContextManager[None]:
+    return _with_state(held_back=messages, templating=False)
 
 
 @contextlib.contextmanager
@@ -58,22 +93,51 @@ def brief(error: BaseException) -> str:
     """Ansible's message without the excerpt of source below it, which could hold a secret."""
     head = str(error).strip().split("\n\n")
     problem = [part for part in head[1:2] if part.startswith("Syntax Error")]
-    return " ".join((problem or head)[0].split()) or type(error).__name__
+    said, place = " ".join((problem or head)[0].split()) or type(error).__name__, place_of(error)
+    return f"{said} ({place})" if place else said
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and those that it was raised over."""
+    seen: set[int] = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def place_of(error: BaseException) -> str | None:
+    for one in causes(error):
+        if hasattr(one, PLACE):
+            return str(getattr(one, PLACE))
+        if one.__suppress_context__ and one.__cause__ is None:
+            # Worded anew, with the place.
+            break
+    return None
 
 
 def install() -> None:
     for name in compat.DISPLAY_METHODS:
         around(Display, name)(_unless_looking)
+    # The file of `log_path` takes whatever anything logs.
+    for handler in logging.root.handlers:
+        handler.addFilter(lambda record: not state.looking)
     around(lookup_loader, "get")(_get_lookup)
 
 
 def _unless_looking(original: Hook, *args: Any, **kwargs: Any) -> None:
     if not state.looking:
         original(*args, **kwargs)
+    elif state.held_back is not None:
+        state.held_back.append(partial(original, *args, **kwargs))
 
 
 def _get_lookup(original: Hook, name: str, *args: Any, **kwargs: Any) -> Any:
-    if state.looking and not state.lookups and not state.merging:
+    if state.looking and (
+        state.lookups or (state.reading and name.removeprefix("ansible.builtin.") in _READING_LOOKUPS)
+    ):
+        return original(name, *args, **kwargs)
+    if state.looking and (not state.merging or name not in _remembered):
         raise Deferred
     plugin = original(name, *args, **kwargs)
     if state.merging and plugin is not None and not kwargs.get("class_only"):
@@ -83,12 +147,12 @@ def _get_lookup(original: Hook, name: str, *args: Any, **kwargs: Any) -> Any:
             host = (variables or {}).get("inventory_hostname")
             asked = f"{name} {list(terms)!r} {options!r}"
             if not state.looking:
-                found = _remembered[asked] = _remembered[f"{host} {asked}"] = original_run(
-                    terms, variables, **options
-                )
+                found = original_run(terms, variables, **options)
+                _remembered.setdefault(name, {}).update({asked: found, f"{host} {asked}": found})
                 return found
-            if asked not in _remembered:
-                state.missed_a_lookup = True
-            return _remembered.get(f"{host} {asked}", _remembered.get(asked, ["(not looked up)"]))
+            known = _remembered.get(name, {})
+            if asked not in known:
+                raise Deferred
+            return known.get(f"{host} {asked}", known[asked])
 
     return plugin

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import UserDict
 from typing import Any
 
 from playscope_engine.bridge.compat.eras import TAGGED, imported
@@ -31,7 +32,7 @@ def load_file(loader: Any, path: str) -> Any:
     """From disk, and without a trace in the loader's cache."""
     if TAGGED:
         return loader.load_from_file(path, cache="none", unsafe=True, trusted_as_template=True)
-    cache, loader._FILE_CACHE = loader._FILE_CACHE, {}
+    cache, loader._FILE_CACHE = loader._FILE_CACHE, UserDict[str, Any]()
     try:
         return loader.load_from_file(path, unsafe=True)
     finally:

@@ -28,6 +28,10 @@ _LAZY_VALUE = imported(f"{_INTERNAL}._lazy_containers", "_LazyValue") if TAGGED 
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), set, frozenset)
 
 
+def loader_of(table: Any) -> Any:
+    return table._plugin_loader if TAGGED else table._pluginloader
+
+
 def secret_registry() -> Any:
     """What Ansible redacts in its own output, from 2.22."""
     try:

@@ -12,7 +12,7 @@ from playscope_engine.bridge.compat.eras import TAGGED, UNIFIED, imported
 
 CHANGES_INVENTORY_EARLY = OVERWRITES_RUN_ONCE = UNIFIED
 # The methods of Display that print, or that remember a message as printed.
-DISPLAY_METHODS = ("display", "_warning", "_deprecated") if TAGGED else ("display", "warning", "deprecated")
+DISPLAY_METHODS = ("display", *(f"_{one}" if TAGGED else one for one in ("warning", "deprecated", "error")))
 
 
 def is_repeated_role_task(strategy: Any, play: Any, host: Any, task: Any) -> bool:

@@ -12,13 +12,12 @@ from typing import Any, TypeVar, cast
 
 from ansible.plugins.loader import action_loader
 
-from playscope_engine.bridge.derivation import without_plugins
 from playscope_engine.bridge.live.capture import Capture
 from playscope_engine.bridge.live.flights import Flight
 from playscope_engine.bridge.live.includes import is_include
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.target import LiveTarget
-from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.looking import looking, without_plugins
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.tasks import is_meta

@@ -87,7 +87,10 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
             return host_tasks
 
         def _queue_task(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> None:
-            if not self.in_lockstep and debugger.before([(host, task)]):
+            edits = debugger.session.edits
+            version = edits.version
+            # Only after an edit, since it asks the vars plugins once more than Ansible would.
+            if not self.in_lockstep and debugger.before([(host, task)]) and edits.version != version:
                 task_vars = debugger.fresh_variables(host, task)
             debugger.queue(host, task, task_vars, play_context)
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Mapping
-from functools import partial
-from itertools import pairwise
 from types import FrameType
 from typing import Any
 
@@ -14,16 +12,16 @@ from ansible.inventory import manager as inventory_manager
 from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.inventory.manager import InventoryManager
-from ansible.plugins.loader import vars_loader
 
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.looking import as_the_run
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
+from playscope_engine.bridge.origins.vars_plugins import VarsPlugins, rank
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.layers import GroupRank, Layer, Merge, Node, Place, Variables, leaves, matching
+from playscope_engine.layers import Layer, Merge, Node, Place, Variables, leaves, matching
 from playscope_engine.paths import Path
-from playscope_engine.reasons import VARS_PLUGIN
-from playscope_engine.sources import real_path, shown_path
+from playscope_engine.sources import shown_path
 
 _MAGIC = ("inventory_file", "inventory_dir", "inventory_hostname", "inventory_hostname_short", "group_names")
 HISTORY = "_playscope_nodes"
@@ -45,6 +43,7 @@ def vars_level(beside: str, entity: Any) -> str:
 class InventoryOrigins:
     def __init__(self, files: Files, written_by_task: Callable[[str, Variables], Layer]) -> None:
         self._files = files
+        self._plugins = VarsPlugins(files)
         self._written_by_task = written_by_task
         self._source: str | None = None
         self._loaded: list[tuple[str, Any]] = []
@@ -57,12 +56,13 @@ class InventoryOrigins:
         around(InventoryManager, "parse_source")(self._parse_source)
         around(InventoryManager, "add_dynamic_host")(self._add_dynamic_host)
         around(inventory_manager, "get_vars_from_inventory_sources")(self._plugins_at_start)
-        around(vars_loader, "get")(self._get_plugin)
+        self._plugins.install()
         for kind in (Host, Group):
             around(kind, "set_variable")(self._set_variable)
             around(kind, "get_vars")(self._get_vars)
 
     def _parse_source(self, original: Hook, manager: Any, source: str, *args: Any, **kwargs: Any) -> Any:
+        self._plugins.inventory = manager
         self._source, self._paths = shown_path(source) if os.path.exists(source) else None, {}
         try:
             with self._files.watching() as self._loaded:
@@ -144,55 +144,13 @@ class InventoryOrigins:
 
     def _plugins_at_start(self, original: Hook, loader: Any, sources: Any, entities: Any, stage: str) -> Any:
         """With `run_vars_plugins=start`, the files beside the inventory are merged into the entity itself."""
-        with tracing.tracing(trace := tracing.Trace()):
+        with as_the_run(), tracing.tracing(trace := tracing.Trace()):
             data = original(loader, sources, entities, stage)
         if data:
             entity, node = entities[0], trace.node(data)
             for layer in leaves(node):
                 layer.level, layer.root = vars_level("inventory", entity), None
             nodes_of(entity).append(node)
-        return data
-
-    def _get_plugin(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
-        plugin = original(*args, **kwargs)
-        # A stateless plugin is made once and handed out again.
-        if hasattr(plugin, "get_vars") and "get_vars" not in vars(plugin) and not isinstance(plugin, type):
-            around(plugin, "get_vars")(partial(self._plugin_vars, plugin))
-        return plugin
-
-    def _plugin_vars(
-        self, plugin: Any, original: Hook, loader: Any, path: str, entities: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        data = original(loader, path, entities, *args, **kwargs)
-        trace = tracing.state.trace
-        if trace is None or not data:
-            return data
-        root, name = shown_path(path), str(plugin.ansible_name)
-        names = ",".join(entity.name for entity in entities)
-
-        def unnamed(variables: Variables) -> Layer:
-            return Layer(
-                "",
-                variables,
-                f"{name}:{root}:{names}",
-                f"{name}:{real_path(root)}:{names}",
-                owner=VARS_PLUGIN + name,
-            )
-
-        node = trace.node(data)
-        is_built_in = name in ("host_group_vars", "ansible.builtin.host_group_vars")
-        if not is_built_in:
-            named: list[Node] = [layer for layer in leaves(node) if layer.file]
-            node = matching(data, Merge(named), tracing.combine, unnamed)
-        groups = {entity.name: entity for entity in entities if isinstance(entity, Group)}
-        for layer in leaves(node):
-            layer.root = root
-            group = _group_of(layer.file, groups) if layer.file else None
-            if group is not None:
-                layer.group, layer.owner = _rank(group), group.name
-            if not is_built_in:
-                layer.owner = VARS_PLUGIN + name
-        trace.note(data, node)
         return data
 
     def _get_vars(self, original: Hook, entity: Any) -> Any:
@@ -212,27 +170,14 @@ class InventoryOrigins:
             magic = {name: data[name] for name in _MAGIC if name in data}
             nodes.append(Layer("magic", magic, "magic", "magic:host"))
         else:
-            rank = _rank(entity)
             # Depth and priority are settled only once the whole inventory is read.
             for layer in leaves(Merge(nodes)):
-                layer.group = rank
+                layer.group = rank(entity)
 
         def rest(variables: Variables) -> Layer:
             name = f"{level}:{entity.name}"
             return Layer(
-                level, variables, name, name, owner=entity.name, group=None if is_host else _rank(entity)
+                level, variables, name, name, owner=entity.name, group=None if is_host else rank(entity)
             )
 
         return matching(data, Merge(nodes), tracing.combine, rest)
-
-
-def _rank(group: Any) -> GroupRank:
-    return GroupRank(group.depth, group.priority, group.name)
-
-
-def _group_of(file: str, groups: Mapping[str, Any]) -> Any:
-    parts = file.split(os.sep)
-    for folder, name in reversed(list(pairwise(parts))):
-        if folder == "group_vars" and (group := groups.get(name) or groups.get(os.path.splitext(name)[0])):
-            return group
-    return None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -11,8 +12,8 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib
 
-from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import looking, state
+from playscope_engine.bridge import compat, copies
+from playscope_engine.bridge.looking import PLACE, causes, looking, state
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.layers import Layer, Place
@@ -23,7 +24,7 @@ from playscope_engine.sources import Source, Sources, real_path, shown_path
 
 
 class Files:
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: Secrets, notice: Callable[[str], None]) -> None:
         self.sources = Sources()
         # Files that were broken at the last `reload`: Ansible goes on getting what it had.
         self.pinned: dict[str, tuple[bytes, bool]] = {}
@@ -31,17 +32,25 @@ class Files:
         # Ansible's errors do not always name the file that they are about.
         self.last_loaded = ""
         self._secrets = secrets
+        self._notice = notice
         self._searched: set[Source] = set()
         # Ansible keeps no positions for JSON. By id: the mapping, and its file, line and column.
         self._json_positions: dict[int, tuple[Any, tuple[str, int, int]]] = {}
         self._decrypted: set[bytes] = set()
+        # Files that a plugin decrypts. Their text is what it gave, and not what is on disk.
+        self._opened_by_plugins: set[str] = set()
         self._loaded: list[tuple[str, Any]] | None = None
+        # In a copy: the files that the run has not seen, each with its text and data.
+        self._new: list[tuple[str, bytes, bool, Any]] = []
+        self._secrets_at_fork = 0
 
     def install(self) -> None:
         self._secrets.encrypted_types = (compat.ENCRYPTED_TYPE,)
         around(DataLoader, "_get_file_contents")(self._get_file_contents)
         around(DataLoader, "load_from_file")(self._load_from_file)
         around(VaultLib, "decrypt_and_get_vault_id")(self._decrypt)
+        copies.share(self._take_new, self._adopt)
+        os.register_at_fork(after_in_child=self._forked)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[list[tuple[str, Any]]]:
@@ -112,23 +121,69 @@ class Files:
             return original(loader, file_name)
         file = shown_path(loader.path_dwim(file_name))
         content, was_plain = self.last_read[file] = self.pinned.get(file) or original(loader, file_name)
-        self.sources.remember(file, content, not was_plain)
+        if file not in self._opened_by_plugins:
+            self.sources.remember(file, content, not was_plain)
         return content, was_plain
 
     def _load_from_file(self, original: Hook, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
         file = self.last_loaded = shown_path(loader.path_dwim(file_name))
-        data = original(loader, file_name, *args, **kwargs)
-        trace = tracing.state.trace
-        source = self.sources.get(file)
-        if source is not None and source not in self._searched:
-            self._searched.add(source)
-            self.note_secrets(data, source.vaulted)
-            if b"$ANSIBLE_VAULT" in source.content:
-                self._secrets.add_later(lambda: _opened(data))
-                self._secrets.names.update(_encrypted_names(data))
-            if mentions_password(source.text):
-                for _, mapping in _mappings(data):
-                    self._secrets.add_passwords(mapping)
+        try:
+            data = original(loader, file_name, *args, **kwargs)
+        except AnsibleError as error:
+            self._note_mistake(file, error)
+            raise
+        self._note_loaded(file, data)
+        return data
+
+    def _note_mistake(self, file: str, error: AnsibleError) -> None:
+        """Ansible drops the place of a mistake in the files of groups and hosts."""
+        mistake = next((one for one in causes(error) if isinstance(one, yaml.YAMLError)), None)
+        if mistake is None:
+            return
+        mark = getattr(mistake, "problem_mark", None)
+        setattr(error, PLACE, place := f"{file}:{mark.line + 1}" if mark else file)
+        # Inventory plugins try files that need not be YAML.
+        if not state.looking and self._loaded is None and not copies.is_copy():
+            self._notice(f"The mistake in the YAML is at {place}.")
+
+    def note_decrypted_file(self, path: str, text: str, data: Any) -> None:
+        self._opened_by_plugins.add(file := shown_path(path))
+        self.sources.remember(file, text.encode(errors="replace"), True)
+        self._note_loaded(file, data)
+
+    def _forked(self) -> None:
+        self._secrets_at_fork = len(self._secrets.texts)
+
+    def _take_new(self) -> Any:
+        new, self._new = self._new, []
+        self._secrets.settle()
+        return new, self._secrets.texts[self._secrets_at_fork :], self._opened_by_plugins
+
+    def _adopt(self, taken: Any) -> None:
+        new, secrets, opened = taken
+        self._secrets.add(secrets)
+        self._opened_by_plugins |= opened
+        for file, content, vaulted, data in new:
+            self._search(file, self.sources.remember(file, content, vaulted), data)
+
+    def _search(self, file: str, source: Source, data: Any) -> None:
+        if source in self._searched:
+            return
+        self._searched.add(source)
+        if copies.is_copy():
+            self._new.append((file, source.content, source.vaulted, data))
+        self.note_secrets(data, source.vaulted)
+        if b"$ANSIBLE_VAULT" in source.content:
+            self._secrets.add_later(lambda: _opened(data))
+            self._secrets.names.update(_encrypted_names(data))
+        if mentions_password(source.text):
+            for _, mapping in _mappings(data):
+                self._secrets.add_passwords(mapping)
+
+    def _note_loaded(self, file: str, data: Any) -> None:
+        trace, source = tracing.state.trace, self.sources.get(file)
+        if source is not None:
+            self._search(file, source, data)
         if source and isinstance(data, list) and not state.merging and source.text.lstrip()[:1] == "[":
             self._note_positions(file, source, data)
         if self._loaded is not None:
@@ -142,7 +197,6 @@ class Files:
             )
             for prefix, part in parts:
                 trace.note(part, self.layer("", file, part, prefix))
-        return data
 
     def _note_positions(self, file: str, source: Source, data: list[Any]) -> None:
         for path, mapping in _mappings(data):
@@ -152,10 +206,13 @@ class Files:
 
     def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
         opened = original(*args, **kwargs)
-        if opened[0] not in self._decrypted:
-            self._decrypted.add(opened[0])
-            self._secrets.add_later(lambda: _secrets_in(opened[0]))
+        self.note_plaintext(opened[0])
         return opened
+
+    def note_plaintext(self, plaintext: bytes) -> None:
+        if plaintext not in self._decrypted:
+            self._decrypted.add(plaintext)
+            self._secrets.add_later(lambda: _secrets_in(plaintext))
 
 
 def _secrets_in(plaintext: bytes) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import sys
+import traceback
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -12,7 +14,7 @@ from ansible.playbook.role import Role
 from ansible.vars import manager as vars_manager
 from ansible.vars.manager import VariableManager
 
-from playscope_engine.bridge import looking
+from playscope_engine.bridge import copies, looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.journal import Journal, Writing
 from playscope_engine.bridge.origins.playbook import PlaybookOrigins
@@ -20,8 +22,12 @@ from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.edits import Edits, HostEdits
 from playscope_engine.layers import Layer, Node, Step, Variables, leaves, with_layer
 from playscope_engine.levels import GROUP_LEVELS, LEVELS
+from playscope_engine.scope import Deferred
 from playscope_engine.stack import Stack
 
+_UNKNOWN_VARS_FILE = (
+    "A name in vars_files needs a lookup that has not run, so that file's variables may be missing here."
+)
 _PRECEDENCE_ENTRIES = {
     "all_inventory": "inventory-group",
     "groups_inventory": "inventory-group",
@@ -91,11 +97,10 @@ class Observer:
         self, manager: Any, play: Any, host: Any, task: Any, **options: Any
     ) -> tuple[Stack, dict[str, Any]]:
         """The stack, and the variables that Ansible would give the task. Call it while looking."""
-        looking.state.missed_a_lookup = False
+        looking.state.gaps.clear()
         stack, variables = self._observe(manager, play, host, task, True, (), options)
         assert stack
-        if looking.state.missed_a_lookup:
-            stack.notes.append(looking.UNKNOWN_VARS_FILE)
+        stack.notes += sorted(looking.state.gaps)
         return stack, variables
 
     def _hooked_get_vars(
@@ -108,6 +113,9 @@ class Observer:
         *args: Any,
         **options: Any,
     ) -> Any:
+        if not looking.state.looking:
+            # The run moves on, and the copy falls behind.
+            copies.end()
         on_stack = None if looking.state.looking or host is None or task is None else self.on_stack
         stack, variables = self._observe(manager, play, host, task, on_stack is not None, args, options)
         if on_stack and stack:
@@ -138,9 +146,27 @@ class Observer:
         looking.state.merging, tracing.state.trace = True, trace
         try:
             variables = self._get_vars(manager, play, host, task, *args, **options)
+            return trace.stack if trace else None, variables
+        except Deferred as deferred:
+            if not (play := _without_vars_file(play, deferred)):
+                raise
         finally:
             looking.state.merging, tracing.state.trace = was_merging, outer
-        return trace.stack if trace else None, variables
+        looking.state.gaps.add(_UNKNOWN_VARS_FILE)
+        return self._merge(manager, play, host, task, wanted, args, options)
+
+
+def _without_vars_file(play: Any, deferred: Deferred) -> Any:
+    """The play without the name in `vars_files` that needed a lookup, if one did."""
+    frames = (frame for frame, _ in traceback.walk_tb(deferred.__traceback__))
+    name = next((one.f_locals.get("vars_file") for one in frames if one.f_code.co_name == "get_vars"), None)
+    listed = [one if isinstance(one, list) else [one] for one in play.get_vars_files()] if play else []
+    left = [[one for one in choices if one is not name] for choices in listed]
+    if left == listed:
+        return None
+    play = copy.copy(play)
+    play.vars_files = [choices for choices in left if choices]
+    return play
 
 
 def _namespace_facts(original: Hook, facts: Any) -> Any:

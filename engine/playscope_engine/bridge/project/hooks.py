@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from playscope_engine.bridge import looking
+from playscope_engine.bridge import caches, effects, looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.inventory import InventoryOrigins
 from playscope_engine.bridge.origins.journal import Journal
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.playbook import PlaybookOrigins
+from playscope_engine.bridge.origins.sops import Sops
 from playscope_engine.bridge.origins.variables import Observer
 from playscope_engine.bridge.project.tasks import Tasks
 from playscope_engine.layers import Layer, Variables
@@ -18,7 +19,7 @@ from playscope_engine.session import Session
 
 class Hooks:
     def __init__(self, session: Session) -> None:
-        self.files = Files(session.secrets)
+        self.files = Files(session.secrets, session.notice)
         self.journal = Journal(self.files, session.secrets)
         self.playbook = PlaybookOrigins(self.files)
         self.tasks = Tasks(self.files, session.edits)
@@ -32,6 +33,9 @@ class Hooks:
 
     def install(self) -> None:
         looking.install()
+        caches.install()
+        effects.install()
         tracing.install()
+        Sops(self.files).install()
         for part in (self.files, self.journal, self.playbook, self.inventory, self.observer):
             part.install()

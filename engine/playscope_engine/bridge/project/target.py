@@ -12,7 +12,7 @@ from typing import Any
 from ansible import constants
 
 from playscope_engine import typed
-from playscope_engine.bridge import compat
+from playscope_engine.bridge import compat, copies
 from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.project import details, rendering, survey
 from playscope_engine.bridge.project.hooks import Hooks
@@ -67,6 +67,7 @@ class ProjectTarget(Target):
         return {}
 
     def forget(self) -> None:
+        copies.end()
         self._scopes.clear()
         self._items.clear()
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ansible.errors import AnsibleUndefinedVariable
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ansible.template import Templar
 
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.effects import harmlessly
 from playscope_engine.bridge.looking import brief, looking
 from playscope_engine.layers import Variables
 from playscope_engine.scope import Scope, TemplateProblem
@@ -23,24 +24,38 @@ class AnsibleScope(Scope):
         self._templar: Any = None
 
     def template(self, value: Any, lookups: bool = False) -> Any:
-        return self.run(lambda templar: templar.template(value, fail_on_undefined=True), lookups)
+        return _or_problem(self._with_templar, _template, lookups, value)
 
     def evaluate(self, expression: str, lookups: bool = False) -> Any:
-        return self.run(lambda templar: compat.evaluate(templar, expression), lookups)
+        return _or_problem(self._with_templar, compat.evaluate, lookups, expression)
 
     def is_template(self, text: str) -> bool:
         return compat.is_template(text)
 
     def run(self, work: Callable[[Any], Any], lookups: bool = False) -> Any:
         """Give `work` a Templar over these variables."""
+        return _or_problem(lambda: self._with_templar(work, lookups))
+
+    def _with_templar(self, work: Callable[..., Any], lookups: bool, *args: Any) -> Any:
         try:
             with looking(lookups, self._accepted):
                 # Kept, because making one costs more than most templates do.
                 self._templar = self._templar or Templar(loader=self._loader)
                 self._templar.available_variables = self.variables
-                return work(self._templar)
+                return work(self._templar, *args)
         except Exception as error:
             raise TemplateProblem(_cause(error), isinstance(error, AnsibleUndefinedVariable)) from error
+
+
+def _template(templar: Any, value: Any) -> Any:
+    return templar.template(value, fail_on_undefined=True)
+
+
+def _or_problem(function: Callable[..., Any], *args: Any) -> Any:
+    try:
+        return harmlessly(function, *args)
+    except AnsibleError as error:
+        raise TemplateProblem(brief(error)) from None
 
 
 def _cause(error: Exception) -> str:

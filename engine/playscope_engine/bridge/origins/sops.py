@@ -1,0 +1,48 @@
+"""What the collection community.sops decrypts is secret, as what Ansible's vault does."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import PluginLoader
+
+from playscope_engine.bridge.origins.loading import Files
+from playscope_engine.bridge.patching import Hook, around
+
+_PLUGINS = "ansible_collections.community.sops.plugins"
+
+
+class Sops:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._is_hooked = False
+
+    def install(self) -> None:
+        around(DataLoader, "load")(self._load)
+        around(PluginLoader, "_load_module_source")(self._load_plugin)
+
+    def _load(self, original: Hook, loader: Any, data: Any, *args: Any, **kwargs: Any) -> Any:
+        """The vars plugin has Ansible parse the plaintext, and does not say of which file."""
+        parsed, caller = original(loader, data, *args, **kwargs), sys._getframe(2)
+        if caller.f_globals.get("__name__") == f"{_PLUGINS}.vars.sops" and "found" in caller.f_locals:
+            self._files.note_decrypted_file(caller.f_locals["found"], data, parsed)
+        return parsed
+
+    def _load_plugin(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        module = original(*args, **kwargs)
+        shared = None if self._is_hooked else sys.modules.get(f"{_PLUGINS}.module_utils.sops")
+        if shared is not None:
+            self._is_hooked = True
+            around(getattr(shared, "SopsRunner", None) or shared.Sops, "decrypt")(self._decrypt)
+        return module
+
+    def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        plaintext = original(*args, **kwargs)
+        content = plaintext.encode(errors="replace") if isinstance(plaintext, str) else plaintext
+        self._files.note_plaintext(content)
+        if b"\n" not in content.strip():
+            # One line may be a password, or a file with a single variable.
+            self._files.note_plaintext(b"---\n" + content)
+        return plaintext
