@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import PluginLoader
 
+from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.layers import Layer
 
 _PLUGINS = "ansible_collections.community.sops.plugins"
 
@@ -32,6 +35,8 @@ class Sops:
 
     def _load_plugin(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
         module = original(*args, **kwargs)
+        if module.__name__ == f"{_PLUGINS}.vars.sops" and hasattr(module, "_make_safe"):
+            around(module, "_make_safe")(_trusted_copy)
         shared = None if self._is_hooked else sys.modules.get(f"{_PLUGINS}.module_utils.sops")
         if shared is not None:
             self._is_hooked = True
@@ -46,3 +51,11 @@ class Sops:
             # One line may be a password, or a file with a single variable.
             self._files.note_plaintext(b"---\n" + content)
         return plaintext
+
+
+def _trusted_copy(original: Hook, data: Any) -> Any:
+    """The plugin merges a copy of the file's data, in which templates are trusted."""
+    copied, trace = original(data), tracing.state.trace
+    if trace is not None and isinstance(layer := trace.known(data), Layer):
+        trace.note(copied, replace(layer, data=copied))
+    return copied
