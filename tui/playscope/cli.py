@@ -105,9 +105,19 @@ def _start(arguments: Arguments) -> Start:
         stop_at_entry=not arguments.has("--continue"),
         breaks=arguments.values("--break"),
         show_secrets=arguments.has("--show-secrets"),
+        secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
         recording=arguments.operand if mode == "replay" else arguments.value("--record"),
         overwrite=arguments.has("--overwrite"),
     )
+
+
+def _configured_secret_names() -> list[str]:
+    from playscope.config import config_path, secret_patterns
+
+    patterns, problems = secret_patterns(config_path())
+    for problem in problems:
+        warn(problem)
+    return patterns
 
 
 def _query(arguments: Arguments) -> int:

@@ -84,6 +84,8 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--play", "N", "The play, counted from 1. Default: the first that has the host.", ("why",)),
     Flag("--task", "NAME", "Explain the variable as this task sees it.", ("why",)),
     Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.", _READING),
+    Flag("--secret", "PATTERN", "Also mask variables and keys whose name matches a glob. Repeatable.",
+         _READING),
     Flag("--python", "PATH", "The interpreter whose ansible-core is used. Default: playscope's own.",
          (*_READING, "learn")),
 )}

@@ -1,0 +1,76 @@
+"""Secrets that the user names by a pattern, and those that Ansible knows itself."""
+
+import gzip
+import json
+
+import pytest
+
+from playscope.config import secret_patterns
+from playscope_engine.protocol import MASK
+from support.project import ARGS, ansible_version
+
+
+def recorded(project):
+    return gzip.decompress((project.root / "run.playscope").read_bytes()).decode()
+
+
+def test_patterns_from_the_flag_and_the_config_file(make_project):
+    files = {
+        ".config/playscope/config.toml": 'secret_names = ["*_PASSWORD"]\n',
+        "hosts.ini": "web1 db_password=ini-hush\nidle db_password=idle-hush\n",
+        "group_vars/all.yml": """
+            api: {url: "https://api", token: nested-hush}
+            pin_password: q7z
+            env_token: "{{ lookup('env', 'GIVEN') }}"
+        """,
+        "site.yml": """
+            - hosts: web1
+              gather_facts: false
+              tasks:
+                - debug: {msg: "{{ db_password | upper }} {{ api.token }} {{ env_token }} {{ api.url }}"}
+        """,
+    }
+    project = make_project(files, {"GIVEN": "env-hush"})
+    commands = "eval api", "eval pin_password", "why db_password", "after", "result"
+    run = project.debug(*commands, args=f"{ARGS} --secret *token --record run.playscope")
+    assert run.answers[0]["value"] == {"url": "https://api", "token": MASK}
+    assert run.answers[-1]["value"]["msg"] == f"{MASK} {MASK} {MASK} https://api"
+    asked = project.playscope(f"why db_password --host web1 {ARGS}").stdout
+    assert MASK in asked
+    seen = (json.dumps(run.answers) + recorded(project) + asked).lower()
+    assert "hush" not in seen and "q7z" not in seen
+
+
+@pytest.mark.parametrize(
+    ("text", "patterns", "problem"),
+    [
+        ('\ufeffsecret_names = "*_key"\r\n', ["*_key"], None),
+        ('secret_names = ["*_key", 5]', ["*_key"], "must be a list of patterns"),
+        ('[keys]\nsecret_names = ["*_key"]', [], "must stand above [keys]"),
+        ('secrets = ["*_key"]', [], "secret_names"),
+        ("secret_names = [*_key]", [], "is not TOML"),
+    ],
+)
+def test_a_pattern_is_never_lost_in_silence(tmp_path, text, patterns, problem):
+    (tmp_path / "config.toml").write_text(text)
+    found, problems = secret_patterns(tmp_path / "config.toml")
+    assert found == patterns
+    assert [problem in one for one in problems] == ([True] if problem else [])
+
+
+def test_what_ansible_redacts_is_masked(make_project):
+    if ansible_version() < (2, 22):
+        pytest.skip("Ansible has no registry of secrets")
+    site = """
+        - hosts: web1
+          gather_facts: false
+          tasks:
+            - set_fact:
+                made: "{{ lookup('password', 'out/password') }}"
+                told: "{{ ('hsuh-dlot' | reverse) | register_secret }}"
+    """
+    project = make_project({"site.yml": site})
+    run = project.debug("after", "result", "eval [made, told]", args=f"{ARGS} --record run.playscope")
+    assert run.answers[-1]["value"] == [MASK, MASK]
+    seen = json.dumps(run.answers) + recorded(project)
+    assert "told-hush" not in seen and run.outcome.files["password"].strip() not in seen
