@@ -77,10 +77,9 @@ class Masker:
     def using(self, value: Any, used: Iterable[Path]) -> Any:
         return self._encode(value, lambda: self._blank(value, self._taint.of(used)))
 
-    def rendered(self, text: str, used: Iterable[Path], render: Callable[[Scope], str]) -> str:
+    def rendered(self, text: str, template: str, render: Callable[[Scope], str]) -> str:
         """A template file's text. A line that changes with the secrets shows only as far as it is safe."""
-        used = list(used)
-        names = self._taint.of(used).names if self._encoder.masking else set()
+        names = self._taint.of_template(template).names if self._encoder.masking else set()
         if not names:
             return self._encoder.text(text)
         # What a task has derived from a secret is not templated again.
@@ -90,6 +89,8 @@ class Masker:
             **self._scope.variables,
             **{name: self._stand_in(name) for name in (*names, *written)},
         }
+        if "vars" in stand_in.variables:
+            stand_in.variables = {**stand_in.variables, "vars": stand_in.variables}
         try:
             safe = {self._secrets.mask_always(line) for line in render(stand_in).splitlines()}
         except CommandError:

@@ -21,6 +21,8 @@ MIN_LENGTH = 4
 MIN_PIECE_LENGTH = 2 * MIN_LENGTH
 # A longer secret is found only as it is.
 MAX_SPELLED_LENGTH = 100_000
+# With more needles, one pass over the text is faster than a search for each.
+_MAX_SEARCHES = 500
 
 # What folding, indenting and each further round of quoting put inside a text.
 _LAYOUT = re.compile(r"""(?:[\s'"]|\\+[nrt]?)+""")
@@ -41,18 +43,20 @@ class _Needles:
 
     def __init__(self) -> None:
         self.secrets: dict[str, str] = {}
-        self._by_start: dict[str, list[str]] = {}
+        self._lengths_by_start: dict[str, list[int]] = {}
 
     def add(self, needle: str, secret: str) -> None:
         if len(needle) >= MIN_LENGTH and needle not in self.secrets:
             self.secrets[needle] = secret
-            self._by_start.setdefault(needle[:MIN_LENGTH], []).append(needle)
+            lengths = self._lengths_by_start.setdefault(needle[:MIN_LENGTH], [])
+            if len(needle) not in lengths:
+                lengths.append(len(needle))
 
     def find(self, text: str) -> Iterator[tuple[int, str]]:
-        if len(text) < len(self.secrets):
+        if len(self.secrets) > min(len(text), _MAX_SEARCHES):
             for at in range(len(text) - MIN_LENGTH + 1):
-                for needle in self._by_start.get(text[at : at + MIN_LENGTH], ()):
-                    if text.startswith(needle, at):
+                for length in self._lengths_by_start.get(text[at : at + MIN_LENGTH], ()):
+                    if (needle := text[at : at + length]) in self.secrets:
                         yield at, needle
             return
         for needle in list(self.secrets):

@@ -11,7 +11,6 @@ from playscope_engine.handlers.explain import explain
 from playscope_engine.handlers.variables import isolated
 from playscope_engine.paths import MISSING
 from playscope_engine.protocol import MASK, Json
-from playscope_engine.references import references
 from playscope_engine.scope import Scope
 from playscope_engine.stops import task_name
 from playscope_engine.tasks import BAD, Outcome, TaskDetails, TaskInfo
@@ -35,7 +34,8 @@ def _args(ask: Ask) -> Json:
     # As the task saw them: its own result is not among the variables yet.
     scope = ask.scope(accepted=False)
     details, masker = _details(ask, scope), ask.masker(scope)
-    hidden = details.no_log and ask.encoder.masking
+    source = ask.target.sources.get(current_task(ask).file or "")
+    hidden = (details.no_log or bool(source and source.vaulted)) and ask.encoder.masking
     answer: Json = {
         "action": current_task(ask).action,
         "raw": {},
@@ -88,9 +88,8 @@ def _render(ask: Ask) -> Json:
         source = ask.target.source(file)
         if ask.encoder.masking and (source.vaulted or (details and details.no_log and not ask.text)):
             return {"file": file, "value": MASK, "message": "The text is hidden by no_log or the vault."}
-        used = [reference.path for reference in references(source.text)]
         masked = ask.masker(scope).rendered(
-            text, used, lambda other: ask.target.render(other, ask.text or None)[1]
+            text, source.text, lambda other: ask.target.render(other, ask.text or None)[1]
         )
         return {"file": file, "value": masked}
 

@@ -43,7 +43,8 @@ FILES = {
         issued: "{{ 1 | issue('variable') }}"
     """,
     "host_vars/web2.yml": 'theirs: "{{ key_prod | reverse }}"\n',
-    "hidden.yml": "- stat: path=case-hush\n",
+    "pin.j2": "{{ stage }}\n{{ vars['pin_' ~ stage] | upper }}\n",
+    "hidden.yml": "- stat: path=case-hush follow=no\n",
     "app.j2": """
         port={{ port_prod }}
         key={{ key_prod }}
@@ -99,7 +100,7 @@ def test_derived_secrets_are_masked_and_no_filter_runs_again(make_project):
             *("+port=5432", f"+key={MASK}", f"+sum={MASK}", f"+{MASK}", ""),
         ]
         console.do("continue")
-        assert console.do("args")["value"] == {"path": MASK}
+        assert console.do("args")["value"] == {"path": MASK, "follow": MASK}
         assert (project.root / "out/issued").read_text().split() == ["wanted", "variable"]
         for expression in (
             *("lowered", "read.content", "hostvars.web2.theirs", "key_prod ~ (key_prod | upper)"),
@@ -108,6 +109,7 @@ def test_derived_secrets_are_masked_and_no_filter_runs_again(make_project):
             "pin_prod ~ key_prod[:3]",
         ):
             assert set(console.value(expression)) == {"*"}, expression
+        assert console.do("render pin.j2")["value"] == f"prod\n{MASK}\n"
         assert console.value("vars['port_' ~ stage] | string") == "5432"
         assert console.value("stage ~ port_prod ~ ':' ~ key_prod") == f"prod5432:{MASK}"
         assert console.do("continue")["exit"]["code"] == 0

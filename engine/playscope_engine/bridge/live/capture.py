@@ -139,7 +139,7 @@ class Capture:
             stack = replace(merged, steps=[*merged.steps, asked.late])
         if asked.call is None or not asked.is_alike:
             scope = _Bare(host, stack, {}) if asked.is_alike else target.scope(host, accepted=False)
-            asked.call = self._call(target, details.of(scope, task, target.loader))
+            asked.call = self._call(target, task, details.of(scope, task, target.loader))
         key = _connection_key(host, asked, stack)
         if key is None or key not in self._connections:
             self._connections[key] = self._connection(target, target.scope(host, accepted=False))
@@ -239,7 +239,9 @@ class Capture:
         found = target.connection(scope)
         return None if found is None else self.writer.once("value", value=self._redactor.pack(found))
 
-    def _call(self, target: LiveTarget, found: TaskDetails) -> int:
+    def _call(self, target: LiveTarget, task: Any, found: TaskDetails) -> int:
+        source = self._hooks.files.locate(getattr(task, "_ds", None))[1]
+        sealed = found.no_log or bool(source and source.vaulted)
         keywords = dict(found.keywords)
         if found.no_log:
             # Only the names of the variables, for `explain`.
@@ -253,7 +255,7 @@ class Capture:
             file = None
         return self.writer.once(
             "call",
-            args=self._tables.mapping(found.args, sealed=found.no_log),
+            args=self._tables.mapping(found.args, sealed=sealed),
             keywords=[{"name": name, "templates": texts} for name, texts in keywords.items()],
             no_log=found.no_log,
             template_file=file,
