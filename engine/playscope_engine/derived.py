@@ -14,6 +14,7 @@ from playscope_engine.spellings import MIN_LENGTH
 _MAX_REMEMBERED = 256
 # What a line of a config file sets: up to `=` or `:`, or else its first word.
 _SETTING = re.compile(r"[^=:]*[=:]|\s*\S*")
+_WORD_START = re.compile(r"(?<![^\W_])\S")
 
 
 @dataclass
@@ -127,7 +128,14 @@ def _remember(table: dict[int, Any], value: Any, *facts: Any) -> None:
 
 
 def _words_in(text: str, words: set[str]) -> list[str]:
-    return [word for word in words if re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text)]
+    """Those of the short secrets that stand in the text with no letter or digit beside them."""
+    starts = (found.start() for found in _WORD_START.finditer(text)) if words else ()
+    return [
+        text[start:end]
+        for start in starts
+        for end in range(start + 1, start + MIN_LENGTH)
+        if text[start:end] in words and not text[end : end + 1].isalnum()
+    ]
 
 
 def _setting(line: str) -> str:
