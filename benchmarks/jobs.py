@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.processes import Cost, Script, Seconds, Terminal
 from benchmarks.projects import ARGS, GOOD_VALUE, VARIABLE, Project, own_port
-from playscope_engine.protocol import QUIT_CODE
+from playscope_engine.api.protocol import QUIT_CODE
 
 QUESTIONS = {"layers": "layers", "why": f"why {VARIABLE}", "eval": f"eval {VARIABLE}"}
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from benchmarks.processes import Seconds, Terminal
 from benchmarks.projects import ARGS, VARIABLE, Project
-from playscope_engine.protocol import QUIT_CODE
+from playscope_engine.api.protocol import QUIT_CODE
 
 _QUIET_SECONDS = 0.2
 

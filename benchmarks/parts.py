@@ -13,7 +13,7 @@ from benchmarks import jobs, keys
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
 from benchmarks.table import Row, at_once, in_turns
-from playscope_engine.protocol import QUIT_CODE
+from playscope_engine.api.protocol import QUIT_CODE
 
 _PLAIN = "`ansible-playbook`"
 _GROWTH = 11

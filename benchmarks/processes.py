@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from benchmarks.projects import Project
-from playscope_engine.protocol import Json
+from playscope_engine.api.protocol import Json
 
 _SIZE = (40, 120)
 _PATIENCE_SECONDS = 120

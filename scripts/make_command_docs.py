@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-from playscope.options import FLAGS, SUBCOMMANDS
-from playscope_engine.commands import COMMANDS, MAX_LINE_CHARACTERS, Command
-from playscope_engine.levels import TITLES
+from playscope.cli.options import FLAGS, SUBCOMMANDS
+from playscope_engine.api.commands import COMMANDS, MAX_LINE_CHARACTERS, Command
+from playscope_engine.api.levels import TITLES
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 _MODES = {"run": "run", "static": "inspect", "replay": "replay"}

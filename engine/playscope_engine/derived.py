@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from playscope_engine.secrets import Secrets, is_password_name, is_pointer
+from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer
 from playscope_engine.spellings import MIN_LENGTH
 
 _MAX_REMEMBERED = 256

@@ -7,9 +7,9 @@ import gc
 import importlib
 import sys
 
-from playscope_engine import protocol
-from playscope_engine.channel import Channel
-from playscope_engine.protocol import Start
+from playscope_engine.api import protocol
+from playscope_engine.api.protocol import Start
+from playscope_engine.server.channel import Channel
 
 REFUSED_CODE = 1
 # Each has `main(session) -> int`.
@@ -27,8 +27,8 @@ def main(descriptor: int) -> int:
         start = Start(**first["start"])
         if start.mode != "replay":
             _require_ansible()
-        from playscope_engine.secrets import treat_as_passwords
-        from playscope_engine.session import Session
+        from playscope_engine.masking.secrets import treat_as_passwords
+        from playscope_engine.session.session import Session
 
         treat_as_passwords(start.secret_names)
         with contextlib.closing(Session(channel, start)) as session:

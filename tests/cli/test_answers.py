@@ -3,7 +3,7 @@
 import pytest
 from rich.console import Console
 
-from playscope.answers import command_name, describe, describe_command, describe_stop
+from playscope.format.answers import command_name, describe, describe_command, describe_stop
 
 FILES = {
     "group_vars/all.yml": """

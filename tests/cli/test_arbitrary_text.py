@@ -5,9 +5,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playscope import options, text
-from playscope.arguments import Arguments, UsageError
-from playscope_engine import commands, protocol
+from playscope.cli import options
+from playscope.cli.arguments import Arguments, UsageError
+from playscope.format import text
+from playscope_engine.api import commands, protocol
+from playscope_engine.api.errors import CommandError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -30,7 +32,7 @@ def test_any_console_line_is_a_call_or_a_command_error(words, gap):
     line = gap.join(words)
     try:
         call = commands.parse(line)
-    except commands.CommandError as error:
+    except CommandError as error:
         assert str(error)
     else:
         assert call.command is commands.BY_NAME.get(line.split()[0], commands.BY_NAME["python"])

@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from playscope import options
-from playscope.arguments import Arguments, UsageError
+from playscope.cli import options
+from playscope.cli.arguments import Arguments, UsageError
 from support.project import PYTHON
 
 ANSIBLE_OPTIONS = """

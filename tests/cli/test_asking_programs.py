@@ -6,7 +6,7 @@ import tempfile
 import psutil
 import pytest
 
-from playscope.answers import PROMPT
+from playscope.format.answers import PROMPT
 from support.processes import Terminal, command_line, end_processes_of, processes_of, until
 from support.project import ARGS
 

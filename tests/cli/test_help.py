@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from playscope.arguments import Arguments
-from playscope.completion import completion_script
-from playscope.options import SUBCOMMANDS, flags_of
+from playscope.cli.arguments import Arguments
+from playscope.cli.completion import completion_script
+from playscope.cli.options import SUBCOMMANDS, flags_of
 from support.processes import Terminal
 from support.project import PLAYSCOPE
 

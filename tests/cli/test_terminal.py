@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from playscope.answers import PROMPT
+from playscope.format.answers import PROMPT
 from support.processes import Terminal, end_processes_of, processes_of, until
 from support.project import ARGS
 

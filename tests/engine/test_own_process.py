@@ -3,7 +3,7 @@
 import gc
 import weakref
 
-from playscope_engine.interrupts import in_own_process
+from playscope_engine.session.interrupts import in_own_process
 
 
 class Cycle:

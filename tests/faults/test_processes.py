@@ -9,9 +9,9 @@ import stat
 import psutil
 import pytest
 
-from playscope.answers import PROMPT
-from playscope.launch import launch
-from playscope_engine.protocol import Start
+from playscope.client.launch import launch
+from playscope.format.answers import PROMPT
+from playscope_engine.api.protocol import Start
 from support.processes import PATIENCE, Piped, Terminal, end_processes_of, processes_of, until
 from support.project import ARGS, PYTHON
 

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from playscope.client.state import RunState
 from playscope.learn.loader import COURSE, load_course
 from playscope.learn.player import Player
 from playscope.learn.run import Run
 from playscope.learn.scratch import scratch_run
-from playscope.state import RunState
 from support.project import PYTHON
 
 # What each lesson's text teaches. The lessons themselves hold no answers.

@@ -9,10 +9,10 @@ import zlib
 
 import pytest
 
-from playscope_engine.protocol import Refused, Start
+from playscope_engine.api.protocol import Refused, Start
 from playscope_engine.recording import container
 from playscope_engine.replay.main import main
-from playscope_engine.session import Session
+from playscope_engine.session.session import Session
 from support.project import PLAYSCOPE
 from support.replaying import entries_of, write_recording
 

@@ -2,8 +2,8 @@
 
 import shlex
 
-from playscope.launch import launch
-from playscope_engine.protocol import Start
+from playscope.client.launch import launch
+from playscope_engine.api.protocol import Start
 from support.engine import Engine
 from support.project import ARGS, PYTHON
 

@@ -3,8 +3,8 @@
 import gzip
 import json
 
-from playscope.launch import launch
-from playscope_engine.protocol import Start
+from playscope.client.launch import launch
+from playscope_engine.api.protocol import Start
 from playscope_engine.recording.container import Output
 from support.console import launch_for_screen
 from support.engine import Engine

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from playscope.app import PlayscopeApp
+from playscope.app.app import PlayscopeApp
 from support.console import launch_for_screen
 from support.processes import PATIENCE
 from support.project import ARGS

@@ -5,8 +5,8 @@ import re
 
 import yaml
 
-from playscope.widgets.hosts import HostsPane
-from playscope.widgets.layers import LayersPane
+from playscope.app.widgets.hosts import HostsPane
+from playscope.app.widgets.layers import LayersPane
 from support.screen import open_screen
 
 NASTY = "[/port] [b]x [@click=app.quit]\x1b]0;owned\x07\x1b[2J\x9b日本語"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from playscope.keys import ACTIONS
-from playscope_engine.commands import COMMANDS
+from playscope.app.keys import ACTIONS
+from playscope_engine.api.commands import COMMANDS
 from support.screen import open_screen
 
 

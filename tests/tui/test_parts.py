@@ -9,16 +9,16 @@ from rich.console import Console
 from rich.text import Text
 from textual.geometry import Size
 
-from playscope import output_log
-from playscope.config import load_config
-from playscope.crash import report_bug
-from playscope.echo import echo_of
-from playscope.editor import EditorError, editor_command
-from playscope.keys import ACTIONS, MOVEMENT_KEYS, PANES, Keymap
-from playscope.output_log import OutputLog, coloured
-from playscope.widgets.arrangement import EXTRA, arrange
-from playscope.widgets.document import Paragraph
-from playscope.widgets.marks import path_end, spread
+from playscope.app.config import load_config
+from playscope.app.crash import report_bug
+from playscope.app.editor import EditorError, editor_command
+from playscope.app.keys import ACTIONS, MOVEMENT_KEYS, PANES, Keymap
+from playscope.app.widgets.arrangement import EXTRA, arrange
+from playscope.app.widgets.document import Paragraph
+from playscope.app.widgets.marks import path_end, spread
+from playscope.client import output_log
+from playscope.client.output_log import OutputLog, coloured
+from playscope.format.echo import echo_of
 
 THEMES = ("dark", "light", "nord")
 seeded = settings(derandomize=True, max_examples=100, deadline=None)

@@ -1,5 +1,5 @@
 import sys
 
-from playscope.cli import main
+from playscope.cli.main import main
 
 sys.exit(main())

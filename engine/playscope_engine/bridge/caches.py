@@ -21,7 +21,7 @@ from ansible.vars import plugins as vars_plugins
 from playscope_engine.bridge import copies
 from playscope_engine.bridge.looking import Message, as_the_run, holding_back, looking, state
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.interrupts import interruptible
+from playscope_engine.session.interrupts import interruptible
 
 # By name: one of Ansible's caches, and what looks would have put in it.
 _beside: dict[str, tuple[Any, dict[Any, Any]]] = {}

@@ -15,7 +15,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from playscope_engine.interrupts import Interrupted, interruptible
+from playscope_engine.session.interrupts import Interrupted, interruptible
 
 _RUNNER = os.getpid()
 

@@ -21,8 +21,8 @@ from playscope_engine.bridge.looking import state
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.derived import Derived
-from playscope_engine.scope import Deferred
-from playscope_engine.secrets import Secrets, scalars
+from playscope_engine.masking.secrets import Secrets, scalars
+from playscope_engine.model.scope import Deferred
 
 _BUILT_IN_FOLDERS = tuple(os.path.join(package.__path__[0], "") for package in (ansible, jinja2))
 # These say something about a value, and give none of it.

@@ -16,7 +16,7 @@ from playscope_engine.bridge import copies
 from playscope_engine.bridge.compat import jinja
 from playscope_engine.bridge.looking import state
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.scope import Deferred
+from playscope_engine.model.scope import Deferred
 
 _BUILT_IN = "ansible.builtin."
 

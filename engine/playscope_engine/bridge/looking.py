@@ -13,10 +13,10 @@ from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 from ansible.utils.display import Display
 
+from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.commands import CommandError
-from playscope_engine.scope import Deferred
+from playscope_engine.model.scope import Deferred
 
 # The attribute in which an error has the file and line of a mistake in YAML.
 PLACE = "_playscope_place"

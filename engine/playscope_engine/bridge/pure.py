@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from playscope_engine.commands import CommandError
+from playscope_engine.api.errors import CommandError
 
 _FILTERS = {
     "core": """b64decode b64encode basename bool checksum combine comment commonpath dict2items dirname

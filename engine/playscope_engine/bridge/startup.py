@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from playscope_engine.bridge import version
-from playscope_engine.session import Session
+from playscope_engine.session.session import Session
 
 T = TypeVar("T")
 

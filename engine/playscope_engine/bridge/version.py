@@ -6,7 +6,7 @@ import re
 
 from ansible.release import __version__
 
-from playscope_engine.protocol import Refused
+from playscope_engine.api.protocol import Refused
 
 OLDEST, NEWEST = (2, 16), (2, 22)
 TEXT = str(__version__)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from playscope_engine.edits import EVERYONE, Push
+from playscope_engine.api.levels import LEVELS
+from playscope_engine.api.wording import some
 from playscope_engine.exporting.changes import Change, Changes, site
-from playscope_engine.levels import LEVELS
-from playscope_engine.reports import some
-from playscope_engine.target import Target
+from playscope_engine.model.edits import EVERYONE, Push
+from playscope_engine.model.target import Target
 
 _OWN_FILE_LEVELS = ("inventory-host-vars", "playbook-host-vars")
 _RUN_LEVELS = LEVELS[LEVELS.index("play-vars") : LEVELS.index("extra-vars")]

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from playscope_engine import paths
-from playscope_engine.edits import EVERYONE, Edit, Edits, Pop, Push, Set
 from playscope_engine.exporting import Unplaced, spelling
-from playscope_engine.layers import Layer
-from playscope_engine.paths import MISSING, Path
-from playscope_engine.scope import Scope
-from playscope_engine.secrets import Secrets
-from playscope_engine.stack import Stack
-from playscope_engine.target import Target
-from playscope_engine.values import Encoder
+from playscope_engine.masking.encoder import Encoder
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model import paths
+from playscope_engine.model.edits import EVERYONE, Edit, Edits, Pop, Push, Set
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.stack import Stack
+from playscope_engine.model.target import Target
 
 
 @dataclass

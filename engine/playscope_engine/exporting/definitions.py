@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from functools import partial
 
-from playscope_engine import paths
+from playscope_engine.api.levels import TITLES
 from playscope_engine.exporting import Unplaced, ini_file, spelling, task_file
 from playscope_engine.exporting.changes import Change, typed_as
 from playscope_engine.exporting.drafts import Draft, Drafts
-from playscope_engine.layers import Layer
-from playscope_engine.levels import TITLES
-from playscope_engine.paths import MISSING, Path
-from playscope_engine.route import Route
-from playscope_engine.secrets import Secrets
-from playscope_engine.target import Target
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model import paths
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.route import Route
+from playscope_engine.model.target import Target
 
 _NO_FILE = {
     "extra-vars": "it comes from -e on the command line",

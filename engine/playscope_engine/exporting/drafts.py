@@ -9,13 +9,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from playscope_engine import paths
 from playscope_engine.exporting import Unplaced, spelling, yaml_nodes
 from playscope_engine.exporting.yaml_file import YamlFile
-from playscope_engine.paths import Path
-from playscope_engine.secrets import Secrets
-from playscope_engine.sources import WORKING_FOLDER, Source, real_path
-from playscope_engine.values import same
+from playscope_engine.masking.encoder import same
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model import paths
+from playscope_engine.model.paths import Path
+from playscope_engine.model.sources import WORKING_FOLDER, Source, real_path
 
 _CONTEXT = 3
 _BOM = "\ufeff"

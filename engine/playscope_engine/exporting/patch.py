@@ -6,17 +6,17 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from playscope_engine.commands import CommandError
-from playscope_engine.edits import EVERYONE, Edit, Edits, Set, TaskEdit
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
 from playscope_engine.exporting import Unplaced, cautions, task_file
 from playscope_engine.exporting.changes import Change, Changes, plain_value, site, typed_as
 from playscope_engine.exporting.definitions import Definitions, mapping_of
 from playscope_engine.exporting.drafts import Drafts
-from playscope_engine.exporting.homes import homes
-from playscope_engine.paths import MISSING
-from playscope_engine.protocol import Json
-from playscope_engine.secrets import Secrets
-from playscope_engine.target import Target
+from playscope_engine.exporting.vars_files import homes
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model.edits import EVERYONE, Edit, Edits, Set, TaskEdit
+from playscope_engine.model.paths import MISSING
+from playscope_engine.model.target import Target
 
 _KEYWORDS = {"async_val": "async"}
 

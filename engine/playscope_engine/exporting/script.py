@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from playscope_engine.commands import CommandError, pattern_for, quote
-from playscope_engine.edits import Edit, Edits, Pop
-from playscope_engine.levels import LEVELS
-from playscope_engine.reports import count
-from playscope_engine.route import Visit
-from playscope_engine.secrets import Secrets
-from playscope_engine.stops import Breakpoint
-from playscope_engine.target import Target
-from playscope_engine.tasks import BAD, short_name
+from playscope_engine.api.commands import pattern_for, quote
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.levels import LEVELS
+from playscope_engine.api.wording import count
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model.edits import Edit, Edits, Pop
+from playscope_engine.model.route import Visit
+from playscope_engine.model.stops import Breakpoint
+from playscope_engine.model.target import Target
+from playscope_engine.model.tasks import BAD, short_name
 
 _HEADER = "# Edits made in playscope. To repeat them, add `--script THIS_FILE` to the same run."
 _NOT_IN_A_LINE = re.compile(r"[\0\n\r\ud800-\udfff]")

@@ -10,11 +10,11 @@ from typing import Any
 
 import yaml
 
-from playscope_engine import typed
 from playscope_engine.exporting import Unplaced
-from playscope_engine.lines import LOADER
-from playscope_engine.references import looks_templated
-from playscope_engine.values import same
+from playscope_engine.masking.encoder import same
+from playscope_engine.model import yaml_input
+from playscope_engine.model.references import looks_templated
+from playscope_engine.model.yaml_positions import LOADER
 
 _FLOW_WIDTH = 60
 
@@ -56,11 +56,11 @@ def load(text: str) -> Any:
 def plain(value: Any, is_template: Callable[[str], bool]) -> Any:
     """Without Ansible's types. Braces that it would not template are marked so."""
     if isinstance(value, Mapping):
-        return {typed.plain_scalar(key): plain(part, is_template) for key, part in value.items()}
+        return {yaml_input.plain_scalar(key): plain(part, is_template) for key, part in value.items()}
     if isinstance(value, (list, tuple, set)):
         return [plain(part, is_template) for part in value]
     unsafe = isinstance(value, str) and looks_templated(value) and not is_template(value)
-    return Tagged("!unsafe", typed.plain_scalar(value)) if unsafe else typed.plain_scalar(value)
+    return Tagged("!unsafe", yaml_input.plain_scalar(value)) if unsafe else yaml_input.plain_scalar(value)
 
 
 def as_json(value: Any) -> str:
@@ -79,7 +79,7 @@ def inline(value: Any, style: str | None = None, in_flow: bool = True) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(inline, value))}]"
     if isinstance(value, datetime.datetime) or not isinstance(value, str):
-        return typed.as_yaml(value)
+        return yaml_input.as_yaml(value)
     if not value.isprintable() or (looks_templated(value) and not style and not {'"', "\\"} & set(value)):
         style = '"'
     quoted = style if style in ("'", '"') else None

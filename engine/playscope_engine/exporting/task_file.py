@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from playscope_engine import paths
 from playscope_engine.exporting import Unplaced
 from playscope_engine.exporting.yaml_file import YamlFile
-from playscope_engine.paths import MISSING, Path
-from playscope_engine.tasks import short_name
+from playscope_engine.model import paths
+from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.tasks import short_name
 
 ArgumentReader = Callable[[str], Mapping[str, Any] | None]
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from playscope_engine import paths, typed
 from playscope_engine.exporting import Unplaced, spelling, yaml_nodes
 from playscope_engine.exporting.yaml_nodes import Node
-from playscope_engine.paths import MISSING, Path
-from playscope_engine.values import same
+from playscope_engine.masking.encoder import same
+from playscope_engine.model import paths, yaml_input
+from playscope_engine.model.paths import MISSING, Path
 
 _COLON = re.compile(r"\s*:")
 
@@ -44,7 +44,7 @@ class YamlFile:
     def put_together(self, holder: Path, values: Mapping[Any, Any]) -> None:
         """Keys of one mapping, for one reading of the text. It refuses much that `put` can do."""
         holder, before = self._as_written(holder), self.data or {}
-        values = {typed.plain_scalar(name): value for name, value in values.items()}
+        values = {yaml_input.plain_scalar(name): value for name, value in values.items()}
         mapping = paths.find(before, holder)
         if not isinstance(mapping, dict):
             raise Unplaced("there is no mapping to hold them")
@@ -75,7 +75,7 @@ class YamlFile:
 
     def _as_written(self, path: Path) -> Path:
         written, holder = [], self.data
-        for part in map(typed.plain_scalar, path):
+        for part in map(yaml_input.plain_scalar, path):
             if isinstance(holder, list) and isinstance(part, int) and part < 0:
                 part += len(holder)
             elif isinstance(holder, dict) and part not in holder and str(part) in holder:

@@ -11,8 +11,8 @@ from typing import Any, Literal
 import yaml
 
 from playscope_engine.exporting import spelling
-from playscope_engine.lines import LOADER, Position, json_as_yaml
-from playscope_engine.paths import Path
+from playscope_engine.model.paths import Path
+from playscope_engine.model.yaml_positions import LOADER, Position, json_as_yaml
 
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 

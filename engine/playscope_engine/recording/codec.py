@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
+from playscope_engine.masking.secrets import MAX_BITS, is_password_name
+from playscope_engine.model.references import looks_templated
 from playscope_engine.recording.entries import Damaged
-from playscope_engine.references import looks_templated
-from playscope_engine.secrets import MAX_BITS, is_password_name
 
 MAX_DEPTH = 100
 MAX_CHARACTERS = 5_000_000

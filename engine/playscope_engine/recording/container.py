@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from playscope_engine.protocol import Json, Refused
+from playscope_engine.api.protocol import Json, Refused
 
 VERSION = 1
 VERSION_KEY = "playscope_recording"

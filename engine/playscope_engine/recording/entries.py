@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from playscope_engine.commands import CommandError
-from playscope_engine.levels import LEVELS
-from playscope_engine.protocol import Json
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.levels import LEVELS
+from playscope_engine.api.protocol import Json
 
 
 class Damaged(CommandError):

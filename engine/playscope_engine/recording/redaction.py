@@ -7,10 +7,10 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from playscope_engine.protocol import MASK
+from playscope_engine.api.protocol import MASK
+from playscope_engine.masking.secrets import Secrets, is_pointer, scalars
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
-from playscope_engine.secrets import Secrets, is_pointer, scalars
 from playscope_engine.spellings import MIN_LENGTH
 
 # A shorter value that is made from a secret is not hunted: it is too often an everyday word.

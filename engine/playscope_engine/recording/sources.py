@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from playscope_engine.masking import masked_text
-from playscope_engine.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.masking.masker import masked_text
+from playscope_engine.masking.secrets import is_pointer
+from playscope_engine.model.sources import Source
 from playscope_engine.recording.codec import MAX_CHARACTERS
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.writer import Writer
-from playscope_engine.secrets import is_pointer
-from playscope_engine.sources import Source
 
 # What a task says beside its arguments, and what holds further tasks.
 _OPEN_KEYWORDS = re.compile(

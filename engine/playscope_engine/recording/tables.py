@@ -10,13 +10,13 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from playscope_engine.layers import Layer, Node, Place, Variables
-from playscope_engine.paths import Path
+from playscope_engine.masking.secrets import is_password_name
+from playscope_engine.model.layers import Layer, Node, Place, Variables
+from playscope_engine.model.paths import Path
+from playscope_engine.model.stack import Stack
 from playscope_engine.recording.codec import MAX_DEPTH
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.writer import Writer, dump
-from playscope_engine.secrets import is_password_name
-from playscope_engine.stack import Stack
 
 # A value with more JSON than this gets an entry of its own, which every mapping that has it shares.
 _INLINE_CHARACTERS = 80

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from playscope_engine.protocol import Json
+from playscope_engine.api.protocol import Json
 from playscope_engine.recording import container, entries
 from playscope_engine.recording.container import Output
 from playscope_engine.recording.redaction import Redactor

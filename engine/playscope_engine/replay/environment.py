@@ -14,6 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from playscope_engine.bridge import pure
+from playscope_engine.model.scope import Deferred
 from playscope_engine.recording.codec import TOKEN
 from playscope_engine.replay.withheld import (
     NeedsMore,
@@ -25,7 +26,6 @@ from playscope_engine.replay.withheld import (
     text_of,
     withheld_if_masked,
 )
-from playscope_engine.scope import Deferred
 
 # These hand a value on without looking into it, so it may be undefined, secret or not yet templated.
 _GUARDS = frozenset(["default", "d", "mandatory", "ternary", "defined", "undefined"])

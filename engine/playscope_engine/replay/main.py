@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 import re
 
-from playscope_engine.ask import Ask, Handler
-from playscope_engine.commands import CommandError
-from playscope_engine.edits import Edit
-from playscope_engine.handlers.breakpoints import set_first_breakpoints
-from playscope_engine.handlers.flow import number
-from playscope_engine.protocol import QUIT_CODE, Json, Refused
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import QUIT_CODE, Json, Refused
+from playscope_engine.model.edits import Edit
+from playscope_engine.model.stops import AFTER_REASONS, Goal, Stop
 from playscope_engine.recording import container
 from playscope_engine.recording.codec import Vaulted
 from playscope_engine.recording.entries import Damaged
+from playscope_engine.replay.replay_target import ReplayTarget
 from playscope_engine.replay.store import Store
-from playscope_engine.replay.target import ReplayTarget
 from playscope_engine.replay.timeline import Timeline, Visit
-from playscope_engine.session import Session, SessionEnded
-from playscope_engine.stops import AFTER_REASONS, Goal, Stop
+from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
+from playscope_engine.session.handlers.flow import number
+from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.session import Session, SessionEnded
 
 INCOMPLETE = (
     "The recording is incomplete: it was cut off, or the run was killed. It ends at its last whole record."
@@ -93,7 +93,7 @@ class _Player:
 
     def _next_stop(self) -> Stop | None:
         session, rules, target = self._session, self._session.rules, self._target
-        while self._place < 2 * len(self._timeline.visits) and not (rules.detached or session.is_ending):
+        while self._place < 2 * len(self._timeline.visits) and not (rules.no_stop or session.is_ending):
             index, after = divmod(self._place, 2)
             self._place += 1
             target.move(index, bool(after))
@@ -155,31 +155,31 @@ class _Player:
         session.channel.event("focus", host=session.host, item=None, edits=count, secrets_shown=False)
 
     def _with_time_limit(self, handler: Handler) -> Handler:
-        def limited(ask: Ask) -> Json:
+        def limited(request: Request) -> Json:
             self._target.sandbox.renew()
-            return handler(ask)
+            return handler(request)
 
         return limited
 
-    def _back(self, ask: Ask) -> Json:
+    def _back(self, request: Request) -> Json:
         if self._session.phase == "ended":
             return self._go(self._target.index)
         if self._target.index == 0 and not self._target.is_after:
             raise CommandError("this is the first task")
         return self._go(max(self._target.index - 1, 0))
 
-    def _goto(self, ask: Ask) -> Json:
-        wanted, count = number(ask.text, "a task"), len(self._timeline.visits)
+    def _goto(self, request: Request) -> Json:
+        wanted, count = number(request.text, "a task"), len(self._timeline.visits)
         if not 1 <= wanted <= count:
             raise CommandError(f"there is no task {wanted}: they go from 1 to {count}")
         return self._go(wanted - 1)
 
     def _go(self, index: int) -> Json:
         resumed = self._session.resume(Goal("step"))
-        self._place, self._session.rules.detached = 2 * index, False
+        self._place, self._session.rules.no_stop = 2 * index, False
         return resumed
 
-    def _source(self, ask: Ask) -> Json:
+    def _source(self, request: Request) -> Json:
         """It was masked when it was written."""
-        source = self._target.source(ask.fields["file"])
+        source = self._target.source(request.fields["file"])
         return {"text": source.text, "vaulted": source.vaulted, "path": None}

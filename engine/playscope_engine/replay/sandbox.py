@@ -10,14 +10,15 @@ import socket
 import time
 from typing import Any, NoReturn
 
-from playscope_engine import interrupts, protocol
-from playscope_engine.layers import Variables
-from playscope_engine.protocol import Json
+from playscope_engine.api import protocol
+from playscope_engine.api.protocol import Json
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.scope import Deferred, TemplateProblem
+from playscope_engine.model.target import Target
 from playscope_engine.recording import codec
 from playscope_engine.replay.templating import Templating
 from playscope_engine.replay.withheld import NeedsMore
-from playscope_engine.scope import Deferred, TemplateProblem
-from playscope_engine.target import Target
+from playscope_engine.session import interrupts
 
 # Of processor time, so that a busy machine gives the same answers.
 SECONDS_FOR_A_TEMPLATE = 2
@@ -43,7 +44,7 @@ class _Process:
         self._answers = protocol.read_messages(self._socket.makefile("rb"))
         self.templating = templating
 
-    def ask(self, request: Json) -> Json | None:
+    def request(self, request: Json) -> Json | None:
         with contextlib.suppress(OSError):
             self._socket.sendall(protocol.encode(request))
             return next(self._answers, None)
@@ -82,7 +83,7 @@ class Sandbox:
         process = process or _Process(Templating(variables, target, self._flavour))
         answer = cause = None
         try:
-            answer = process.ask({"method": method, "subject": codec.Packer().pack(subject)})
+            answer = process.request({"method": method, "subject": codec.Packer().pack(subject)})
         finally:
             if answer is not None and kept is self._processes:
                 kept.append(process)

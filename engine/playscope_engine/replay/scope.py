@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from playscope_engine import paths
 from playscope_engine.bridge import pure
-from playscope_engine.paths import Path
+from playscope_engine.model import paths
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Deferred, Looked, Scope, TemplateProblem
+from playscope_engine.model.stack import Stack
+from playscope_engine.model.target import Target
 from playscope_engine.recording.codec import TOKEN
 from playscope_engine.replay.sandbox import Sandbox
 from playscope_engine.replay.templating import is_template
-from playscope_engine.scope import Deferred, Looked, Scope, TemplateProblem
-from playscope_engine.stack import Stack
-from playscope_engine.target import Target
 
 
 class ReplayScope(Scope):

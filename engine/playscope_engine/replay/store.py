@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
+from playscope_engine.api.levels import LEVELS
+from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import pure
-from playscope_engine.layers import GroupRank, Layer, Merge, Node, Place, Step, Variables
-from playscope_engine.levels import LEVELS
-from playscope_engine.paths import MISSING, Path, child
-from playscope_engine.protocol import Json
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model.layers import GroupRank, Layer, Merge, Node, Place, Step, Variables
+from playscope_engine.model.paths import MISSING, Path, child
+from playscope_engine.model.stack import Stack
 from playscope_engine.recording import codec, entries
 from playscope_engine.recording.container import Contents
 from playscope_engine.recording.entries import Damaged
-from playscope_engine.secrets import Secrets
-from playscope_engine.stack import Stack
 
 MAX_LAYERS_IN_A_STACK = 20_000
 MAX_DEFINITIONS_IN_A_STACK = 2_000_000

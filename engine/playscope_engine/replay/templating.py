@@ -12,14 +12,14 @@ from typing import Any
 
 import jinja2
 
-from playscope_engine.commands import CommandError
-from playscope_engine.layers import Variables
+from playscope_engine.api.errors import CommandError
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.references import looks_templated
+from playscope_engine.model.scope import TemplateProblem
+from playscope_engine.model.target import Target
 from playscope_engine.recording.codec import HostVars, Unrecorded, Untrusted
-from playscope_engine.references import looks_templated
 from playscope_engine.replay.environment import OMIT, Environment, Lazy, Text, Undefined, finished, forced
 from playscope_engine.replay.withheld import NeedsMore, withheld_if_masked
-from playscope_engine.scope import TemplateProblem
-from playscope_engine.target import Target
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w*)\s*\}\}$")
 _JSON_WORDS = {"true": True, "false": False, "null": None}

@@ -7,12 +7,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from playscope_engine.lines import Outline, Position
-from playscope_engine.protocol import Json
+from playscope_engine.api.protocol import Json
+from playscope_engine.model.sources import Source
+from playscope_engine.model.tasks import Frame, TaskInfo
+from playscope_engine.model.yaml_positions import Outline, Position
 from playscope_engine.recording.entries import Damaged
 from playscope_engine.replay.store import Store
-from playscope_engine.sources import Source
-from playscope_engine.tasks import Frame, TaskInfo
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """The editing commands, and Python as the built-in debugger takes it."""
 
-from playscope_engine.levels import LEVELS
+from playscope_engine.api.levels import LEVELS
 from support.console import Console
 
 RANKS = [level for level in LEVELS if level not in ("vars-prompt", "register", "pushed", "magic")]

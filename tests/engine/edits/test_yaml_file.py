@@ -3,11 +3,11 @@ import yaml
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from playscope_engine import paths
 from playscope_engine.exporting import Unplaced, ini_file, spelling
 from playscope_engine.exporting.yaml_file import YamlFile
-from playscope_engine.paths import MISSING
-from playscope_engine.values import same
+from playscope_engine.masking.encoder import same
+from playscope_engine.model import paths
+from playscope_engine.model.paths import MISSING
 
 CASES = [
     ("a:   1  # why\nb: 2\n", "a", 5, "a:   5  # why\nb: 2\n"),

@@ -11,8 +11,8 @@ import textwrap
 import yaml
 from jinja2 import Template
 
-from playscope_engine.protocol import MASK
-from playscope_engine.secrets import Secrets
+from playscope_engine.api.protocol import MASK
+from playscope_engine.masking.secrets import Secrets
 from support.console import Console
 
 ARGS = "-i hosts.ini site.yml --vault-password-file vault-pass --diff"

@@ -6,8 +6,8 @@ import json
 
 import pytest
 
-from playscope_engine.protocol import MASK
-from playscope_engine.secrets import Secrets
+from playscope_engine.api.protocol import MASK
+from playscope_engine.masking.secrets import Secrets
 from support.console import Console
 
 ARGS = "-i hosts.ini site.yml --vault-password-file vault-pass -k --become-password-file become"

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from playscope.config import secret_patterns
-from playscope_engine.protocol import MASK
+from playscope.app.config import secret_patterns
+from playscope_engine.api.protocol import MASK
 from support.project import ARGS, ansible_version
 
 

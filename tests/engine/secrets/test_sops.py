@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from playscope_engine.protocol import MASK
+from playscope_engine.api.protocol import MASK
 from support.console import Console
 from support.project import ARGS
 from support.replaying import entries_of

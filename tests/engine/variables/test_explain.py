@@ -1,7 +1,7 @@
 """`explain` and `result` say what the task had, also after edits and through `hostvars`."""
 
-from playscope.answers import describe
-from playscope.widgets.why_text import explanation
+from playscope.app.widgets.why_text import explanation
+from playscope.format.answers import describe
 from support.console import Console
 from support.project import ansible_version
 from support.replaying import FILE, recording, replaying

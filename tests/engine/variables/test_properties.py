@@ -6,7 +6,7 @@ import random
 import pytest
 import yaml
 
-from playscope_engine.levels import LEVELS
+from playscope_engine.api.levels import LEVELS
 from support.explaining import ask, inspect, plain_variables
 
 GROUPS = ["alpha", "beta", "gamma", "delta", "omega"]

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from playscope.app import PlayscopeApp
-from playscope.arguments import UsageError
-from playscope.launch import LaunchError
+from playscope.app.app import PlayscopeApp
+from playscope.cli.arguments import UsageError
+from playscope.client.launch import LaunchError
+from playscope.format.printing import warn
 from playscope.learn.lesson import Lesson, LessonError
 from playscope.learn.loader import COURSE, load_course
 from playscope.learn.menu import MenuScreen
@@ -17,7 +18,6 @@ from playscope.learn.player import Card
 from playscope.learn.progress import Progress, progress_path
 from playscope.learn.scratch import scratch_run
 from playscope.learn.screen import LessonScreen
-from playscope.output import warn
 
 _MISTAKE_CODE = 2
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from playscope.learn.lesson import LessonError
-from playscope_engine.commands import unknown
+from playscope_engine.api.errors import unknown
 
 _MAX_BYTES = 100_000
 _MAX_DEPTH = 10

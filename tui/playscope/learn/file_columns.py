@@ -8,12 +8,12 @@ from pathlib import Path
 
 from rich.text import Text
 
+from playscope.app.widgets.document import Paragraph
+from playscope.app.widgets.highlight import highlighted
+from playscope.app.widgets.marks import path_end
+from playscope.app.widgets.rows import Rows
+from playscope.format.text import label, visible
 from playscope.learn.lesson import Lesson
-from playscope.text import label, visible
-from playscope.widgets.document import Paragraph
-from playscope.widgets.highlight import highlighted
-from playscope.widgets.marks import path_end
-from playscope.widgets.rows import Rows
 
 _NARROWEST = 36
 _WIDEST = 56

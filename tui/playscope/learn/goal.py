@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 from dataclasses import dataclass
 
+from playscope.format.text import one_line, place
+from playscope.format.wording import level
 from playscope.learn.lesson import Step
 from playscope.learn.loader import names_layer
 from playscope.learn.run import Run
-from playscope.text import one_line, place
-from playscope.wording import level
-from playscope_engine.levels import TITLES
-from playscope_engine.protocol import Json
+from playscope_engine.api.levels import TITLES
+from playscope_engine.api.protocol import Json
 
 
 @dataclass(frozen=True)

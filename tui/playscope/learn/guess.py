@@ -6,7 +6,7 @@ import re
 
 import yaml
 
-from playscope_engine.commands import unquote
+from playscope_engine.api.commands import unquote
 
 UNDEFINED = object()
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from playscope.text import label, place, root_name
+from playscope.format.text import label, place, root_name
 
 
 class LessonError(Exception):

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from playscope.learn.fields import Fields, read_fields
 from playscope.learn.lesson import Lesson, LessonError, Step
-from playscope_engine import commands
-from playscope_engine.commands import CommandError, unknown
-from playscope_engine.levels import LEVELS
+from playscope_engine.api import commands
+from playscope_engine.api.errors import CommandError, unknown
+from playscope_engine.api.levels import LEVELS
 
 FORMAT = 1
 COURSE = Path(__file__).resolve().parent.with_name("lessons")

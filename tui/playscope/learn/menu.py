@@ -9,15 +9,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from playscope.keyboard import KeyScreen
-from playscope.keys import Keymap
+from playscope.app.keyboard import KeyScreen
+from playscope.app.keys import Keymap
+from playscope.app.themes import opposite_of
+from playscope.app.widgets.bars import Bar, KeyBar
+from playscope.app.widgets.rows import Rows
+from playscope.format.text import label
 from playscope.learn.lesson import Lesson
 from playscope.learn.pane import prose
 from playscope.learn.progress import Progress
-from playscope.text import label
-from playscope.themes import opposite_of
-from playscope.widgets.bars import Bar, KeyBar
-from playscope.widgets.rows import Rows
 
 _INTRODUCTION = "Which definition wins? Predict it, test it on a real run, and mend a play."
 _TITLE_WIDTH = 42

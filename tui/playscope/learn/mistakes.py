@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
+from playscope.client.output_log import uncoloured
+from playscope.client.state import RunState
 from playscope.learn.goal import Reading
 from playscope.learn.guess import UNDEFINED
 from playscope.learn.lesson import Lesson, LessonError, Step
 from playscope.learn.run import Run
-from playscope.output_log import uncoloured
-from playscope.state import RunState
-from playscope_engine.commands import unknown
+from playscope_engine.api.errors import unknown
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _ERROR = re.compile(r"(?m)(?:^\[ERROR\]:|^ERROR!|error:) (.+)")

@@ -9,14 +9,14 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
+from playscope.app.widgets.document import Document, Paragraph
+from playscope.app.widgets.guard import Guarded
+from playscope.app.widgets.line import Line
+from playscope.app.widgets.rows import Rows
+from playscope.format.text import label, visible
 from playscope.learn.file_columns import FileColumns
 from playscope.learn.lesson import Lesson
 from playscope.learn.player import Card
-from playscope.text import label, visible
-from playscope.widgets.document import Document, Paragraph
-from playscope.widgets.guard import Guarded
-from playscope.widgets.line import Line
-from playscope.widgets.rows import Rows
 
 _SIGNS = {"right": ("✓ ", "green"), "wrong": ("✗ ", "red"), "hint": ("", "yellow"), "plain": ("", "")}
 _HEADINGS = {"predict": "Predict", "try": "Try it", "mend": "Mend it"}

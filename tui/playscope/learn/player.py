@@ -8,14 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from playscope.client.state import FAILURES
+from playscope.format.text import one_line
 from playscope.learn import goal, mistakes
 from playscope.learn.guess import UNDEFINED, means
 from playscope.learn.lesson import Lesson, LessonError, Step
 from playscope.learn.run import Run
-from playscope.state import FAILURES
-from playscope.text import one_line
-from playscope_engine.commands import CommandError, parse, quote
-from playscope_engine.protocol import Json
+from playscope_engine.api.commands import parse, quote
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
 
 Stage = Literal["moving", "predict", "try", "mend", "passed", "finished", "lost", "broken"]
 Tone = Literal["plain", "right", "wrong", "hint"]

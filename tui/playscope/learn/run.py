@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from playscope.client import Client
-from playscope.state import FAILURES, RunState
-from playscope_engine.commands import CommandError, unknown
-from playscope_engine.protocol import Json
+from playscope.client.client import Client
+from playscope.client.state import FAILURES, RunState
+from playscope_engine.api.errors import CommandError, unknown
+from playscope_engine.api.protocol import Json
 
 
 class Run:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playscope.client import Client
-from playscope.launch import find_python, launch
+from playscope.client.client import Client
+from playscope.client.launch import find_python, launch
 from playscope.learn.lesson import Lesson
-from playscope_engine.protocol import Start
+from playscope_engine.api.protocol import Start
 
 
 @contextmanager

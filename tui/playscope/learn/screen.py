@@ -7,15 +7,15 @@ from typing import ClassVar, Protocol
 
 from textual.widget import Widget
 
-from playscope.client import Client
-from playscope.keys import key_label
+from playscope.app.keys import key_label
+from playscope.app.screens.debugger import DebuggerScreen, FooterKey
+from playscope.app.widgets.arrangement import EXTRA
+from playscope.client.client import Client
 from playscope.learn.lesson import Lesson
 from playscope.learn.pane import LessonPane
 from playscope.learn.player import Card, Player
 from playscope.learn.run import Run
-from playscope.screens.debugger import DebuggerScreen, FooterKey
-from playscope.widgets.arrangement import EXTRA
-from playscope_engine.protocol import Json
+from playscope_engine.api.protocol import Json
 
 # Each has a second key, for terminals that keep the first, and for users who gave it another job.
 _KEYS = {"hint": ("ctrl+t", "f2"), "go-on": ("ctrl+n", "f3"), "restart": ("ctrl+r", "f4")}

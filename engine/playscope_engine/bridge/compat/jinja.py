@@ -11,7 +11,7 @@ from ansible.errors import AnsibleError
 
 from playscope_engine.bridge.compat.eras import TAGGED, imported
 from playscope_engine.bridge.compat.files import ENCRYPTED_TYPE
-from playscope_engine.secrets import MAX_BITS
+from playscope_engine.masking.secrets import MAX_BITS
 
 _INTERNAL = "ansible._internal._templating"
 PLUGIN_TABLE = imported(

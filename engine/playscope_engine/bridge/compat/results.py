@@ -10,7 +10,7 @@ from typing import Any
 from ansible.plugins import strategy as ansible_strategy
 
 from playscope_engine.bridge.compat.eras import TAGGED, UNIFIED, imported
-from playscope_engine.tasks import Status, short_name
+from playscope_engine.model.tasks import Status, short_name
 
 Write = tuple[str, Mapping[str, Any], str | None]
 """A level, the variables written at it, and the host they are for if that is a delegate."""

@@ -10,7 +10,7 @@ from ansible import template as ansible_template
 from ansible.utils import vars as ansible_vars
 
 from playscope_engine.bridge.compat.eras import TAGGED
-from playscope_engine.references import looks_templated
+from playscope_engine.model.references import looks_templated
 
 
 def trusted(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 from ansible.module_utils.common.text.converters import to_text
 
 from playscope_engine.bridge.compat import Result
-from playscope_engine.tasks import BAD
+from playscope_engine.model.tasks import BAD
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.live import workers
-from playscope_engine.bridge.live.flights import Flight
-from playscope_engine.bridge.live.holding import Holding
+from playscope_engine.bridge.live.attempts import Attempt
+from playscope_engine.bridge.live.held_results import HeldResults
 from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.outline import PlayOutline
-from playscope_engine.bridge.live.target import Batch, LiveTarget
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.tasks import copy_of
-from playscope_engine.commands import CommandError
-from playscope_engine.handlers.breakpoints import set_first_breakpoints
-from playscope_engine.layers import Layer, Variables
-from playscope_engine.session import Session
-from playscope_engine.tasks import short_name
+from playscope_engine.model.layers import Layer, Variables
+from playscope_engine.model.tasks import short_name
+from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
+from playscope_engine.session.session import Session
 
 # These pay no heed to `when`.
 _UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
@@ -40,7 +40,7 @@ class Debugger:
         self.skipping: set[tuple[str, str]] = set()
         self.stands_in_for_step = False
         self._stepped_into: str | None = None
-        self.holding = Holding(self)
+        self.held_results = HeldResults(self)
         hooks.added_by = self._added_by
 
     @property
@@ -50,7 +50,7 @@ class Debugger:
     @property
     def is_observed(self) -> bool:
         """False if nobody can ever look, so that nothing needs keeping."""
-        return not self.session.start.detached or self.session.start.recording is not None
+        return not self.session.start.no_stop or self.session.start.recording is not None
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -90,7 +90,7 @@ class Debugger:
             self.session.target = self.target = LiveTarget(self.hooks, self.session, batch)
             self.target.plays = self.plays
             workers.warm_up(self.target.loader)
-            if not self.session.rules.detached:
+            if not self.session.rules.no_stop:
                 with self.guard():
                     set_first_breakpoints(self.session, self.target)
         self.target.batch = batch
@@ -118,7 +118,7 @@ class Debugger:
             self.batch.at[host.name] = own
             target.past_task.discard(host.name)
         self.batch.outline.reach(task)
-        self.holding.task_reached()
+        self.held_results.task_reached()
         # Hosts may never get their turn, as under `run_once`, and a handler comes again with its id.
         self.skipping.clear()
         target.forget()
@@ -151,12 +151,14 @@ class Debugger:
         return None if task.args.get("_raw_params") in _UNCONDITIONAL_META else _skipped(task)
 
     def queue(self, host: Any, task: Any, variables: Any, play_context: Any) -> None:
-        flight = Flight(host, task, self.hooks.tasks.info(task, self.batch.play), play_context, task.run_once)
+        attempt = Attempt(
+            host, task, self.hooks.tasks.info(task, self.batch.play), play_context, task.run_once
+        )
         queued = self.hooks.tasks.edited(task)
         if (host.name, task._uuid) in self.skipping:
             self.skipping.discard((host.name, task._uuid))
-            queued, flight.is_skipped_by_user = _skipped(queued), True
-        self.holding.launch(flight, queued, variables)
+            queued, attempt.is_skipped_by_user = _skipped(queued), True
+        self.held_results.launch(attempt, queued, variables)
 
     def _added_by(self, host: str, data: Variables) -> Layer:
         task = self.batch.outline.current if self.session.target else None

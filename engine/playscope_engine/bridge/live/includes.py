@@ -10,13 +10,13 @@ from ansible.playbook.handler import Handler
 from ansible.playbook.included_file import IncludedFile
 from ansible.playbook.role.include import RoleInclude
 
-from playscope_engine import interrupts
+from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.looking import brief, looking
-from playscope_engine.protocol import Json
-from playscope_engine.scope import Deferred
-from playscope_engine.sources import DATA_EXTENSIONS, shown_path
+from playscope_engine.model.scope import Deferred
+from playscope_engine.model.sources import DATA_EXTENSIONS, shown_path
+from playscope_engine.session import interrupts
 
 # The files and roles whose tasks have been found to load.
 _sound: set[str] = set()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from playscope_engine.bridge.live.flights import Flight
-from playscope_engine.bridge.live.target import LiveTarget
-from playscope_engine.protocol import Json
-from playscope_engine.tasks import TaskInfo
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge.live.attempts import Attempt
+from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.model.tasks import TaskInfo
 
 
 class Listener:
@@ -22,16 +22,16 @@ class Listener:
     def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
         """A meta task, which has no worker and no result, is about to run."""
 
-    def started(self, target: LiveTarget, flight: Flight) -> None:
+    def started(self, target: LiveTarget, attempt: Attempt) -> None:
         """A worker has been started, also for a redo or a `try`."""
 
-    def finished(self, target: LiveTarget, flight: Flight) -> None:
+    def finished(self, target: LiveTarget, attempt: Attempt) -> None:
         """The worker has delivered its result, which may be held."""
 
-    def dropped(self, target: LiveTarget, flight: Flight) -> None:
+    def dropped(self, target: LiveTarget, attempt: Attempt) -> None:
         """A held result is dropped for a redo."""
 
-    def accepted(self, target: LiveTarget, flight: Flight) -> None:
+    def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
         """Ansible has processed the result."""
 
     def waiting(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from playscope_engine.bridge import startup
-from playscope_engine.session import Session
+from playscope_engine.session.session import Session
 
 
 def main(session: Session) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project.tasks import tasks_in
-from playscope_engine.tasks import Status, worst
+from playscope_engine.model.tasks import Status, worst
 
 
 class PlayOutline:

@@ -12,7 +12,7 @@ from ansible.errors import AnsibleError
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.looking import brief
-from playscope_engine.tasks import CHANGES_HOSTS, short_name
+from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 
 
 def missing_handlers(result: Result, strategy: Any, iterator: Any) -> list[str]:

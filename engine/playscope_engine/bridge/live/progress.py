@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from playscope_engine.api.protocol import MASK
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener
-from playscope_engine.bridge.live.target import LiveTarget
-from playscope_engine.protocol import MASK
-from playscope_engine.session import Session
-from playscope_engine.values import Encoder
+from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.masking.encoder import Encoder
+from playscope_engine.session.session import Session
 
 _LABEL_CHARACTERS = 120
 _KINDS = {
@@ -36,23 +36,23 @@ class Progress(Listener):
                 hosts=target.in_inventory_order(target.batch.iterator._host_states),
             )
 
-    def started(self, target: LiveTarget, flight: Flight) -> None:
-        info, name = flight.info, str(flight.queued.name or flight.info.name)
+    def started(self, target: LiveTarget, attempt: Attempt) -> None:
+        info, name = attempt.info, str(attempt.queued.name or attempt.info.name)
         self._session.channel.event(
             "started",
-            host=flight.host.name,
+            host=attempt.host.name,
             # A name that Ansible has templated may hold a secret, and finding those costs a decryption.
             task=info.name
             if name == info.name or not self._session.start.screen
             else self._session.secrets.mask(name),
             file=info.file,
             line=info.line,
-            pid=flight.pid,
+            pid=attempt.pid,
         )
 
-    def finished(self, target: LiveTarget, flight: Flight) -> None:
+    def finished(self, target: LiveTarget, attempt: Attempt) -> None:
         self._session.channel.event(
-            "finished", host=flight.host.name, status=flight.status, ignored=flight.tolerated
+            "finished", host=attempt.host.name, status=attempt.status, ignored=attempt.tolerated
         )
 
     def on_callback(self, name: str, args: tuple[Any, ...]) -> None:

@@ -13,8 +13,8 @@ from ansible.cli import CLI
 from ansible.utils.display import Display
 
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.channel import flush_output
-from playscope_engine.session import Session
+from playscope_engine.server.channel import flush_output
+from playscope_engine.session.session import Session
 
 
 class Prompts:

@@ -12,23 +12,23 @@ from typing import Any, TypeVar, cast
 
 from ansible.plugins.loader import action_loader
 
-from playscope_engine.bridge.live.capture import Capture
-from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.includes import is_include
 from playscope_engine.bridge.live.listener import Listener
-from playscope_engine.bridge.live.target import LiveTarget
+from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.recorded_fields import Capture
 from playscope_engine.bridge.looking import looking, without_plugins
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.tasks import is_meta
-from playscope_engine.commands import CommandError
-from playscope_engine.edits import EVERYONE
-from playscope_engine.layers import Layer
-from playscope_engine.protocol import Json
+from playscope_engine.model.edits import EVERYONE
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.stack import Stack
+from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, TaskInfo, short_name
 from playscope_engine.recording.container import Output
-from playscope_engine.session import Session
-from playscope_engine.stack import Stack
-from playscope_engine.tasks import BAD, CHANGES_HOSTS, TaskInfo, short_name
+from playscope_engine.session.session import Session
 
 # In a larger inventory, working out the hosts that no play has would cost more than a `--limit` run does.
 MAX_IDLE_HOSTS = 500
@@ -91,7 +91,7 @@ class Recorder(Listener):
         self._play = 0
         self._reached: _Visit | None = None
         self._redone: _Visit | None = None
-        self._visits: dict[Flight, _Visit] = {}
+        self._visits: dict[Attempt, _Visit] = {}
         # By host: what Ansible merged last, and for which task.
         self._merged: dict[str, tuple[str, Stack]] = {}
         self._writes: dict[str, list[Layer]] = {}
@@ -145,66 +145,67 @@ class Recorder(Listener):
             if self._reached.task.args.get("_raw_params") in _META_THAT_CHANGES_HOSTS:
                 self._stale.update(self._writes)
 
-    def started(self, target: LiveTarget, flight: Flight) -> None:
+    def started(self, target: LiveTarget, attempt: Attempt) -> None:
         visit = self._reached
-        if flight.is_trial:
+        if attempt.is_trial:
             return
-        if flight.attempt > 1:
-            visit = self._redone = self._redone or _Visit(flight.task, [], flight.attempt)
+        if attempt.number > 1:
+            visit = self._redone = self._redone or _Visit(attempt.task, [], attempt.number)
         assert visit
-        self._visits[flight] = visit
-        task_id, merged = self._merged.pop(flight.host.name, (None, None))
-        merged = merged if task_id == flight.task._uuid else None
-        self._later(self._started, target, visit, flight, merged)
+        self._visits[attempt] = visit
+        task_id, merged = self._merged.pop(attempt.host.name, (None, None))
+        merged = merged if task_id == attempt.task._uuid else None
+        self._later(self._started, target, visit, attempt, merged)
         if not (visit.can_wait and merged):
             self._catch_up()
 
-    def _started(self, target: LiveTarget, visit: _Visit, flight: Flight, merged: Stack | None) -> None:
+    def _started(self, target: LiveTarget, visit: _Visit, attempt: Attempt, merged: Stack | None) -> None:
         if visit.number is None:
-            self._begin(target, visit, flight.info)
-        self._start(target, visit, flight.host.name, flight.queued, merged)
+            self._begin(target, visit, attempt.info)
+        self._start(target, visit, attempt.host.name, attempt.queued, merged)
 
-    def finished(self, target: LiveTarget, flight: Flight) -> None:
-        visit = self._visits.get(flight)
-        if visit is None or flight.result is None:
+    def finished(self, target: LiveTarget, attempt: Attempt) -> None:
+        visit = self._visits.get(attempt)
+        if visit is None or attempt.result is None:
             return
         visit.results += 1
-        self._later(self._finished, target, visit, flight)
-        is_plain = not (flight.reason or flight.status in BAD or any(writes_of(flight.result)))
+        self._later(self._finished, target, visit, attempt)
+        is_plain = not (attempt.reason or attempt.status in BAD or any(writes_of(attempt.result)))
         if not (visit.can_wait and is_plain and visit.results < len(visit.hosts)):
             self._catch_up()
 
-    def _finished(self, target: LiveTarget, visit: _Visit, flight: Flight) -> None:
-        fields = self._capture.result(target, flight)
-        self.writer.add("result", visit=visit.number, host=flight.host.name, **fields)
+    def _finished(self, target: LiveTarget, visit: _Visit, attempt: Attempt) -> None:
+        fields = self._capture.result(target, attempt)
+        self.writer.add("result", visit=visit.number, host=attempt.host.name, **fields)
 
-    def dropped(self, target: LiveTarget, flight: Flight) -> None:
+    def dropped(self, target: LiveTarget, attempt: Attempt) -> None:
         # The hosts of one `redo` share a visit.
-        dropped_visit = self._visits.pop(flight, None)
-        if self._redone and (dropped_visit is self._redone or self._is_another_redo(flight)):
+        dropped_visit = self._visits.pop(attempt, None)
+        if self._redone and (dropped_visit is self._redone or self._is_another_redo(attempt)):
             self._redone = None
 
-    def _is_another_redo(self, flight: Flight) -> bool:
+    def _is_another_redo(self, attempt: Attempt) -> bool:
         assert self._redone
         return (
-            flight.task._uuid != self._redone.task._uuid or self._edits_version != self._session.edits.version
+            attempt.task._uuid != self._redone.task._uuid
+            or self._edits_version != self._session.edits.version
         )
 
-    def accepted(self, target: LiveTarget, flight: Flight) -> None:
-        visit, host = self._visits.pop(flight, None), flight.host.name
+    def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
+        visit, host = self._visits.pop(attempt, None), attempt.host.name
         self._redone = None
-        if short_name(flight.info.action) in CHANGES_HOSTS:
-            self._stale.update(self._writes if short_name(flight.info.action) == "add_host" else [host])
-        if visit and (flight.ignored or self._serial != self._hooks.journal.serial):
-            self._note_effects(target, flight, visit.number)
+        if short_name(attempt.info.action) in CHANGES_HOSTS:
+            self._stale.update(self._writes if short_name(attempt.info.action) == "add_host" else [host])
+        if visit and (attempt.ignored or self._serial != self._hooks.journal.serial):
+            self._note_effects(target, attempt, visit.number)
 
     @_recorded
-    def _note_effects(self, target: LiveTarget, flight: Flight, visit: int | None) -> None:
-        assert flight.result
-        host = flight.host.name
-        if flight.ignored:
+    def _note_effects(self, target: LiveTarget, attempt: Attempt, visit: int | None) -> None:
+        assert attempt.result
+        host = attempt.host.name
+        if attempt.ignored:
             self.writer.add("ignored", visit=visit, host=host)
-        is_shared = flight.result.task.run_once or flight.run_once or flight.result.task.delegate_facts
+        is_shared = attempt.result.task.run_once or attempt.run_once or attempt.result.task.delegate_facts
         written = [
             name for name in (list(self._hooks.journal.hosts) if is_shared else [host]) if self._lags(name)
         ]

@@ -14,20 +14,20 @@ from ansible.playbook.handler import Handler
 from ansible.playbook.helpers import load_list_of_tasks
 from ansible.utils import vars as ansible_vars
 
-from playscope_engine import typed
-from playscope_engine.ask import Ask
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.origins import inventory, tracing
 from playscope_engine.bridge.origins.playbook import role_files
 from playscope_engine.bridge.project.tasks import is_meta
-from playscope_engine.commands import CommandError
-from playscope_engine.handlers.explain import inputs_as_run
-from playscope_engine.layers import Layer, leaves
-from playscope_engine.protocol import Json
-from playscope_engine.reports import some
-from playscope_engine.sources import Source, absolute_path, shown_path
+from playscope_engine.model import yaml_input
+from playscope_engine.model.layers import Layer, leaves
+from playscope_engine.model.sources import Source, absolute_path, shown_path
+from playscope_engine.session.handlers.explain import inputs_as_run
+from playscope_engine.session.request import Request
 
 
 class Reloading:
@@ -36,9 +36,9 @@ class Reloading:
         self._files = debugger.hooks.files
         self._undo = contextlib.ExitStack()
 
-    def reload(self, ask: Ask) -> Json:
+    def reload(self, request: Request) -> Json:
         target, files = self._debugger.target, self._files
-        kept = inputs_as_run(ask)
+        kept = inputs_as_run(request)
         before, last_read = dict(files.sources), dict(files.last_read)
         files.pinned.clear()
         files.last_loaded = ""
@@ -51,9 +51,9 @@ class Reloading:
                 self._reload_roles()
                 self._reload_inventory(changed)
                 self._reload_plays(changed)
-                self._reload_task(target.spot(ask.host), changed)
+                self._reload_task(target.spot(request.host), changed)
                 target.forget()
-                for host in ask.session.stop.hosts if ask.session.stop else ():
+                for host in request.session.stop.hosts if request.session.stop else ():
                     target.scope(host)
                 new = [file for file in files.sources if file not in before]
                 # A new file may be broken for a host that comes later.
@@ -69,15 +69,15 @@ class Reloading:
         finally:
             target.forget()
             self._debugger.hooks.tasks.forget()
-        ask.session.edits.reloaded(kept)
-        if ask.session.stop and ask.session.stop.task:
-            ask.session.stop.task = target.task(ask.session.stop.hosts[0])
+        request.session.edits.reloaded(kept)
+        if request.session.stop and request.session.stop.task:
+            request.session.stop.task = target.task(request.session.stop.hosts[0])
         said = (
             f"Reloaded {some([*changed, *new])}."
             if changed or new
             else "Reloaded. No file that was read has changed."
         )
-        return {"message": said, "warnings": self._limits(ask, changed)}
+        return {"message": said, "warnings": self._limits(request, changed)}
 
     def _set(self, owner: Any, name: str, value: Any) -> None:
         self._undo.callback(setattr, owner, name, getattr(owner, name))
@@ -106,7 +106,7 @@ class Reloading:
             if self._files.sources[file] is known:
                 return False
             if known.outline.is_data() and not self._is_inventory(file):
-                typed.check_syntax(self._files.sources[file].text, file)
+                yaml_input.check_syntax(self._files.sources[file].text, file)
                 compat.load_file(self._debugger.target.loader, path)
         return True
 
@@ -241,9 +241,9 @@ class Reloading:
         renamed, distance, _, entry = min(entries, default=(True, 1, 0, None))
         return None if renamed and distance else entry
 
-    def _limits(self, ask: Ask, changed: list[str]) -> list[str]:
-        loaded = {layer.file for layer in ask.scope().stack.layers if layer.level == "include-vars"}
-        with_tasks = {task.file for task in ask.target.known_tasks()}
+    def _limits(self, request: Request, changed: list[str]) -> list[str]:
+        loaded = {layer.file for layer in request.scope().stack.layers if layer.level == "include-vars"}
+        with_tasks = {task.file for task in request.target.known_tasks()}
         limits = [
             f"{file} was loaded by include_vars, whose values stay; `push @{file}` takes the new ones."
             for file in changed
@@ -254,8 +254,8 @@ class Reloading:
             for file in changed
             if file in with_tasks
         )
-        task = ask.target.task(ask.host)
-        if task and task.file in changed and ask.session.edits.for_task(task.key):
+        task = request.target.task(request.host)
+        if task and task.file in changed and request.session.edits.for_task(task.key):
             limits.append("Your edits of this task still apply on top of the file; `undo` takes them back.")
         return limits + [
             f"Of {file}, only variables are reloaded, not hosts or groups."

@@ -9,13 +9,13 @@ from ansible.errors import AnsibleError
 from ansible.parsing.mod_args import FREEFORM_ACTIONS
 from ansible.parsing.splitter import parse_kv
 
-from playscope_engine.bridge.live.flights import Flight
+from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener
-from playscope_engine.bridge.live.target import LiveTarget
-from playscope_engine.bridge.project.target import Spot
-from playscope_engine.edits import Edits
-from playscope_engine.route import Visit
-from playscope_engine.scope import Scope
+from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.project.project_target import Spot
+from playscope_engine.model.edits import Edits
+from playscope_engine.model.route import Visit
+from playscope_engine.model.scope import Scope
 
 
 class _LiveVisit(Visit):
@@ -48,20 +48,20 @@ class RouteKeeper(Listener):
         self._edits.route.append(visit := _LiveVisit(target, task, hosts))
         self._newest.update(dict.fromkeys(hosts, visit))
 
-    def started(self, target: LiveTarget, flight: Flight) -> None:
-        if not flight.is_trial:
-            self._edits.task_started(flight.host.name)
+    def started(self, target: LiveTarget, attempt: Attempt) -> None:
+        if not attempt.is_trial:
+            self._edits.task_started(attempt.host.name)
 
-    def dropped(self, target: LiveTarget, flight: Flight) -> None:
-        if visit := self._newest.get(flight.host.name):
+    def dropped(self, target: LiveTarget, attempt: Attempt) -> None:
+        if visit := self._newest.get(attempt.host.name):
             visit.redos += 1
 
-    def accepted(self, target: LiveTarget, flight: Flight) -> None:
-        visit = self._newest.get(flight.host.name)
-        if visit is None or flight.result is None:
+    def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
+        visit = self._newest.get(attempt.host.name)
+        if visit is None or attempt.result is None:
             return
-        visit.asks_for_debugger |= flight.result.wants_debugger(target.batch.strategy.debugger_active)
-        if flight.ignored:
+        visit.asks_for_debugger |= attempt.result.wants_debugger(target.batch.strategy.debugger_active)
+        if attempt.ignored:
             visit.overruled_by = "ignore"
-        elif flight.status == "skipped" and flight.is_skipped_by_user:
+        elif attempt.status == "skipped" and attempt.is_skipped_by_user:
             visit.overruled_by = "skip"

@@ -11,20 +11,20 @@ from typing import Any
 from ansible.cli.playbook import PlaybookCLI
 from ansible.executor.task_queue_manager import TaskQueueManager
 
+from playscope_engine.api.protocol import QUIT_CODE, Json
 from playscope_engine.bridge import compat, derivation, startup
 from playscope_engine.bridge.live import prompts, strategy, workers
-from playscope_engine.bridge.live.control import Control
 from playscope_engine.bridge.live.debugger import Debugger
-from playscope_engine.bridge.live.disguises import Disguises
-from playscope_engine.bridge.live.ending import Ending, spare_background_jobs
 from playscope_engine.bridge.live.progress import Progress
-from playscope_engine.bridge.live.python import Python
+from playscope_engine.bridge.live.python_console import PythonConsole
 from playscope_engine.bridge.live.reloading import Reloading
 from playscope_engine.bridge.live.route import RouteKeeper
+from playscope_engine.bridge.live.secret_forms import SecretForms
+from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_jobs
+from playscope_engine.bridge.live.task_commands import TaskCommands
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project.hooks import Hooks
-from playscope_engine.protocol import QUIT_CODE, Json
-from playscope_engine.session import Session
+from playscope_engine.session.session import Session
 
 _STAT_NAMES = {"failures": "failed"}
 
@@ -36,12 +36,12 @@ class Runner:
         hooks, asking = Hooks(session), prompts.Prompts(session)
         self._progress = Progress(session)
         self._debugger = Debugger(session, hooks, [self._progress, RouteKeeper(session.edits)])
-        self._control = Control(self._debugger, asking)
-        self._ending = Ending(session, self._workers_in_flight, self._finish_by_force)
+        self._task_commands = TaskCommands(self._debugger, asking)
+        self._shutdown = Shutdown(session, self._workers_in_flight, self._finish_by_force)
         # With the script on standard input, nobody could answer the questions of `--step`.
         with contextlib.suppress(OSError):
             self._debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
-        session.commands |= self._control.commands | Python(self._debugger).commands
+        session.commands |= self._task_commands.commands | PythonConsole(self._debugger).commands
         session.commands["reload"] = Reloading(self._debugger).reload
         compat.check_hooks()
         asking.install()
@@ -50,7 +50,7 @@ class Runner:
         if self._debugger.is_observed:
             hooks.install()
             workers.install()
-            disguises = Disguises(session.secrets, derivation.install(session.secrets, hooks.files))
+            disguises = SecretForms(session.secrets, derivation.install(session.secrets, hooks.files))
             disguises.install()
             # First, so that the others mask what it finds.
             self._debugger.listeners.insert(0, disguises)
@@ -59,7 +59,7 @@ class Runner:
             from playscope_engine.bridge.live.recorder import Recorder
 
             self._debugger.listeners.append(Recorder(session, hooks))
-        self._ending.install()
+        self._shutdown.install()
         if session.start.screen:
             prompts.mask_output(session)
 
@@ -71,13 +71,13 @@ class Runner:
             except SystemExit as stop:
                 code = startup.exit_code(stop)
             finally:
-                announce = self._ending.claim()
+                announce = self._shutdown.claim()
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
         except (KeyboardInterrupt, OSError):
             # Interrupted again while ending, or unable to say so because the terminal is gone.
             code, announce = QUIT_CODE, True
         if self._session.is_ending:
-            self._ending.sweep()
+            self._shutdown.sweep()
         elif compat.WORKERS_SHARE_OUR_GROUP:
             spare_background_jobs()
         if announce:
@@ -101,14 +101,14 @@ class Runner:
         }
 
     def _workers_in_flight(self) -> list[int]:
-        flights = self._debugger.batch.running if self._session.target else []
-        return [flight.pid for flight in flights if flight.pid]
+        attempts = self._debugger.batch.running if self._session.target else []
+        return [attempt.pid for attempt in attempts if attempt.pid]
 
     def _send_callback(
         self, original: Hook, queue_manager: Any, name: str, *args: Any, **kwargs: Any
     ) -> None:
         self._queue_manager = queue_manager
-        if self._control.trials and any(_task_id(one) in self._control.trials for one in args):
+        if self._task_commands.trials and any(_task_id(one) in self._task_commands.trials for one in args):
             return
         original(queue_manager, name, *args, **kwargs)
         with self._debugger.guard():

@@ -60,7 +60,7 @@ def install(debugger: Debugger) -> None:
             if kind not in classes:
                 classes[kind] = _debugged(kind, debugger)
             strategy.__class__ = classes[kind]
-            strategy._results = Results(debugger.holding.result_taken)
+            strategy._results = Results(debugger.held_results.result_taken)
         return strategy
 
 
@@ -116,7 +116,7 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
 
         def _process_pending_results(self, iterator: Any, *args: Any, **kwargs: Any) -> Any:
             process = partial(super()._process_pending_results, iterator)
-            return debugger.holding.process_results(process, *args, **kwargs)
+            return debugger.held_results.process_results(process, *args, **kwargs)
 
     Debugged.__name__, Debugged.__module__ = kind.__name__, kind.__module__
     return Debugged

@@ -13,10 +13,10 @@ from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
 from ansible.template import Templar
 
-from playscope_engine import interrupts
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.live.carried import Carried, EarlierItem
 from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.session import interrupts
 
 CANCELLED = "Cancelled on the controller. The process on the host may live on."
 

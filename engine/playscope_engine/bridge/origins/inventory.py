@@ -19,9 +19,9 @@ from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.vars_plugins import VarsPlugins, rank
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.layers import Layer, Merge, Node, Place, Variables, leaves, matching
-from playscope_engine.paths import Path
-from playscope_engine.sources import shown_path
+from playscope_engine.model.layers import Layer, Merge, Node, Place, Variables, leaves, matching
+from playscope_engine.model.paths import Path
+from playscope_engine.model.sources import shown_path
 
 _MAGIC = ("inventory_file", "inventory_dir", "inventory_hostname", "inventory_hostname_short", "group_names")
 HISTORY = "_playscope_nodes"

@@ -18,10 +18,10 @@ from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.layers import Layer, Merge, Node, Place, Variables, leaves, matching
-from playscope_engine.secrets import Secrets
-from playscope_engine.sources import absolute_path, shown_path
-from playscope_engine.tasks import TaskInfo, short_name
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model.layers import Layer, Merge, Node, Place, Variables, leaves, matching
+from playscope_engine.model.sources import absolute_path, shown_path
+from playscope_engine.model.tasks import TaskInfo, short_name
 
 # Parts of a `no_log` result that would blot out everyday words if they were hunted in every text.
 _EVERYDAY_KEYS = frozenset(

@@ -16,11 +16,11 @@ from playscope_engine.bridge import compat, copies
 from playscope_engine.bridge.looking import PLACE, causes, looking, state
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.layers import Layer, Place
-from playscope_engine.lines import LOADER, Outline, Position
-from playscope_engine.paths import Path
-from playscope_engine.secrets import Secrets, mentions_password, scalars
-from playscope_engine.sources import Source, Sources, real_path, shown_path
+from playscope_engine.masking.secrets import Secrets, mentions_password, scalars
+from playscope_engine.model.layers import Layer, Place
+from playscope_engine.model.paths import Path
+from playscope_engine.model.sources import Source, Sources, real_path, shown_path
+from playscope_engine.model.yaml_positions import LOADER, Outline, Position
 
 
 class Files:

@@ -18,8 +18,8 @@ from ansible.utils import vars as ansible_vars
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around, replace_everywhere
-from playscope_engine.layers import Layer, Merge, Node, Variables, matching
-from playscope_engine.sources import Source
+from playscope_engine.model.layers import Layer, Merge, Node, Variables, matching
+from playscope_engine.model.sources import Source
 
 _ROLE_FOLDERS = {"defaults": "role-defaults", "vars": "role-vars"}
 RoleFiles = dict[str, list[tuple[str, Any, Source | None]]]

@@ -12,7 +12,7 @@ from ansible.plugins.loader import PluginLoader
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.layers import Layer
+from playscope_engine.model.layers import Layer
 
 _PLUGINS = "ansible_collections.community.sops.plugins"
 

@@ -12,7 +12,7 @@ from typing import Any
 from ansible.utils import vars as ansible_vars
 
 from playscope_engine.bridge.patching import replace_everywhere
-from playscope_engine.layers import Combine, Layer, Merge, Node
+from playscope_engine.model.layers import Combine, Layer, Merge, Node
 
 combine: Combine = ansible_vars.combine_vars
 

@@ -14,16 +14,16 @@ from ansible.playbook.role import Role
 from ansible.vars import manager as vars_manager
 from ansible.vars.manager import VariableManager
 
+from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
 from playscope_engine.bridge import copies, looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.journal import Journal, Writing
 from playscope_engine.bridge.origins.playbook import PlaybookOrigins
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.edits import Edits, HostEdits
-from playscope_engine.layers import Layer, Node, Step, Variables, leaves, with_layer
-from playscope_engine.levels import GROUP_LEVELS, LEVELS
-from playscope_engine.scope import Deferred
-from playscope_engine.stack import Stack
+from playscope_engine.model.edits import Edits, HostEdits
+from playscope_engine.model.layers import Layer, Node, Step, Variables, leaves, with_layer
+from playscope_engine.model.scope import Deferred
+from playscope_engine.model.stack import Stack
 
 _UNKNOWN_VARS_FILE = (
     "A name in vars_files needs a lookup that has not run, so that file's variables may be missing here."

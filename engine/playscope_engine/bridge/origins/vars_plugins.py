@@ -20,16 +20,16 @@ from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.plugins.loader import vars_loader
 
+from playscope_engine.analysis.reasons import VARS_PLUGIN
 from playscope_engine.bridge import caches, copies
 from playscope_engine.bridge.looking import brief, looking, state
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.layers import GroupRank, Layer, Merge, Node, Variables, leaves, matching
-from playscope_engine.paths import Path
-from playscope_engine.reasons import VARS_PLUGIN
-from playscope_engine.scope import Deferred
-from playscope_engine.sources import real_path, shown_path
+from playscope_engine.model.layers import GroupRank, Layer, Merge, Node, Variables, leaves, matching
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Deferred
+from playscope_engine.model.sources import real_path, shown_path
 
 _BUILT_IN = ("host_group_vars", "ansible.builtin.host_group_vars")
 _NEEDS_LOOKUP = "The vars plugin {} needs a lookup that has not run, so its variables may be missing here."
@@ -70,15 +70,15 @@ class VarsPlugins:
         *args: Any,
         **kw: Any,
     ) -> Any:
-        ask, trace = partial(original, loader, path, entities, *args, **kw), tracing.state.trace
+        request, trace = partial(original, loader, path, entities, *args, **kw), tracing.state.trace
         entities = entities if isinstance(entities, list) else [entities]
         if name in _BUILT_IN:
-            data = _without_caching(ask, original) if state.looking else ask()
+            data = _without_caching(request, original) if state.looking else request()
             if trace is not None and data:
                 _label(trace.node(data), path, entities, None)
             return data
         question = key, path, tuple((isinstance(one, Host), one.name) for one in entities)
-        answer = self._answer(question, ask, loader)
+        answer = self._answer(question, request, loader)
         if answer is None:
             if state.templating:
                 raise Deferred
@@ -88,20 +88,20 @@ class VarsPlugins:
             trace.note(answer.data, self._node(answer, name, path, entities))
         return answer.data
 
-    def _answer(self, question: _Question, ask: Hook, loader: Any) -> _Answer | None:
+    def _answer(self, question: _Question, request: Hook, loader: Any) -> _Answer | None:
         # `reload` replaces the loader's cache, and so drops these.
         given: dict[_Question, _Answer] = caches.beside("vars plugins", loader._FILE_CACHE)
         # What copies answered since the run last asked. None where that needs a lookup.
         foreseen: dict[_Question, _Answer | None] = caches.beside("foreseen", loader._FILE_CACHE)
         if not state.looking:
             foreseen.clear()
-            given[question] = _traced(ask)
+            given[question] = _traced(request)
         if question in given:
             return given[question]
         if state.lookups and copies.is_copy():
-            return _traced(ask)
+            return _traced(request)
         if question not in foreseen:
-            foreseen[question] = _foresee(ask) if copies.is_copy() else copies.call(self._ask, question)
+            foreseen[question] = _foresee(request) if copies.is_copy() else copies.call(self._ask, question)
         return foreseen[question]
 
     def _ask(self, question: _Question) -> _Answer | None:
@@ -131,24 +131,24 @@ class VarsPlugins:
         return node
 
 
-def _without_caching(ask: Hook, get_vars: Hook) -> Any:
+def _without_caching(request: Hook, get_vars: Hook) -> Any:
     """`host_group_vars` remembers which files exist."""
     names = inspect.unwrap(get_vars).__globals__
     with caches.replaced(names, FOUND=ChainMap({}, names["FOUND"]), NAK=set(names["NAK"])):
-        return ask()
+        return request()
 
 
-def _traced(ask: Hook) -> _Answer:
+def _traced(request: Hook) -> _Answer:
     with tracing.tracing(trace := tracing.Trace()):
-        data = ask()
+        data = request()
     layers = leaves(trace.node(data)) if data else ()
     return _Answer(data, [(layer.file, layer.data, layer.place.prefix) for layer in layers if layer.file])
 
 
-def _foresee(ask: Hook) -> _Answer | None:
+def _foresee(request: Hook) -> _Answer | None:
     try:
         with looking(reading=True):
-            return _traced(ask)
+            return _traced(request)
     except Deferred:
         copies.spoil()
         return None

@@ -11,17 +11,17 @@ from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
+from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.inventory import vars_level
-from playscope_engine.bridge.project import foresight
+from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
-from playscope_engine.layers import Layer, Node, leaves
-from playscope_engine.paths import Path
-from playscope_engine.protocol import Json
-from playscope_engine.secrets import scalars
-from playscope_engine.sources import DATA_EXTENSIONS
+from playscope_engine.masking.secrets import scalars
+from playscope_engine.model.layers import Layer, Node, leaves
+from playscope_engine.model.paths import Path
+from playscope_engine.model.sources import DATA_EXTENSIONS
 
 MAX_DEPTH = 6
 MAX_KEYS_A_VARIABLE = 2000
@@ -46,7 +46,7 @@ def catalogue(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> Json:
 
 def _definitions(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> Iterator[tuple[Node, Json]]:
     inventory, loader = manager._inventory, manager._loader
-    folders = [foresight.folder_of(walk.play) or loader.get_basedir() for walk in walks]
+    folders = [prediction.folder_of(walk.play) or loader.get_basedir() for walk in walks]
     folders = list(dict.fromkeys(folders or [loader.get_basedir()]))
     beside = [*folders, *(one if os.path.isdir(one) else os.path.dirname(one) for one in inventory._sources)]
     for known, kind in ((inventory.groups, Group), (inventory.hosts, Host)):
@@ -87,7 +87,7 @@ def _plugin_nodes(manager: Any, entity: Any, folders: list[str]) -> Iterator[Nod
     loader = manager._loader
     for folder in (*folders, None):
         data = None
-        with foresight.attempt(), tracing.tracing(trace := tracing.Trace()):
+        with prediction.attempt(), tracing.tracing(trace := tracing.Trace()):
             if folder is None:
                 data = get_vars_from_inventory_sources(loader, manager._inventory._sources, [entity], "task")
             elif manager.safe_basedir:
@@ -104,12 +104,12 @@ def _play_definitions(hooks: Hooks, manager: Any, walk: Walk) -> Iterator[tuple[
     unasked = {one["name"]: None for one in play.vars_prompt or () if isinstance(one, Mapping)}
     in_play = {"because": f"It holds only in the play {name!r}."}
     yield origins.play_vars(play, unasked | play.vars), in_play
-    with foresight.within(play, loader):
+    with prediction.within(play, loader):
         folders = [*play.get_search_path(), loader.get_basedir()]
-        scope = foresight.quick_scope(manager, play, None) if play.vars_files else None
+        scope = prediction.quick_scope(manager, play, None) if play.vars_files else None
     for named in (one for one in scalars(play.vars_files) if isinstance(one, str)):
         only_paths = scope if "playbook_dir" in named else None
-        for file in foresight.files_matching(foresight.as_glob(named, only_paths), folders, "vars"):
+        for file in prediction.files_matching(prediction.as_glob(named, only_paths), folders, "vars"):
             because = f"It counts only where the vars_files of the play {name!r} load it."
             yield from (
                 (one, {"because": because}) for one in layers_in("vars-files", file, hooks.files, loader)

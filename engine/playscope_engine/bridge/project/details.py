@@ -9,16 +9,16 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.project import rendering
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.bridge.project.templating import AnsibleScope
-from playscope_engine.commands import CommandError
-from playscope_engine.protocol import Json
-from playscope_engine.references import as_template
-from playscope_engine.scope import Deferred, Scope, TemplateProblem
-from playscope_engine.secrets import scalars
-from playscope_engine.tasks import Item, TaskDetails, short_name
+from playscope_engine.masking.secrets import scalars
+from playscope_engine.model.references import as_template
+from playscope_engine.model.scope import Deferred, Scope, TemplateProblem
+from playscope_engine.model.tasks import Item, TaskDetails, short_name
 
 _CONDITIONS = ("when", "failed_when", "changed_when", "until")
 _TEMPLATED_KEYWORDS = ("loop", "delegate_to", "become_user", "remote_user", "environment")

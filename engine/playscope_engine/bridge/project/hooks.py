@@ -13,8 +13,8 @@ from playscope_engine.bridge.origins.playbook import PlaybookOrigins
 from playscope_engine.bridge.origins.sops import Sops
 from playscope_engine.bridge.origins.variables import Observer
 from playscope_engine.bridge.project.tasks import Tasks
-from playscope_engine.layers import Layer, Variables
-from playscope_engine.session import Session
+from playscope_engine.model.layers import Layer, Variables
+from playscope_engine.session.session import Session
 
 
 class Hooks:

@@ -12,15 +12,15 @@ import jinja2
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.template import generate_ansible_template_vars
 
+from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.project.templating import AnsibleScope
-from playscope_engine.commands import CommandError
-from playscope_engine.crash import causes
-from playscope_engine.references import references
-from playscope_engine.scope import Scope, TemplateProblem
-from playscope_engine.sources import absolute_path, shown_path
-from playscope_engine.tasks import short_name
+from playscope_engine.model.references import references
+from playscope_engine.model.scope import Scope, TemplateProblem
+from playscope_engine.model.sources import absolute_path, shown_path
+from playscope_engine.model.tasks import short_name
+from playscope_engine.server.crash import causes
 
 _MARKERS = tuple(
     f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")

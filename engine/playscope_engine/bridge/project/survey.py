@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.looking import looking
-from playscope_engine.bridge.project import foresight
+from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.catalogue import catalogue
 from playscope_engine.bridge.project.walk import Walk
-from playscope_engine.interrupts import in_own_process
-from playscope_engine.paths import Path
-from playscope_engine.protocol import Json
-from playscope_engine.scope import Scope
-from playscope_engine.target import Survey
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.target import Survey
+from playscope_engine.session.interrupts import in_own_process
 
 if TYPE_CHECKING:
-    from playscope_engine.bridge.project.target import ProjectTarget
+    from playscope_engine.bridge.project.project_target import ProjectTarget
 
 MAX_LISTED = 50
 # A catalogue lasts as long as the scope that it was made for, which ends when anything changes.
@@ -67,8 +67,8 @@ def _catalogue_of_run(target: ProjectTarget, host: str) -> Json:
     walks = []
     with looking():
         for play in target.plays:
-            with foresight.within(play, target.loader):
-                hosts = foresight.matching_hosts(target.inventory, foresight.hosts_of(target.manager, play))
+            with prediction.within(play, target.loader):
+                hosts = prediction.matching_hosts(target.inventory, prediction.hosts_of(target.manager, play))
             walks.append(
                 Walk(target.manager, play, hosts, host if host in hosts else next(iter(hosts), host))
             )

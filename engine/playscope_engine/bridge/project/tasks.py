@@ -13,9 +13,9 @@ from ansible.playbook.task_include import TaskInclude
 
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.playbook import lineage
-from playscope_engine.edits import Edits, TaskEdit
-from playscope_engine.paths import MISSING
-from playscope_engine.tasks import Frame, TaskInfo
+from playscope_engine.model.edits import Edits, TaskEdit
+from playscope_engine.model.paths import MISSING
+from playscope_engine.model.tasks import Frame, TaskInfo
 
 
 def is_meta(task: Any) -> bool:

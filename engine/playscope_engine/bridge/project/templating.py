@@ -11,9 +11,9 @@ from ansible.template import Templar
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.effects import harmlessly
 from playscope_engine.bridge.looking import brief, looking
-from playscope_engine.layers import Variables
-from playscope_engine.scope import Scope, TemplateProblem
-from playscope_engine.stack import Stack
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.scope import Scope, TemplateProblem
+from playscope_engine.model.stack import Stack
 
 
 class AnsibleScope(Scope):

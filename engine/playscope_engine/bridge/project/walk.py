@@ -19,12 +19,12 @@ from ansible.plugins.strategy import StrategyBase
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins.playbook import lineage
-from playscope_engine.bridge.project import details, foresight
+from playscope_engine.bridge.project import details, prediction
 from playscope_engine.bridge.project.tasks import tasks_in
 from playscope_engine.bridge.project.templating import AnsibleScope
-from playscope_engine.layers import Variables
-from playscope_engine.references import as_template
-from playscope_engine.sources import absolute_path, shown_path
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.references import as_template
+from playscope_engine.model.sources import absolute_path, shown_path
 
 MAX_TASKS = 20_000
 
@@ -60,7 +60,7 @@ class Walk:
         self.templated: list[Visit] = []
         # Each role that is made public under a condition, with its include.
         self.conditional_roles: list[tuple[Any, Visit]] = []
-        with foresight.within(play, self._loader), looking():
+        with prediction.within(play, self._loader), looking():
             self._walk(self._play.compile(), (), None)
             self._walk([*self._play.compile_roles_handlers(), *self._play.handlers], (), None)
 
@@ -99,7 +99,7 @@ class Walk:
         passes: list[tuple[Mapping[str, Any] | None, Variables]] = [(naming, {})]
         if is_templated or task.loop is not None:
             self.varies_by_host = True
-            scope = foresight.quick_scope(self._manager, visit.play, self.host, task)
+            scope = prediction.quick_scope(self._manager, visit.play, self.host, task)
             items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
             passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
         # Items that name the same thing are followed once, as the first of them.
@@ -124,9 +124,9 @@ class Walk:
         scope = (
             None
             if self._every_candidate
-            else foresight.quick_scope(self._manager, visit.play, self.host, task)
+            else prediction.quick_scope(self._manager, visit.play, self.host, task)
         )
-        patterns = foresight.globs_for(task.args["_raw_params"], task, scope)
+        patterns = prediction.globs_for(task.args["_raw_params"], task, scope)
         places = (compat.position(getattr(one, "_ds", None)) for one in lineage(task))
         around = {shown_path(place[0]) for place in places if place}
         folders = (
@@ -136,21 +136,21 @@ class Walk:
         return [
             file
             for pattern in patterns
-            for file in foresight.files_matching(pattern, folders, kind)
+            for file in prediction.files_matching(pattern, folders, kind)
             if file not in around and os.path.splitext(os.path.basename(file))[0] != "main"
         ]
 
     def _resolve(self, visit: Visit, args: Mapping[str, Any], loop: Variables) -> Any:
         host = self.host and self._manager._inventory.get_host(self.host)
         result = compat.foreseen_include(visit.task, host, args, loop)
-        with foresight.attempt():
+        with prediction.attempt():
             iterator = SimpleNamespace(_play=visit.play)
             return IncludedFile.process_include_results([result], iterator, self._loader, self._manager)[0]
         return None
 
     def _load(self, included: Any) -> list[Any] | None:
         # A file that a run never loads may hold anything, and Ansible fails on that in many ways.
-        with foresight.attempt(), contextlib.suppress(Exception):
+        with prediction.attempt(), contextlib.suppress(Exception):
             task = StrategyBase._copy_included_file(None, included)
             if included._is_role:
                 play = copy.copy(self._play)
@@ -177,8 +177,8 @@ class Walk:
         """For any host: a role that one host makes public is public for the whole play."""
         task, play = visit.task, visit.play
         for host in dict.fromkeys([self.host, *self._hosts]):
-            scope = foresight.quick_scope(self._manager, play, host, task)
-            with foresight.attempt():
+            scope = prediction.quick_scope(self._manager, play, host, task)
+            with prediction.attempt():
                 if not task.evaluate_tags(play.only_tags, play.skip_tags, scope.variables):
                     return False
             if not any(_is_false(scope, condition) for condition in task.when):

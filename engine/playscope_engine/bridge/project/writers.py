@@ -9,11 +9,11 @@ from typing import Any
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.origins.loading import Files
-from playscope_engine.bridge.project import foresight
+from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
-from playscope_engine.layers import Layer
-from playscope_engine.sources import absolute_path, shown_path
-from playscope_engine.tasks import short_name
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.sources import absolute_path, shown_path
+from playscope_engine.model.tasks import short_name
 
 _ADD_HOST_OPTIONS = ("name", "hostname", "host", "groups", "group", "groupname")
 
@@ -48,7 +48,7 @@ def writers_at(visit: Visit, host: str | None, files: Files, manager: Any) -> It
 
 def layers_in(level: str, file: str, files: Files, loader: Any) -> list[Layer]:
     """A file of variables as a layer, or nothing if it is no such file or cannot be read."""
-    with foresight.attempt():
+    with prediction.attempt():
         data = compat.load_file(loader, absolute_path(file))
         return [files.layer(level, file, data)] if isinstance(data, Mapping) else []
     return []
@@ -59,13 +59,13 @@ def _files_to_include(visit: Visit, host: str | None, manager: Any) -> list[str]
     named = task.args.get("dir") or task.args.get("file") or task.args.get("_raw_params")
     if not isinstance(named, str):
         return []
-    with foresight.within(visit.play, loader):
-        scope = foresight.quick_scope(manager, visit.play, host, task) if compat.is_template(named) else None
+    with prediction.within(visit.play, loader):
+        scope = prediction.quick_scope(manager, visit.play, host, task) if compat.is_template(named) else None
         folders = [*task.get_search_path(), loader.get_basedir()]
-        patterns = foresight.globs_for(named, task, scope)
+        patterns = prediction.globs_for(named, task, scope)
     if task.args.get("dir"):
-        patterns = [os.path.join(pattern, foresight.ALL_BELOW) for pattern in patterns]
-    found = (file for pattern in patterns for file in foresight.files_matching(pattern, folders, "vars"))
+        patterns = [os.path.join(pattern, prediction.ALL_BELOW) for pattern in patterns]
+    found = (file for pattern in patterns for file in prediction.files_matching(pattern, folders, "vars"))
     # A role has read its own main file already, so a guess is not likely to mean that.
     main = task._role and shown_path(os.path.join(task._role._role_path, "vars", "main"))
     guessing = all("*" in pattern for pattern in patterns) and not task.args.get("dir")

@@ -10,27 +10,27 @@ from typing import TYPE_CHECKING
 
 from ansible.vars.clean import clean_facts
 
-from playscope_engine import paths
+from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
+from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins.playbook import lineage
-from playscope_engine.bridge.project import foresight, survey
+from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
-from playscope_engine.layers import Layer
-from playscope_engine.levels import GROUP_LEVELS, LEVELS
-from playscope_engine.paths import Path
-from playscope_engine.reports import some
-from playscope_engine.secrets import scalars
+from playscope_engine.masking.secrets import scalars
+from playscope_engine.model import paths
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.paths import Path
 
 if TYPE_CHECKING:
-    from playscope_engine.bridge.static.target import UnrunTarget
+    from playscope_engine.bridge.static.static_target import StaticTarget
 
 
 class Caveats:
     """For one host, where it stands."""
 
-    def __init__(self, target: UnrunTarget, host: str) -> None:
+    def __init__(self, target: StaticTarget, host: str) -> None:
         self._target, self._host = target, host
         self._play, self._visit = target.play_of(host), target.visit_of(host)
 
@@ -38,13 +38,13 @@ class Caveats:
         target, host, play = self._target, self._host, self._play
         if target.selection and target.selection.play is play:
             yield from target.selection.notes
-        if not target.unrun:
+        if not target.static_plays:
             yield _without_a_playbook(target.manager.safe_basedir)
         elif play is None:
             yield f"No play has {host} before the run starts, so only its inventory variables count."
         elif host not in play.members:
             yield f"Only a run can tell whether {host} is in play {play.number}."
-        for other in target.unrun[: play.number - 1 if play else None]:
+        for other in target.static_plays[: play.number - 1 if play else None]:
             if other.pattern is None:
                 yield f"Only a run can tell the hosts of play {other.number}."
         if self._visit and self._visit.guessed_at:
@@ -87,7 +87,7 @@ class Caveats:
 
     def _regroupings(self, path: Path) -> Iterator[str]:
         for visit in self._earlier:
-            made = foresight.groups_made(visit.task)
+            made = prediction.groups_made(visit.task)
             found = survey.having(self._target.catalogue(self._host)["definitions"], path[:1]) if made else ()
             places = [
                 f"{entry['group']} ({entry['file']}:{line})"
@@ -106,11 +106,11 @@ class Caveats:
         if play is None:
             return
         for named in scalars(play.vars_files):
-            if isinstance(named, str) and compat.is_template(named) and foresight.needs_a_run(named, scope):
+            if isinstance(named, str) and compat.is_template(named) and prediction.needs_a_run(named, scope):
                 folders = [*play.get_search_path(), target.loader.get_basedir()]
                 places = [
                     f"{file}:{layer.place.line(path[:1])}"
-                    for file in foresight.files_matching(foresight.as_glob(named, scope), folders, "vars")
+                    for file in prediction.files_matching(prediction.as_glob(named, scope), folders, "vars")
                     for layer in layers_in("vars-files", file, target.hooks.files, target.loader)
                     if path[0] in layer.data
                 ]
@@ -145,19 +145,19 @@ class Caveats:
     @cached_property
     def _walks(self) -> list[Walk]:
         """Of the plays up to the host's own."""
-        plays = self._target.unrun[: self._play.number if self._play else None]
+        plays = self._target.static_plays[: self._play.number if self._play else None]
         return [self._target.walk(play, self._host) for play in plays]
 
     @cached_property
     def _earlier(self) -> list[Visit]:
         """The tasks that may have reached the host by now. With none selected, the whole play counts."""
         earlier = []
-        for play, walk in zip(self._target.unrun, self._walks, strict=False):
+        for play, walk in zip(self._target.static_plays, self._walks, strict=False):
             is_in_play = play is self._play or self._host in play.members or self._target.may_gain_hosts(play)
             for visit in walk.visits:
                 if visit is self._visit:
                     break
-                if foresight.reaches(visit.task, self._host, is_in_play):
+                if prediction.reaches(visit.task, self._host, is_in_play):
                     earlier.append(visit)
         return earlier
 

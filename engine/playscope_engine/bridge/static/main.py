@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
+from playscope_engine.api.protocol import QUIT_CODE
 from playscope_engine.bridge import startup
-from playscope_engine.protocol import QUIT_CODE
-from playscope_engine.session import Session, SessionEnded
+from playscope_engine.session.session import Session, SessionEnded
 
 
 def main(session: Session) -> int:

@@ -20,15 +20,15 @@ from ansible.utils.collection_loader._collection_finder import (
 )
 from ansible.vars.hostvars import HostVars
 
+from playscope_engine.api.errors import unknown
+from playscope_engine.api.protocol import Refused
 from playscope_engine.bridge import compat, derivation
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project.hooks import Hooks
-from playscope_engine.bridge.static.target import UnrunTarget
-from playscope_engine.commands import unknown
-from playscope_engine.protocol import Refused
-from playscope_engine.scope import Deferred
-from playscope_engine.session import Session
+from playscope_engine.bridge.static.static_target import StaticTarget
+from playscope_engine.model.scope import Deferred
+from playscope_engine.session.session import Session
 
 
 class Reader:
@@ -37,7 +37,7 @@ class Reader:
         self._hooks = Hooks(session)
         self._hooks.install()
         derivation.install(session.secrets, self._hooks.files)
-        self._target: UnrunTarget | None = None
+        self._target: StaticTarget | None = None
         self._refusal: str | None = None
         _keep_caches_as_they_are()
         cli = playbook_cli.PlaybookCLI
@@ -48,7 +48,7 @@ class Reader:
         around(cli, "run")(self._run)
         around(playbook_cli, "PlaybookExecutor")(self._instead_of_running)
 
-    def load(self) -> UnrunTarget:
+    def load(self) -> StaticTarget:
         """Raises SystemExit with Ansible's code once it has printed its error, or Refused."""
         # The command makes this folder first.
         home, constants.ANSIBLE_HOME = constants.ANSIBLE_HOME, tempfile.gettempdir()
@@ -97,7 +97,7 @@ class Reader:
         HostVars(inventory=inventory, variable_manager=variable_manager, loader=loader)
         with looking():
             plays = [play for name in playbooks for play in _plays_of(name, variable_manager)]
-            self._target = UnrunTarget(self._hooks, self._session, variable_manager, plays)
+            self._target = StaticTarget(self._hooks, self._session, variable_manager, plays)
         raise _Loaded
 
 

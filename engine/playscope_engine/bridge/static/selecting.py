@@ -6,29 +6,29 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from playscope_engine import reports
-from playscope_engine.ask import Ask
-from playscope_engine.bridge.project import foresight
+from playscope_engine.api import wording
+from playscope_engine.api.errors import CommandError, unknown
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
-from playscope_engine.bridge.static.target import Selection, UnrunPlay, UnrunTarget
-from playscope_engine.commands import CommandError, unknown
-from playscope_engine.protocol import Json
-from playscope_engine.session import Session
-from playscope_engine.stops import Breakpoint, Stop
-from playscope_engine.tasks import Frame
+from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
+from playscope_engine.model.stops import Breakpoint, Stop
+from playscope_engine.model.tasks import Frame
+from playscope_engine.session.request import Request
+from playscope_engine.session.session import Session
 
 
 class Selecting:
-    def __init__(self, session: Session, target: UnrunTarget) -> None:
+    def __init__(self, session: Session, target: StaticTarget) -> None:
         self._session = session
         self._target = session.target = target
         session.commands |= {"select": self._select, "host": self._host, "shadowed": self._shadowed}
-        in_plays = (host for play in target.unrun for host in play.hosts)
+        in_plays = (host for play in target.static_plays for host in play.hosts)
         session.host = next(in_plays, None) or next(iter(target.host_names()), "localhost")
 
     def serve(self) -> None:
         """Stops again after each change of scope, until a script ends or the user leaves."""
-        while not self._session.rules.detached:
+        while not self._session.rules.no_stop:
             self._session.stop_at(self._stop())
 
     def _stop(self) -> Stop:
@@ -36,7 +36,7 @@ class Selecting:
         target.forget()
         play = target.play_of(host)
         if play:
-            target.loader.set_basedir(foresight.folder_of(play.play))
+            target.loader.set_basedir(prediction.folder_of(play.play))
         others = (other for other in (play.hosts if play else target.host_names()) if other != host)
         notes = target.selection.notes if target.selection else []
         stop = Stop("entry", "before", target.task(host), [host, *others], notes)
@@ -45,9 +45,9 @@ class Selecting:
             stop.play = Frame(play.play._uuid, "play", str(play.play.get_name()), *place)
         return stop
 
-    def _host(self, ask: Ask) -> Json:
+    def _host(self, request: Request) -> Json:
         target, before = self._target, self._session.host
-        host = self._session.host = ask.known_host(ask.text)
+        host = self._session.host = request.known_host(request.text)
         self._session.chosen_item = None
         play = target.play_of(host)
         answer: Json = {"host": host, "message": f"The focus is on {host}."}
@@ -57,55 +57,55 @@ class Selecting:
             target.selection = None
         return answer | self._session.resume()
 
-    def _select(self, ask: Ask) -> Json:
-        target, host = self._target, ask.host
-        if not target.unrun:
+    def _select(self, request: Request) -> Json:
+        target, host = self._target, request.host
+        if not target.static_plays:
             raise CommandError("there is no play or task to select: name a playbook")
-        play = self._numbered(ask.options["--play"]) if "--play" in ask.options else None
+        play = self._numbered(request.options["--play"]) if "--play" in request.options else None
         if play and not self._may_have(play, host):
             # On a screen the move of the focus can be seen. A script would get another host's answer.
             if not self._session.start.screen:
                 raise CommandError(f"{host} is not in play {play.number}, which has {_hosts_of(play)}")
             host = next(iter(play.hosts), host)
-        if not ask.text:
+        if not request.text:
             selection = Selection(play, None, host) if play else None
-        elif re.fullmatch(r"[0-9]{1,9}", ask.text):
-            selection = self._by_number(play or target.play_of(host), host, int(ask.text))
+        elif re.fullmatch(r"[0-9]{1,9}", request.text):
+            selection = self._by_number(play or target.play_of(host), host, int(request.text))
         else:
-            selection = self._by_name([play] if play else self._plays_for(host), host, ask.text)
+            selection = self._by_name([play] if play else self._plays_for(host), host, request.text)
         target.selection, self._session.host = selection, host
         return self._session.resume()
 
-    def _shadowed(self, ask: Ask) -> Json:
-        from playscope_engine.bridge.static.contests import shadowed
+    def _shadowed(self, request: Request) -> Json:
+        from playscope_engine.bridge.static.shadowing import shadowed
 
         return shadowed(self._target)
 
-    def _numbered(self, text: str) -> UnrunPlay:
-        plays = self._target.unrun
+    def _numbered(self, text: str) -> StaticPlay:
+        plays = self._target.static_plays
         for play in plays:
             if text in (str(play.number), play.play.get_name()):
                 return play
         raise CommandError(f"there is no play {text[:200]}: they go from 1 to {len(plays)}")
 
-    def _plays_for(self, host: str) -> list[UnrunPlay]:
-        plays = [play for play in self._target.unrun if self._may_have(play, host)]
+    def _plays_for(self, host: str) -> list[StaticPlay]:
+        plays = [play for play in self._target.static_plays if self._may_have(play, host)]
         return sorted(plays, key=lambda play: host not in play.members)
 
-    def _may_have(self, play: UnrunPlay, host: str) -> bool:
+    def _may_have(self, play: StaticPlay, host: str) -> bool:
         return host in play.members or self._target.may_gain_hosts(play)
 
-    def _by_number(self, play: UnrunPlay | None, host: str, number: int) -> Selection:
+    def _by_number(self, play: StaticPlay | None, host: str, number: int) -> Selection:
         if play is None:
             raise CommandError(f"{host} is in no play")
         visits = self._target.walk(play, host).visits
         if not 1 <= number <= len(visits):
             raise CommandError(
-                f"there is no task {number}: play {play.number} has {reports.count(len(visits), 'task')}"
+                f"there is no task {number}: play {play.number} has {wording.count(len(visits), 'task')}"
             )
         return Selection(play, visits[number - 1], host)
 
-    def _by_name(self, plays: list[UnrunPlay], host: str, name: str) -> Selection:
+    def _by_name(self, plays: list[StaticPlay], host: str, name: str) -> Selection:
         target = self._target
         found = sorted(self._matches(plays, host, name), key=lambda one: one[1].guessed_at is not None)
         if found:
@@ -113,16 +113,16 @@ class Selecting:
             info = target.info(visit)
             several = f"{len(found)} tasks match {name!r}; this is the first, at {info.file}:{info.line}."
             return Selection(play, visit, host, [several] if len(found) > 1 else [])
-        for play, _ in self._matches([play for play in target.unrun if play not in plays], host, name):
+        for play, _ in self._matches([play for play in target.static_plays if play not in plays], host, name):
             raise CommandError(
                 f"the task {name[:200]!r} is in play {play.number}, which has {_hosts_of(play)}"
             )
         walks = [target.walk(play, host) for play in plays]
         error = unknown("task", name, (target.info(visit).name for walk in walks for visit in walk.visits))
         unread = dict.fromkeys(target.place(visit) for walk in walks for visit in walk.unknown)
-        raise CommandError(f"{error} (not read: what {reports.some(unread)} includes)") if unread else error
+        raise CommandError(f"{error} (not read: what {wording.some(unread)} includes)") if unread else error
 
-    def _matches(self, plays: list[UnrunPlay], host: str, name: str) -> Iterator[tuple[UnrunPlay, Visit]]:
+    def _matches(self, plays: list[StaticPlay], host: str, name: str) -> Iterator[tuple[StaticPlay, Visit]]:
         target, wanted = self._target, Breakpoint(0, name)
         for play in plays:
             for visit in target.walk(play, host).visits:
@@ -131,9 +131,9 @@ class Selecting:
 
     def _templated_name(self, visit: Visit, host: str) -> str:
         name = self._target.info(visit).name
-        scope = foresight.quick_scope(self._target.manager, visit.play, host, visit.task)
+        scope = prediction.quick_scope(self._target.manager, visit.play, host, visit.task)
         return str(scope.look(name).value or name)
 
 
-def _hosts_of(play: UnrunPlay) -> str:
-    return f"only {reports.some(play.hosts)}" if play.hosts else "no hosts"
+def _hosts_of(play: StaticPlay) -> str:
+    return f"only {wording.some(play.hosts)}" if play.hosts else "no hosts"

@@ -1,0 +1,216 @@
+"""Where a value comes from: its definitions, the rules between them, and the variables it uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from playscope_engine.analysis import reasons
+from playscope_engine.api.errors import near
+from playscope_engine.api.levels import TITLES
+from playscope_engine.api.protocol import Json
+from playscope_engine.masking.encoder import Encoder
+from playscope_engine.masking.masker import Masker
+from playscope_engine.masking.secrets import Secrets
+from playscope_engine.model import paths
+from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.references import Reference, computed_references
+from playscope_engine.model.scope import Looked, Scope
+from playscope_engine.model.stack import Definition, Resolution
+from playscope_engine.model.target import Target
+
+MAX_USES = 500
+MAX_USE_DEPTH = 30
+
+
+class Why:
+    def __init__(self, target: Target, secrets: Secrets, encoder: Encoder) -> None:
+        self.target = target
+        self._secrets = secrets
+        self._encoder = encoder
+        self._uses_left = MAX_USES
+        self._said: set[str] = set()
+
+    def of(self, scope: Scope, path: Path, users: tuple[tuple[str, Path], ...] = ()) -> Json:
+        """`users` are the variables whose templates led here."""
+        name = paths.spell(path)
+        scope, path = self._follow_hostvars(scope, path)
+        answer, resolution = self._summary(scope, path)
+        answer["name"] = self._encoder.text(name)
+        notes = [*scope.stack.notes, *self.target.notes(scope.host, path)]
+        if not answer["defined"]:
+            survey = self.target.survey(scope.host, path)
+            answer["elsewhere"] = [self._with_safe_text(entry) for entry in survey.elsewhere]
+            answer["writers"] = [self._with_safe_text(entry) for entry in survey.writers]
+            notes += survey.notes
+        if users:
+            # What holds for the whole scope is said once, at the top.
+            notes = [note for note in notes if note not in self._said]
+        else:
+            self._said = set(notes)
+        if (scope.host, path) in users:
+            return {**answer, "circular": True, "uses": []}
+        uses = self._used_paths(scope, path, resolution, "problem" in answer) if answer["defined"] else []
+        if len(uses) > self._uses_left or (uses and len(users) >= MAX_USE_DEPTH):
+            notes.append(f"Its template uses {', '.join(map(paths.spell, uses))}; ask about them in turn.")
+            uses = []
+        self._uses_left -= len(uses)
+        answer["uses"] = [self.of(scope, used, (*users, (scope.host, path))) for used in uses]
+        if "problem" in answer and any(map(_leads_in_a_circle, answer["uses"])):
+            answer["problem"] = "its template is circular: it leads back to a variable that it is needed for"
+        return {**answer, "notes": list(dict.fromkeys(notes))} if notes else answer
+
+    def brief(self, scope: Scope, path: Path) -> Json:
+        """The answer without what lies beyond this one variable in this one scope."""
+        return {
+            **self._summary(*self._follow_hostvars(scope, path))[0],
+            "name": self._encoder.text(paths.spell(path)),
+        }
+
+    def _with_safe_text(self, entry: Json) -> Json:
+        texts = {
+            key: self._encoder.text(entry[key]) for key in ("owner", "task", "because") if entry.get(key)
+        }
+        return entry | texts
+
+    def look_up(self, scope: Scope, path: Path) -> Looked:
+        scope, path = self._follow_hostvars(scope, path)
+        return scope.look_up(path)
+
+    def _follow_hostvars(self, scope: Scope, path: Path) -> tuple[Scope, Path]:
+        path = path[1:] if path[:2] == ("vars", "hostvars") else path
+        if path[0] == "hostvars" and len(path) > 2 and self.target.has_host(str(path[1])):
+            return self.target.hostvars_scope(str(path[1])), path[2:]
+        return scope, path
+
+    def _summary(self, scope: Scope, path: Path) -> tuple[Json, Resolution]:
+        masker = Masker(scope, self._secrets, self._encoder)
+        resolution = scope.stack.resolve(path)
+        looked = scope.look_up(path)
+        definitions = list(resolution.definitions)
+        if not looked.undefined and resolution.survivors and resolution.reached != path:
+            # The key comes out of a template, whose definition is the nearest there is.
+            definitions.insert(0, resolution.survivors[0])
+        hider = _hider(scope, resolution) if looked.undefined and definitions else None
+        listed = [self._describe(masker, definition) for definition in definitions]
+        for definition, described in list(zip(definitions, listed, strict=True))[0 if hider else 1 :]:
+            described["because"] = _because(definition, hider or definitions[0], resolution)
+        answer: Json = {
+            "name": paths.spell(path),
+            "defined": not looked.undefined,
+            **masker.looked(looked, masker.variable(path, looked.value)),
+            "definitions": listed,
+        }
+        if resolution.popped:
+            answer["popped"] = [{**self._describe(masker, one), "popped": True} for one in resolution.popped]
+        if hider:
+            answer["hidden_by"] = self._describe(masker, hider)
+        if looked.undefined:
+            answer["similar"] = _similar(scope, path)
+        return answer, resolution
+
+    def ladder(self, scope: Scope, path: Path) -> Json:
+        answer = self.brief(scope, path)
+        found = answer.pop("definitions")
+        marked = [{**one, "wins": answer["defined"] and one is found[0]} for one in found]
+        marked += ({**one, "wins": False} for one in answer.pop("popped", ()))
+        rungs = [
+            {
+                "level": level,
+                "title": TITLES[level],
+                "definitions": [one for one in marked if one["level"] == level],
+            }
+            for level in reversed(scope.stack.order)
+        ]
+        return {**answer, "rungs": rungs}
+
+    def _describe(self, masker: Masker, definition: Definition) -> Json:
+        layer = definition.layer
+        return {
+            "level": layer.level,
+            "file": layer.file,
+            "line": definition.line,
+            "raw": masker.raw(layer, definition.path, definition.raw),
+            "layer": layer.id,
+            "owner": layer.owner and self._encoder.text(layer.owner),
+            "popped": False,
+        }
+
+    def _used_paths(self, scope: Scope, path: Path, resolution: Resolution, fails: bool) -> list[Path]:
+        if not resolution.survivors or resolution.survivors[0].layer.level == "magic":
+            return []
+        raw = paths.descend(scope.variables, path)[1]
+        computed = [one for text in scope.templates_in(raw) for one in settled_references(scope, text)]
+        used: list[Path] = []
+        for reference in scope.references_in(raw):
+            longer = [one for one in computed if one.path[: len(reference.path)] == reference.path]
+            for one in longer or [reference]:
+                variable = one.path[: 3 if one.path[0] == "hostvars" and len(one.path) > 2 else 1]
+                # Where the variable is there but the key is not, the key is what to explain.
+                lacks_key = fails and not one.guarded and self._is_undefined(scope, one.path)
+                used.append(one.path if lacks_key and not self._is_undefined(scope, variable) else variable)
+        return list(dict.fromkeys(used))
+
+    def _is_undefined(self, scope: Scope, path: Path) -> bool:
+        return self.look_up(scope, path).undefined
+
+
+def settled_references(scope: Scope, template: str) -> Iterator[Reference]:
+    """References such as `hostvars[groups.db[0]].port`, with the keys that they have in this scope."""
+
+    def settled(path: Path) -> Path | None:
+        parts = []
+        for part in path:
+            if isinstance(part, tuple):
+                inner = settled(part)
+                part = inner and scope.look_up(inner).value
+                if not isinstance(part, (str, int)):
+                    return None
+            parts.append(part)
+        return tuple(parts)
+
+    for reference in computed_references(template):
+        if path := settled(reference.path):
+            yield reference._replace(path=path)
+
+
+def _leads_in_a_circle(use: Json) -> bool:
+    return bool(use.get("circular")) or any(map(_leads_in_a_circle, use["uses"]))
+
+
+def _hider(scope: Scope, resolution: Resolution) -> Definition:
+    """The definition that replaced the mapping in which the highest lost definition stood."""
+    lost = resolution.definitions[0]
+    above = scope.stack.layers[: scope.stack.layers.index(lost.layer)]
+    if len(resolution.survivors) > 1 or scope.stack.merges:
+        # Where mappings merge, only something that is no mapping can have cut it off.
+        for layer in reversed(above):
+            reached, raw = paths.descend(scope.stack.remaining(layer), lost.path)
+            if reached and not isinstance(raw, Mapping):
+                return Definition(layer, reached, raw)
+        return resolution.survivors[-1]
+    winner = resolution.survivors[0].layer
+    return Definition(winner, lost.path[:1], winner.data[lost.path[0]])
+
+
+def _because(loser: Definition, winner: Definition, resolution: Resolution) -> str:
+    rule = reasons.because(loser.layer, winner.layer)
+    if winner.path != loser.path:
+        return f"{rule} Its {paths.spell(winner.path)} replaces this one whole."
+    if any(left.layer.key == loser.layer.key for left in resolution.survivors):
+        return f"{rule} The mappings are merged, so the keys that only this one has still count."
+    return rule
+
+
+def _similar(scope: Scope, path: Path) -> list[str]:
+    reached, holder = paths.descend(scope.variables, path)
+    if reached and isinstance(holder, str):
+        inner, holder = paths.descend(scope.look(holder).value, path[len(reached) :])
+        reached += inner
+    if not isinstance(holder, Mapping) or reached == path:
+        return []
+    rest = path[len(reached) + 1 :]
+    names = near(str(path[len(reached)]), map(str, holder))
+    return [
+        paths.spell((*reached, name, *(rest if paths.find(holder, (name, *rest)) is not MISSING else ())))
+        for name in names
+    ]

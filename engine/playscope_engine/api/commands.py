@@ -1,0 +1,251 @@
+"""The command table and its parser. Keys, console, palette, scripts, help and docs all read it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from playscope_engine.api.errors import LEAVING, CommandError, unknown
+from playscope_engine.api.protocol import Mode
+
+MAX_LINE_CHARACTERS = 1_000_000
+
+Phase = Literal["starting", "running", "before", "after", "ended"]
+Subject = Literal["variable", "host", "layer", "file", "task", "kind", "command"]
+
+_RUN: tuple[Mode, ...] = ("run",)
+_STEPPING: tuple[Mode, ...] = ("run", "replay")
+_EDITING: tuple[Mode, ...] = ("run", "static")
+_EVERY_MODE: tuple[Mode, ...] = ("run", "static", "replay")
+_STOPPED: tuple[Phase, ...] = ("before", "after")
+_LIVE: tuple[Phase, ...] = ("starting", "running", "before", "after")
+_LOADED: tuple[Phase, ...] = ("running", "before", "after", "ended")
+_ALWAYS: tuple[Phase, ...] = (*_LIVE, "ended")
+
+CATCH_KINDS = ("failed", "unreachable", "changed", "skipped")
+
+
+@dataclass(frozen=True)
+class Command:
+    # The usage is also the grammar: `--name VALUE` takes a value, and a bare capital word is required.
+    usage: str
+    summary: str
+    group: str
+    aliases: tuple[str, ...] = ()
+    modes: tuple[Mode, ...] = _EVERY_MODE
+    phases: tuple[Phase, ...] = _LOADED
+    subject: Subject | None = None
+    # YAML, Jinja or Python follows the options, and is taken as typed.
+    verbatim: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+    @property
+    def options(self) -> dict[str, bool]:
+        """Each option, and whether it takes a value."""
+        return {flag: bool(value) for flag, value in _USAGE_OPTION.findall(self.usage)}
+
+    @property
+    def operand(self) -> str:
+        """The usage of what follows the options."""
+        return _USAGE_OPTION.sub("", self.usage.partition(" ")[2]).strip()
+
+
+_USAGE_OPTION = re.compile(r"\[(--[a-z-]+)( [A-Z]+)?\]")
+
+# fmt: off
+COMMANDS: tuple[Command, ...] = (
+    Command("continue", "Accept what is held and run to the next stop.",
+            "Running", ("c",), _STEPPING, _STOPPED),
+    Command("step", "Run to before the next task.", "Running", ("s",), _STEPPING, _STOPPED),
+    Command("next", "Run to before the next task, over an include or role.",
+            "Running", ("n",), _STEPPING, _STOPPED),
+    Command("finish", "Run until this include or role has ended.", "Running", (), _STEPPING, _STOPPED),
+    Command("after", "Run this task and stop after it, with every result held.",
+            "Running", ("a",), _STEPPING, ("before",)),
+    Command("redo [--failed-items] [--forget] [HOSTS]",
+            "Drop held results and run the task again. Default: the hosts that failed, or all if none did.",
+            "Running", ("r",), _RUN, ("after",), "host"),
+    Command("try", "Run this task for the focused host in check and diff mode, and discard the result.",
+            "Running", (), _RUN, _STOPPED),
+    Command("skip [HOSTS]", "Count this task as skipped, then step.",
+            "Running", (), _RUN, ("before",), "host"),
+    Command("ignore [HOSTS]", "Count the held failure as ignored, then step.",
+            "Running", (), _RUN, ("after",), "host"),
+    Command("pause", "Stop before the next task.", "Running", (), _RUN, ("starting", "running")),
+    Command("cancel [HOSTS]", "End the task in flight, which then stops as failed.",
+            "Running", (), _RUN, ("running",), "host"),
+    Command("quit", "End the run with code 99.", "Running", ("q",), _EVERY_MODE, _LIVE),
+
+    Command("break [--hosts HOSTS] [--if EXPR] WHERE",
+            "Stop before a task, given as FILE:LINE or a name glob.",
+            "Breakpoints", ("b",), _STEPPING, _LOADED, "task"),
+    Command("watch VAR", "Stop when a variable changes.", "Breakpoints", (), _STEPPING, _LOADED, "variable"),
+    Command("catch [--off] KIND", "Stop on results that are failed, unreachable, changed or skipped.",
+            "Breakpoints", (), _STEPPING, _ALWAYS, "kind"),
+    Command("breakpoints", "List breakpoints, watches and what is caught.",
+            "Breakpoints", (), _STEPPING, _ALWAYS),
+    Command("delete N", "Remove a breakpoint or watch by its number.", "Breakpoints", (), _STEPPING, _ALWAYS),
+
+    Command("host NAME", "Move the focus to a host.", "Looking", subject="host"),
+    Command("item N", "Move the focus to a loop item, counted from 0.", "Looking"),
+    Command("eval [--hosts HOSTS] EXPR", "Evaluate a Jinja expression in this scope. Lookups run.",
+            "Looking", subject="variable", verbatim=True),
+    Command("why VAR", "Show every definition of a variable or path, and which wins.",
+            "Looking", subject="variable", verbatim=True),
+    Command("ladder VAR", "Show every precedence level for a variable, the empty ones too.",
+            "Looking", subject="variable", verbatim=True),
+    Command("history VAR", "List each change of a variable on the focused host, with the task that made it.",
+            "Looking", modes=_STEPPING, subject="variable", verbatim=True),
+    Command("explain", "List the variables that this task uses, suspects first.", "Looking"),
+    Command("diff HOST HOST", "List the variables that differ between two hosts, facts and magic aside.",
+            "Looking", subject="host"),
+    Command("render [FILE]", "Render a template file in this scope. Default: this task's. Lookups run.",
+            "Looking", modes=_EDITING, subject="file"),
+    Command("layers", "List the focused host's layers, highest first.", "Looking"),
+    Command("args", "Show this task's arguments, raw and templated, and how it connects.", "Looking"),
+    Command("result", "Show the focused host's held result, or else its last one.",
+            "Looking", modes=_STEPPING),
+    Command("where", "Show the includes and roles that lead to this task.", "Looking"),
+    Command("hosts", "List the hosts' states, with failures grouped by message.", "Looking"),
+    Command("save FILE [EXPR]", "Write the whole result, or an expression's value, to a new file as JSON.",
+            "Looking", subject="file", verbatim=True),
+    Command("secrets [--show] [--hide]", "Reveal or mask secrets. With no option, switch.",
+            "Looking", modes=_EDITING, phases=_ALWAYS),
+
+    Command("set [--hosts HOSTS] NAME=VALUE", "Write a variable to the top pushed layer. VALUE is YAML.",
+            "Editing", modes=_EDITING, subject="variable", verbatim=True),
+    Command("push [--hosts HOSTS] [--at LEVEL] MAPPING|@FILE",
+            "Add a layer above extra vars, or at the top of LEVEL.",
+            "Editing", modes=_EDITING, subject="file", verbatim=True),
+    Command("pop [--hosts HOSTS] [--var NAME] [LAYER]",
+            "Take off the newest pushed layer, a layer named by level or path, or one winning definition.",
+            "Editing", modes=_EDITING, subject="layer"),
+    Command("restore [--hosts HOSTS] LAYER", "Put a popped layer back.",
+            "Editing", modes=_EDITING, subject="layer"),
+    Command("undo", "Take back the last edit.", "Editing", modes=_EDITING),
+    Command("arg [--delete] NAME=VALUE", "Set one of this task's module arguments, or delete it by NAME.",
+            "Editing", (), _RUN, _STOPPED, verbatim=True),
+    Command("reload", "Read this task and the variable files from disk again.",
+            "Editing", (), _RUN, _STOPPED),
+    Command("edits", "List the edits in force.", "Editing"),
+    Command("export [--patch] [--force] FILE",
+            "Write the edits as a script, or as a patch for `git apply`. --force overwrites FILE.",
+            "Editing", modes=_EDITING, subject="file"),
+
+    Command("p EXPR", "Print a Python expression, as in Ansible's built-in debugger.",
+            "Python", ("pprint",), _RUN, _STOPPED, verbatim=True),
+    Command("update_task", "Accepted as in the built-in debugger. A redo always templates the task anew.",
+            "Python", ("u",), _RUN, _STOPPED),
+    Command("python STATEMENT", "Run a Python statement. A line that is no command is taken as one.",
+            "Python", (), _RUN, _STOPPED, verbatim=True),
+
+    Command("back", "Go to the task before.", "Replay", modes=("replay",)),
+    Command("goto N", "Go to the Nth task, counted from 1.", "Replay", modes=("replay",)),
+
+    Command("select [--play N] [TASK]", "Choose the play, and a task by name or number.",
+            "Without a run", modes=("static",), subject="task"),
+    Command("shadowed", "List the definitions that can never win.", "Without a run", modes=("static",)),
+
+    Command("help [COMMAND]", "List the commands, or describe one.",
+            "Help", ("h", "?"), phases=_ALWAYS, subject="command"),
+)
+# fmt: on
+
+BY_NAME: dict[str, Command] = {name: c for c in COMMANDS for name in (c.name, *c.aliases)}
+
+
+@dataclass(frozen=True)
+class Call:
+    """A parsed line. An option without a value maps to the empty string."""
+
+    command: Command
+    text: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+
+
+# Inside quotes, the quote itself is written twice.
+_QUOTED = re.compile(r"""(?:"[^"]*")+|(?:'[^']*')+""")
+_WORD = re.compile(rf"\s*((?:--[a-z-]+=)?(?:{_QUOTED.pattern})(?!\S)|\S+)")
+
+
+def parse(line: str) -> Call:
+    """Read one console line. A line that starts with no command's name is a Python statement."""
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise CommandError(f"a command may have at most {MAX_LINE_CHARACTERS:,} characters")
+    if not line.strip():
+        raise CommandError("type a command; `help` lists them")
+    name, *rest = line.split(None, 1)
+    command = BY_NAME.get(name)
+    if command is None and LEAVING.fullmatch(line.strip()):
+        raise unknown("command", line.strip(), BY_NAME)
+    if command is None:
+        return Call(BY_NAME["python"], line.strip())
+    text, options = _split_options(command, rest[0].strip() if rest else "")
+    if not text and command.operand[:1] not in ("", "["):
+        raise CommandError(f"{command.name} needs {command.operand}. Usage: {command.usage}")
+    if text and not command.operand:
+        raise CommandError(f"{command.name} takes no argument")
+    return Call(command, text, options)
+
+
+def _split_options(command: Command, text: str) -> tuple[str, dict[str, str]]:
+    known = command.options
+    options: dict[str, str] = {}
+    operands: list[str] = []
+    words = _WORD.finditer(text)
+    for word in words:
+        flag, equals, value = word[1].partition("=")
+        if not re.fullmatch(r"--[a-z][a-z-]*", flag):
+            if command.verbatim:
+                return text[word.start(1) :], options
+            operands.append(word[0])
+            continue
+        if flag not in known:
+            raise CommandError(f"{command.name} has no option {flag}. Usage: {command.usage}")
+        if known[flag] and not equals:
+            following = next(words, None)
+            value = following[1] if following else ""
+        options[flag] = unquote(value)
+        if known[flag] != bool(options[flag]):
+            raise CommandError(f"{flag} {'needs a' if known[flag] else 'takes no'} value")
+    return unquote("".join(operands).strip()), options
+
+
+def words(text: str) -> list[str]:
+    return [unquote(word) for word in _WORD.findall(text)]
+
+
+def split_first_word(text: str) -> tuple[str, str]:
+    word = _WORD.match(text)
+    return (unquote(word[1]), text[word.end() :].strip()) if word else ("", "")
+
+
+def unquote(word: str) -> str:
+    return word[1:-1].replace(word[0] * 2, word[0]) if _QUOTED.fullmatch(word) else word
+
+
+def quote(word: str) -> str:
+    """Spell a name or path so that `parse` reads it back as one operand or option value."""
+    if re.fullmatch(r"[^\s'\"-]\S*", word):
+        return word
+    mark = "'" if '"' in word else '"'
+    return mark + word.replace(mark, mark * 2) + mark
+
+
+def pattern_for(hosts: list[str]) -> str:
+    """A host pattern for just these. A name that would read as something else goes in as a regex."""
+    if len(hosts) == 1 and hosts[0].isprintable() and hosts[0] not in ("*", "@held"):
+        return hosts[0]
+
+    def term(host: str) -> str:
+        if re.fullmatch(r"\w[^,]*(?<! )", host) and host.isprintable():
+            return host
+        return (
+            "~" + re.sub(r"[^\w.-]", lambda sign: f"\\U{ord(sign[0]):08x}", host).replace(".", r"\.") + r"\Z"
+        )
+
+    return ",".join(map(term, hosts))

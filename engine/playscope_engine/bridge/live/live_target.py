@@ -1,0 +1,182 @@
+"""A run in progress, as commands see it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from playscope_engine.api.wording import some
+from playscope_engine.bridge.live.attempts import Attempt
+from playscope_engine.bridge.live.outline import PlayOutline
+from playscope_engine.bridge.origins.journal import Writing
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.project_target import ProjectTarget, Spot
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.target import TaskList
+from playscope_engine.model.tasks import Item, Outcome, TaskInfo
+from playscope_engine.session.session import Session
+
+
+@dataclass
+class Batch:
+    """One run of a strategy: a play, or one `serial` batch of it."""
+
+    strategy: Any
+    iterator: Any
+    play_context: Any
+    outline: PlayOutline
+    # The task that each host has reached.
+    at: dict[str, Any] = field(default_factory=dict)
+    # By host and task id: queued, and not yet processed.
+    attempts: dict[tuple[str, str], Attempt] = field(default_factory=dict)
+    # In the order in which their results came.
+    held: list[Attempt] = field(default_factory=list)
+
+    @property
+    def play(self) -> Any:
+        return self.iterator._play
+
+    @property
+    def running(self) -> list[Attempt]:
+        """Those without a result yet. Any thread may ask."""
+        return [attempt for attempt in list(self.attempts.values()) if attempt.result is None]
+
+
+class LiveTarget(ProjectTarget):
+    def __init__(self, hooks: Hooks, session: Session, batch: Batch) -> None:
+        super().__init__(hooks, session.secrets, batch.strategy._variable_manager)
+        self._session = session
+        self.batch = batch
+        # Each host's newest flight that has a result, and the hosts that have got no further.
+        self.landed: dict[str, Attempt] = {}
+        self.past_task: set[str] = set()
+        self._shared_writings: list[Writing] | None = None
+        hooks.observer.held_for = self._held_for
+
+    def forget(self) -> None:
+        super().forget()
+        self._shared_writings = None
+
+    def spot(self, host: str) -> Spot:
+        batch = self.batch
+        if host not in batch.at and not self.is_in_play(host):
+            return Spot()
+        return Spot(batch.play, batch.at.get(host, batch.outline.current))
+
+    def play_context(self, play: Any) -> Any:
+        return self.batch.play_context
+
+    def strategy_options(self) -> dict[str, Any]:
+        return {
+            "_hosts": self.batch.strategy._hosts_cache,
+            "_hosts_all": self.batch.strategy._hosts_cache_all,
+        }
+
+    def strategy_variables(self) -> Variables:
+        added: dict[str, Any] = {}
+        self.batch.strategy.add_tqm_variables(added, play=self.batch.play)
+        return added
+
+    def _held_for(self, host: str) -> list[Writing]:
+        if self._shared_writings is None:
+            self._shared_writings = [
+                attempt.writing()
+                for attempt in self.batch.held
+                if attempt.result and (attempt.result.task.delegate_facts or attempt.result.task.run_once)
+            ]
+        in_play = self.is_in_play(host)
+        writings = [
+            one
+            for one in self._shared_writings
+            if in_play or not one.result.task.run_once or one.result.task.delegate_facts
+        ]
+        own = self.landed.get(host)
+        if own and own.reason and not any(one.result is own.result for one in writings):
+            writings.append(own.writing())
+        return writings
+
+    def is_in_play(self, host: str) -> bool:
+        return host in self.batch.iterator._host_states
+
+    def hosts_at(self, task: TaskInfo) -> list[str]:
+        together = self.batch.strategy.in_lockstep
+        return [host for host, reached in self.batch.at.items() if together and reached._uuid == task.id]
+
+    def outcome(self, host: str) -> Outcome | None:
+        attempt = self.landed.get(host)
+        return attempt.outcome() if attempt else None
+
+    def task_of_outcome(self, host: str) -> TaskInfo | None:
+        attempt = self.landed.get(host)
+        return attempt.info if attempt else None
+
+    def is_past_task(self, host: str) -> bool:
+        return host in self.past_task
+
+    def find_items(self, host: str) -> list[Item]:
+        ran = (
+            self.landed[host].outcome().items
+            if host in self.past_task and self.landed[host].queued.loop
+            else None
+        )
+        return ran or super().find_items(host)
+
+    def host_states(self) -> dict[str, str]:
+        stop, tqm = self._session.stop, self.batch.strategy._tqm
+        states = dict.fromkeys(self.in_inventory_order(self.batch.iterator._host_states), "waiting")
+        for host in states:
+            attempt = self.landed.get(host)
+            if host in tqm._unreachable_hosts:
+                states[host] = "unreachable"
+            elif attempt and (host in self.past_task or host not in self.batch.at):
+                states[host] = attempt.status
+            elif host in tqm._failed_hosts:
+                states[host] = "failed"
+        states.update((attempt.host.name, "running") for attempt in self.batch.running)
+        states.update(dict.fromkeys(stop.hosts if stop and stop.when == "before" else (), "stopped"))
+        return states
+
+    def task_list(self) -> TaskList:
+        outline, play = self.batch.outline, self.batch.play
+        tasks = outline.in_order()
+        current = next(
+            (
+                index
+                for index, task in enumerate(tasks)
+                if outline.current and task._uuid == outline.current._uuid
+            ),
+            None,
+        )
+        listed = []
+        for index, task in enumerate(tasks):
+            state = outline.states.get(task._uuid, "passed" if index < (current or 0) else "pending")
+            live = index == current and self._session.phase != "ended"
+            listed.append((self.hooks.tasks.info(task, play), "current" if live else state))
+        return TaskList(
+            [{"name": str(play.get_name()), "hosts": list(self.batch.iterator._host_states)}],
+            0,
+            listed,
+            current,
+        )
+
+    def in_flight(self) -> list[tuple[TaskInfo, str]]:
+        return [(attempt.info, attempt.host.name) for attempt in self.batch.running]
+
+    def losses(self) -> list[str]:
+        if self._session.phase == "ended":
+            return []
+        pending: dict[str, list[str]] = {}
+        for host, state in list(self.batch.iterator._host_states.items()):
+            for name in list(state.handler_notifications):
+                pending.setdefault(str(name), []).append(host)
+        for handler in self.batch.iterator.handlers:
+            for host in list(handler.notified_hosts):
+                pending.setdefault(str(handler.name), []).append(host.name)
+        for attempt in list(self.batch.held):
+            if attempt.result and (attempt.status == "changed" or attempt.carried.changed):
+                for name in attempt.result.task.notify or ():
+                    pending.setdefault(str(name), []).append(attempt.host.name)
+        return [
+            f"The handler {name!r} is pending for {some(dict.fromkeys(hosts))}, and would not run."
+            for name, hosts in pending.items()
+        ]

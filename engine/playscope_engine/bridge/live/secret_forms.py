@@ -1,0 +1,92 @@
+"""Bringing the secrets that a worker comes upon, such as a hash that its task makes, to the controller."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.executor.task_queue_manager import FinalQueue
+from ansible.plugins.action import ActionBase
+
+from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.origins.playbook import is_private
+from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.derived import Derived
+from playscope_engine.masking.secrets import Secrets
+
+
+@dataclass
+class _WithSecrets:
+    """A worker's message on the queue. It is unwrapped before Ansible sees or prints it."""
+
+    message: Any
+    secrets: list[str]
+
+
+class SecretForms(Listener):
+    def __init__(self, secrets: Secrets, derived: Derived) -> None:
+        self._secrets = secrets
+        self._derived = derived
+        # In a worker: how many of the secrets the controller has.
+        self._shared: int | None = None
+
+    def install(self) -> None:
+        os.register_at_fork(after_in_child=self._forked)
+        around(FinalQueue, "put")(self._put)
+        around(FinalQueue, "get")(self._get)
+        around(ActionBase, "_get_diff_data")(self._diff_of_file)
+        around(ActionBase, "_execute_module")(self._diff_of_module)
+
+    def play_started(self, target: LiveTarget) -> None:
+        """A private prompt may have given its default, or a hash of what was typed."""
+        play = target.batch.play
+        for prompt in play.vars_prompt or ():
+            if is_private(prompt):
+                self._secrets.add(play.vars.get(prompt.get("name")))
+
+    def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
+        """Or each worker would decrypt the same values."""
+        self._secrets.settle()
+
+    def _forked(self) -> None:
+        self._shared = len(self._secrets.texts)
+
+    def _put(self, original: Hook, queue: Any, message: Any) -> None:
+        if self._shared is not None:
+            self._secrets.settle()
+            if new := self._secrets.texts[self._shared :]:
+                self._shared += len(new)
+                message = _WithSecrets(message, new)
+        original(queue, message)
+
+    def _get(self, original: Hook, queue: Any) -> Any:
+        message = original(queue)
+        if not isinstance(message, _WithSecrets):
+            return message
+        self._secrets.add(message.secrets)
+        return message.message
+
+    def _diff_of_file(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        diff = original(*args, **kwargs)
+        self._study(diff)
+        return diff
+
+    def _diff_of_module(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        self._study(result.get("diff") if isinstance(result, dict) else None)
+        return result
+
+    def _study(self, diffs: Any) -> None:
+        for diff in diffs if isinstance(diffs, list) else [diffs]:
+            sides = [diff.get(side) for side in ("before", "after")] if isinstance(diff, dict) else []
+            before, after = (_text(side) for side in sides or (None, None))
+            if before and after:
+                self._derived.compared(before, after)
+
+
+def _text(side: Any) -> str:
+    if isinstance(side, bytes):
+        return side.decode(errors="replace")
+    return side if isinstance(side, str) else ""

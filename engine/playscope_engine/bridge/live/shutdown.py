@@ -1,0 +1,80 @@
+"""Ending a run early, as Ctrl-C would, and leaving no process behind."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Callable
+
+from ansible import constants
+
+from playscope_engine.session.session import Session
+
+# How long Ansible gets to end by itself. It cannot while another thread waits at a prompt.
+GRACE_SECONDS = 2.0
+
+
+class Shutdown:
+    def __init__(
+        self, session: Session, worker_ids: Callable[[], list[int]], finish: Callable[[], None]
+    ) -> None:
+        self._session = session
+        self._worker_ids = worker_ids
+        self._finish = finish
+        self._runner = os.getpid()
+        self._lock = threading.RLock()
+        self._is_over = False
+
+    def install(self) -> None:
+        self._session.end_run = self._interrupt
+        # A shell leaves SIGINT ignored in what it starts in the background.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def claim(self) -> bool:
+        """True for the one caller that gets to announce the end."""
+        with self._lock:
+            first, self._is_over = not self._is_over, True
+        return first
+
+    def sweep(self) -> None:
+        """After an early end: what the tasks in flight had started."""
+        for worker in self._worker_ids():
+            for kill in (os.killpg, os.kill):
+                with contextlib.suppress(OSError):
+                    kill(worker, signal.SIGKILL)
+
+    def _interrupt(self) -> None:
+        with self._lock:
+            if self._is_over:
+                return
+            timer = threading.Timer(GRACE_SECONDS, self._give_up)
+            timer.daemon = True
+            timer.start()
+            (os.killpg if os.getpgrp() == self._runner else os.kill)(self._runner, signal.SIGINT)
+
+    def _give_up(self) -> None:
+        if self.claim():
+            self.sweep()
+            # It may hold decrypted files, and no exit handler will run.
+            shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
+            self._finish()
+
+
+def spare_background_jobs() -> None:
+    """When the runner exits, its terminal hangs up on the foreground group, so make that an empty one.
+
+    Otherwise a job that a local task has left running would die, which it does not under ansible-playbook.
+    """
+    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        if child := os.fork():
+            os.waitpid(child, 0)
+            return
+        try:
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+            os.setpgid(0, 0)
+            os.tcsetpgrp(terminal.fileno(), os.getpid())
+        finally:
+            os._exit(0)

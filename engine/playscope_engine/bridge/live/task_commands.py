@@ -1,0 +1,182 @@
+"""Commands that act on the tasks of a live run."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+from playscope_engine.api.wording import some
+from playscope_engine.bridge.live import includes, side_effects
+from playscope_engine.bridge.live.attempts import Attempt
+from playscope_engine.bridge.live.debugger import Debugger
+from playscope_engine.bridge.live.prompts import Prompts
+from playscope_engine.bridge.origins.playbook import lineage
+from playscope_engine.bridge.project.tasks import copy_of, is_meta
+from playscope_engine.model.stops import Goal
+from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, message_of, short_name
+from playscope_engine.server.channel import flush_output
+from playscope_engine.session import interrupts
+from playscope_engine.session.handlers.task import current_task, shown_outcome
+from playscope_engine.session.request import Handler, Request
+
+# Check mode does not hold these back.
+_NOT_TRIED = ("add_host", "group_by", "pause")
+
+
+class TaskCommands:
+    def __init__(self, debugger: Debugger, prompts: Prompts) -> None:
+        self._debugger = debugger
+        self._prompts = prompts
+        # The task ids of `try`, of which callbacks hear nothing.
+        self.trials: set[str] = set()
+
+    @property
+    def commands(self) -> dict[str, Handler]:
+        return {
+            "redo": self._redo,
+            "skip": self._skip,
+            "ignore": self._ignore,
+            "try": self._try,
+            "cancel": self._cancel,
+        }
+
+    def _held(self, request: Request) -> list[Attempt]:
+        assert request.session.stop
+        stopped = set(request.session.stop.hosts)
+        return [attempt for attempt in self._debugger.batch.held if attempt.host.name in stopped]
+
+    def _redo(self, request: Request) -> Json:
+        held = self._held(request)
+        failed = [attempt for attempt in held if attempt.status in BAD]
+        attempts = _among(request, held, "has a held result") if request.text else failed or held
+        only_failed_items = "--failed-items" in request.options
+        if only_failed_items and not any(attempt.queued.loop for attempt in attempts):
+            raise CommandError("--failed-items is for a task with a loop")
+        # A variable file that has become unreadable should be an error here, not the end of the run.
+        request.target.scope(attempts[0].host.name)
+        for attempt in attempts:
+            assert attempt.result
+            # What Ansible did to the inventory before it raised has been taken back.
+            is_undone = attempt.error is not None and short_name(attempt.info.action) in CHANGES_HOSTS
+            forget = "--forget" in request.options or is_undone
+            attempt.redo = attempt.carried.then(
+                attempt.result, only_failed_items, forget, attempt.refused_items
+            )
+        return {
+            **request.session.resume(),
+            "warnings": [] if only_failed_items else side_effects.effects(attempts),
+        }
+
+    def _skip(self, request: Request) -> Json:
+        stop = request.session.stop
+        assert stop and stop.task
+        here = request.target.hosts_at(stop.task) or stop.hosts
+        hosts = [host for host in request.hosts(request.text) if host in here] if request.text else stop.hosts
+        if not hosts:
+            raise CommandError(f"no host of {request.text} is about to run this task")
+        self._debugger.skipping.update((host, stop.task.id) for host in hosts)
+        return {**request.session.resume(Goal("step")), "message": f"Skipped for {some(hosts)}."}
+
+    def _ignore(self, request: Request) -> Json:
+        failed = [attempt for attempt in self._held(request) if attempt.status in BAD]
+        if not failed:
+            raise CommandError("no held result has failed")
+        attempts = _among(request, failed, "has a held failure") if request.text else failed
+        for attempt in attempts:
+            attempt.ignore()
+        return {
+            **request.session.resume(Goal("step")),
+            "message": f"Ignored for {some(attempt.host.name for attempt in attempts)}.",
+        }
+
+    def _cancel(self, request: Request) -> Json:
+        if self._prompts.is_open:
+            raise CommandError("the task is waiting at a prompt; answer that")
+        running = [attempt for attempt in self._debugger.batch.running if attempt.worker]
+        if not running:
+            raise CommandError("no task is in flight")
+        attempts = _among(request, running, "has a task in flight") if request.text else running
+        for attempt in attempts:
+            _cancel(attempt)
+        hosts = some(attempt.host.name for attempt in attempts)
+        return {"message": f"Cancelled on the controller for {hosts}. The process on the host may live on."}
+
+    def _try(self, request: Request) -> Json:
+        debugger, info = self._debugger, current_task(request)
+        task = copy_of(debugger.target.edited_task(request.host))
+        if refusal := _refusal(request, task, debugger.batch.play):
+            value = {"changed": False, "skipped": True, "msg": refusal}
+            return {"refused": True, "status": "skipped", "value": value, "diff": None, "warnings": [refusal]}
+        request.scope()
+        host, context = debugger.target.inventory.get_host(request.host), debugger.batch.play_context.copy()
+        variables = {
+            **debugger.fresh_variables(host, task),
+            "ansible_check_mode": True,
+            "ansible_diff_mode": True,
+        }
+        task.check_mode = task.diff = context.check_mode = context.diff = True
+        # Check mode has no jobs, and what `until` waits for would never come.
+        task._uuid, task.async_val, task.until, task.retries = str(uuid.uuid4()), 0, [], None
+        self.trials.add(task._uuid)
+        attempt = Attempt(host, task, info, context, task.run_once, is_trial=True)
+        self._run_trial(attempt, variables)
+        flush_output()
+        outcome = attempt.outcome()
+        said = " ".join(message_of(data) for data in (outcome.data, *(item.data for item in outcome.items)))
+        lacking = "check mode" in said.lower() or (
+            outcome.status == "skipped" and short_name(info.action) in ("raw", "script")
+        )
+        warnings = [f"{info.action} has no check mode, so nothing was tried."] if lacking else []
+        return {**shown_outcome(request, outcome), "warnings": warnings}
+
+    def _run_trial(self, attempt: Attempt, variables: Any) -> None:
+        debugger, key = self._debugger, (attempt.host.name, attempt.task._uuid)
+        strategy = debugger.batch.strategy
+        blocked = dict(strategy._blocked_hosts)
+        with interrupts.interruptible(False):
+            debugger.held_results.launch(attempt, attempt.task, variables)
+            try:
+                while attempt.result is None:
+                    if interrupts.signalled:
+                        interrupts.signalled = False
+                        _cancel(attempt)
+                    if attempt.worker.exitcode:
+                        raise CommandError("the worker died")
+                    debugger.held_results.wait_a_moment(serving=False)
+            finally:
+                del debugger.batch.attempts[key], strategy._queued_task_cache[key]
+                strategy._pending_results -= 1
+                strategy._blocked_hosts = blocked
+
+
+def _among(request: Request, attempts: Iterable[Attempt], having: str) -> list[Attempt]:
+    wanted = set(request.hosts(request.text))
+    found = [attempt for attempt in attempts if attempt.host.name in wanted]
+    if not found:
+        raise CommandError(f"no host of {request.text} {having}")
+    return found
+
+
+def _cancel(attempt: Attempt) -> None:
+    attempt.cancelled = True
+    # The worker may have ended just now, its result not yet seen.
+    with contextlib.suppress(OSError, ValueError):
+        if attempt.worker.is_alive():
+            os.kill(attempt.worker.pid, interrupts.SIGNAL)
+
+
+def _refusal(request: Request, task: Any, play: Any) -> str | None:
+    action = short_name(task.action)
+    if is_meta(task) or includes.is_include(task) or action in _NOT_TRIED or "{{" in task.action:
+        return f"Not tried: {task.action} has no check mode."
+    holders = [*lineage(task), *reversed(task.get_dep_chain() or ()), play]
+    written = (vars(holder).get("_check_mode") for holder in holders)
+    setting = next((value for value in written if isinstance(value, (bool, str, int))), True)
+    if str(request.scope(accepted=False).look(setting).value).lower() not in ("true", "yes", "on", "1"):
+        return "Not tried: with `check_mode: false` the task makes its changes even in check mode."
+    return None

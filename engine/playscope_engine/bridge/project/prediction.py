@@ -1,0 +1,143 @@
+"""Templating before a run gets there: what can be known already, and which files the rest could name."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.origins import tracing
+from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.masking.secrets import scalars
+from playscope_engine.model import paths
+from playscope_engine.model.paths import Path
+from playscope_engine.model.references import references
+from playscope_engine.model.scope import Deferred, Scope
+from playscope_engine.model.sources import DATA_EXTENSIONS, shown_path
+from playscope_engine.model.stack import Stack
+from playscope_engine.model.tasks import short_name
+
+MAX_CANDIDATES = 200
+ALL_BELOW = os.path.join("**", "*")
+_EXPRESSION = re.compile(r"(\{\{.*?\}\}|\{%.*%\})", re.DOTALL)
+_GROUP_ARGUMENTS = {"group_by": ("key", "parents"), "add_host": ("groups", "group", "groupname")}
+
+
+def folder_of(play: Any) -> str | None:
+    position = compat.position(getattr(play, "_ds", None))
+    folder: str | None = play._included_path or (position and os.path.dirname(position[0]))
+    return folder
+
+
+@contextlib.contextmanager
+def within(play: Any, loader: Any) -> Iterator[None]:
+    """Paths count from the play's own playbook, as they do while it runs."""
+    before = loader.get_basedir()
+    loader.set_basedir((play and folder_of(play)) or before)
+    try:
+        yield
+    finally:
+        loader.set_basedir(before)
+
+
+@contextlib.contextmanager
+def attempt() -> Iterator[None]:
+    """For work that is given up quietly if Ansible refuses it or it needs a lookup."""
+    with looking(), contextlib.suppress(AnsibleError, Deferred):
+        yield
+
+
+def quick_scope(manager: Any, play: Any, host: str | None, task: Any = None) -> AnsibleScope:
+    """Without layers, which makes it several times cheaper. Empty if Ansible cannot give the variables."""
+    variables: dict[str, Any] = {}
+    with attempt():
+        variables = manager.get_vars(play, host and manager._inventory.get_host(host), task)
+    if task is not None and task.loop is not None:
+        # That would be the item of a loop further out.
+        variables.pop(task.loop_control.loop_var or "item", None)
+    return AnsibleScope(host or "", Stack([], tracing.combine), variables, manager._loader, False)
+
+
+def hosts_of(manager: Any, play: Any) -> list[str] | None:
+    """The pattern of the play's hosts, or None if only a run can template it."""
+    pattern = play.hosts
+    if any(isinstance(part, str) and compat.is_template(part) for part in scalars(pattern)):
+        pattern = quick_scope(manager, play, None).look(pattern).value
+    return None if pattern is None else [str(part) for part in scalars(pattern)]
+
+
+def matching_hosts(inventory: Any, pattern: list[str] | None, ignore_limits: bool = True) -> list[str]:
+    with attempt():
+        found = inventory.get_hosts(pattern, ignore_limits, ignore_restrictions=True) if pattern else []
+        return [host.name for host in found]
+    return []
+
+
+def as_glob(text: str, scope: Scope | None = None) -> str:
+    """A name with a `*` for each expression in it whose value only a run can know."""
+
+    def piece(index: int, part: str) -> str:
+        if index % 2 == 0:
+            return glob.escape(part)
+        value = scope.look(compat.trusted(part)).value if scope and not needs_a_run(part, scope) else None
+        return glob.escape(str(value)) if isinstance(value, (str, int)) else "*"
+
+    return "".join(piece(*one) for one in enumerate(_EXPRESSION.split(text)))
+
+
+def globs_for(named: str, task: Any, scope: Scope | None) -> list[str]:
+    """For the file that a task names. As for `first_found`, the choices may stand in its loop or vars."""
+    pattern = as_glob(named.strip(), scope)
+    choices = [one for one in scalars([task.loop, task.vars]) if isinstance(one, str) and pattern == "*"]
+    return [as_glob(one, scope) for one in choices] or [pattern]
+
+
+def needs_a_run(template: str, scope: Scope) -> bool:
+    """Whether its value rests on a fact, or on something that is undefined so far."""
+    seen: set[Path] = set()
+    pending = [one.path for one in references(template)]
+    while pending:
+        seen.add(path := pending.pop())
+        reached, raw = paths.descend(scope.variables, path)
+        if not reached or path[0] in ("ansible_facts", "ansible_local"):
+            return True
+        pending += (one.path for one in scope.references_in(raw) if one.path not in seen)
+    return False
+
+
+def reaches(task: Any, host: str, is_in_play: bool) -> bool:
+    """Whether what the task writes could be for this host."""
+    if short_name(task.action) != "add_host":
+        return is_in_play or bool(task.delegate_facts)
+    named = next((task.args[key] for key in ("name", "hostname", "host") if key in task.args), "*")
+    return fnmatchcase(host, as_glob(str(named)))
+
+
+def groups_made(task: Any) -> list[str]:
+    """Globs for the groups that a `group_by` or `add_host` task could put a host in."""
+    keys = _GROUP_ARGUMENTS.get(short_name(task.action), ())
+    named = (as_glob(str(part)) for key in keys for part in scalars(task.args.get(key)) if part)
+    return [group.strip().replace(" ", "-") for names in named for group in names.split(",")]
+
+
+def files_matching(pattern: str, folders: Iterable[str], kind: str) -> list[str]:
+    """The YAML files that match in the first folder that has any. Each folder's `kind` comes before it."""
+    depth = pattern.endswith(ALL_BELOW)
+    for folder in folders:
+        for below in (os.path.join(folder, kind), folder):
+            found = [
+                shown_path(path)
+                for path in sorted(glob.glob(os.path.join(glob.escape(below), pattern), recursive=depth))
+                if os.path.isfile(path) and os.path.splitext(path)[1] in DATA_EXTENSIONS
+            ]
+            if found:
+                return found[:MAX_CANDIDATES]
+    return []

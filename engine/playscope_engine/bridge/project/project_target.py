@@ -1,0 +1,210 @@
+"""A project that Ansible has loaded, as commands see it. A run and a look without one build on this."""
+
+from __future__ import annotations
+
+import os
+import stat
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ansible import constants
+
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge import compat, copies
+from playscope_engine.bridge.looking import as_command_error, looking
+from playscope_engine.bridge.project import details, rendering, survey
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.tasks import tasks_of_play
+from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.masking.secrets import Secrets, is_password_name
+from playscope_engine.model import yaml_input
+from playscope_engine.model.layers import Layer, Step, Variables
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import KeptScopes, Scope
+from playscope_engine.model.sources import Source, absolute_path
+from playscope_engine.model.target import Survey, Target
+from playscope_engine.model.tasks import Item, TaskDetails, TaskInfo
+
+MAX_FILE_BYTES = 20_000_000
+
+
+@dataclass
+class Spot:
+    """Where a host is. Outside the play, it has neither play nor task."""
+
+    play: Any = None
+    task: Any = None
+
+
+class ProjectTarget(Target):
+    def __init__(self, hooks: Hooks, secrets: Secrets, manager: Any) -> None:
+        self.hooks = hooks
+        self.sources = hooks.files.sources
+        self.manager = manager
+        self.inventory = manager._inventory
+        self.loader = manager._loader
+        # Of every playbook loaded so far.
+        self.plays: list[Any] = []
+        self._secrets = secrets
+        self._scopes = KeptScopes[AnsibleScope]()
+        self._items: dict[str, list[Item]] = {}
+
+    @abstractmethod
+    def spot(self, host: str) -> Spot: ...
+
+    @abstractmethod
+    def play_context(self, play: Any) -> Any: ...
+
+    def strategy_options(self) -> dict[str, Any]:
+        """What the strategy passes to `get_vars`."""
+        return {}
+
+    def strategy_variables(self) -> Variables:
+        """What the strategy adds to the result."""
+        return {}
+
+    def forget(self) -> None:
+        copies.end()
+        self._scopes.clear()
+        self._items.clear()
+
+    def host_names(self) -> list[str]:
+        return list(self.inventory.hosts)
+
+    def group_names(self) -> list[str]:
+        return list(self.inventory.groups)
+
+    def has_host(self, name: str) -> bool:
+        return name in self.inventory.hosts or name in constants.LOCALHOST
+
+    def is_in_inventory(self, host: str) -> bool:
+        return host in self.inventory.hosts
+
+    def match(self, pattern: str) -> list[str]:
+        # Under `serial` the inventory is restricted to the batch, but edits are for later batches too.
+        with looking(), as_command_error():
+            found = self.inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)
+        return self.in_inventory_order(host.name for host in found)
+
+    def scope(self, host: str, item: int | None = None, accepted: bool = True) -> AnsibleScope:
+        key = host, item, accepted
+        if key not in self._scopes:
+            items = self.items(host) if item is not None else []
+            loop = items[item].variables if item is not None and item < len(items) else {}
+            self._scopes.keep(key, self.scope_at(host, self.spot(host), accepted, loop))
+        return self._scopes[key]
+
+    def hostvars_scope(self, host: str) -> Scope:
+        return self.scope_at(host, Spot())
+
+    def scope_at(
+        self, host: str, spot: Spot, accepted: bool = True, loop: Variables | None = None
+    ) -> AnsibleScope:
+        with looking(accepted=accepted), as_command_error():
+            options = self.strategy_options() if spot.play else {}
+            found = self.inventory.get_host(host)
+            if found is None:
+                raise CommandError(f"{host} is no longer in the inventory")
+            stack, variables = self.hooks.observer.look(self.manager, spot.play, found, spot.task, **options)
+            late = {
+                **(self.strategy_variables() if spot.play else {}),
+                **self.task_variables(spot.task, variables),
+            }
+        scope = AnsibleScope(host, stack, {**variables, **late, **(loop or {})}, self.loader, accepted)
+        stack.steps.append(Step("magic", Layer("magic", late, "magic", "magic:task"), False))
+        if loop:
+            secret = details.is_no_log(scope, self.hooks.tasks.edited(spot.task))
+            layer = Layer("magic", loop, "magic:loop", "magic:loop", owner="loop item", secret=secret)
+            layer.templates = dict.fromkeys(list(loop)[:1], details.loop_origin(spot.task))
+            stack.steps.append(Step("magic", layer, False))
+        for name in filter(is_password_name, variables):
+            self._secrets.add(scope.look(variables[name]).value)
+        return scope
+
+    def task_variables(self, task: Any, variables: Variables) -> Variables:
+        if task is None:
+            return {}
+        search_path = list(dict.fromkeys([*task.get_search_path(), self.loader.get_basedir()]))
+        return {"environment": variables["environment"], "ansible_search_path": search_path}
+
+    def edited_task(self, host: str) -> Any:
+        task = self.spot(host).task
+        return task and self.hooks.tasks.edited(task)
+
+    def task(self, host: str) -> TaskInfo | None:
+        spot = self.spot(host)
+        return spot.task and self.hooks.tasks.info(spot.task, spot.play)
+
+    def known_tasks(self) -> Iterable[TaskInfo]:
+        yield from (task for task, _ in self.task_list().tasks)
+        yield from (self.hooks.tasks.info(task, play) for play in self.plays for task in tasks_of_play(play))
+
+    def details(self, scope: Scope) -> TaskDetails | None:
+        task = self.edited_task(scope.host)
+        return task and details.of(scope, task, self.loader)
+
+    def items(self, host: str) -> list[Item]:
+        if host not in self._items:
+            self._items[host] = self.find_items(host)
+        return self._items[host]
+
+    def find_items(self, host: str) -> list[Item]:
+        task = self.edited_task(host)
+        return (
+            details.foreseen_items(self.scope(host, accepted=False), task)
+            if task and task.loop is not None
+            else []
+        )
+
+    def connection(self, scope: Scope) -> Json | None:
+        assert isinstance(scope, AnsibleScope)
+        task = self.edited_task(scope.host)
+        return task and details.connection(
+            scope, task, self.play_context(self.spot(scope.host).play), self.manager
+        )
+
+    def writes(self, host: str) -> list[Layer]:
+        return self.hooks.journal.hosts[host].history
+
+    def survey(self, host: str, path: Path) -> Survey:
+        return survey.survey(self, host, path)
+
+    def source(self, file: str) -> Source:
+        if file not in self.sources:
+            self._read(file)
+        return self.sources[file]
+
+    def _read(self, file: str, limit: int = MAX_FILE_BYTES) -> None:
+        try:
+            found = os.stat(absolute_path(file))
+        except (OSError, ValueError) as error:
+            raise CommandError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
+        if not stat.S_ISREG(found.st_mode):
+            raise CommandError(f"{file} is not a file")
+        if found.st_size > limit:
+            raise CommandError(f"{file} is larger than the limit of {limit:,} bytes")
+        with looking(), as_command_error(f"cannot read {file}: "):
+            self.loader._get_file_contents(absolute_path(file))
+
+    def parse_yaml(self, text: str) -> Any:
+        with looking(), as_command_error():
+            return self.loader.load(compat.trusted(text))
+
+    def load_yaml(self, file: str) -> Any:
+        self._read(file, yaml_input.MAX_BYTES)
+        source = self.sources[file]
+        if "\ufffd" in source.text and "\ufffd".encode() not in source.content:
+            raise CommandError(f"{file} is not UTF-8 text")
+        yaml_input.check(source.text, file)
+        with looking(), as_command_error(f"{file}: "):
+            return compat.load_file(self.loader, absolute_path(file))
+
+    def render(self, scope: Scope, file: str | None) -> tuple[str, str]:
+        assert isinstance(scope, AnsibleScope)
+        task = self.edited_task(scope.host)
+        found = rendering.find(scope, task, self.loader, file)
+        self._read(found)
+        return found, rendering.render(scope, task, self.loader, found, self.sources[found].text)

@@ -1,0 +1,239 @@
+"""`shadowed`: every scope of a project, and what could make a definition count outside them.
+
+Asking Ansible about each host at each task would take hours on a large project. What a host brings and
+what a task brings are asked for apart, and paired name by name.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any
+
+from ansible import constants
+from ansible.inventory.host import Host
+from ansible.playbook.role_include import IncludeRole
+
+from playscope_engine.analysis.shadowed import Chains, Tally
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.levels import HOST_LEVELS, LEVELS
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.looking import as_command_error, looking
+from playscope_engine.bridge.origins.playbook import lineage
+from playscope_engine.bridge.project import prediction
+from playscope_engine.bridge.project.project_target import MAX_FILE_BYTES
+from playscope_engine.bridge.project.walk import Visit, Walk
+from playscope_engine.bridge.project.writers import writers_at
+from playscope_engine.bridge.static.static_target import StaticPlay, StaticTarget
+from playscope_engine.masking.secrets import scalars
+from playscope_engine.model.layers import Layer, leaves
+from playscope_engine.model.references import references
+from playscope_engine.model.sources import real_path, shown_path
+from playscope_engine.model.tasks import short_name
+
+_INVENTORY_LEVELS = HOST_LEVELS[:8]
+_UP_TO_VARS_FILES = (*_INVENTORY_LEVELS, "play-vars", "vars-prompt", "vars-files")
+_TASK_LISTS = ("vars", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
+
+
+def shadowed(target: StaticTarget) -> Json:
+    _require_inventory(target.inventory)
+    with looking(), as_command_error():
+        found = _Contests(target).losers()
+    return {"shadowed": sorted(found, key=lambda one: (one["file"] or "", one["line"] or 0, one["name"]))}
+
+
+def _require_inventory(inventory: Any) -> None:
+    """Ansible only warns of a source that it cannot parse, and with no hosts a check in CI would pass."""
+    parsed = [real_path(source) for source in inventory._inventory.processed_sources if source]
+    for source in inventory._sources:
+        is_default = source == "/etc/ansible/hosts" and not os.path.exists(source)
+        path = real_path(source)
+        if not is_default and not any(one == path or one.startswith(path + os.sep) for one in parsed):
+            raise CommandError(f"the inventory {shown_path(source)} could not be parsed")
+
+
+class _Contests:
+    def __init__(self, target: StaticTarget) -> None:
+        self._target, self._manager = target, target.manager
+        self._tally = Tally(constants.DEFAULT_HASH_BEHAVIOUR == "merge")
+        # A host that only a run adds, of which nothing is known but that it is in `all`.
+        self._stranger = Host("(added in a run)")
+        self._stranger.add_group(target.inventory.groups["all"])
+        self._outside_plays: dict[tuple[str, str], list[tuple[str, Layer]]] = {}
+        self._walks: list[Walk] = []
+        self._used_by_plays: set[Any] = set()
+        self._included_files: set[str] = set()
+        # For each include that could bring in any role: the highest level of each name there.
+        self._open_ends: list[dict[Any, int]] = []
+
+    def losers(self) -> list[Json]:
+        idle = dict(self._target.inventory.hosts)
+        for play in self._target.static_plays:
+            with prediction.within(play.play, self._target.loader):
+                named = prediction.matching_hosts(self._target.inventory, play.pattern)
+                self._judge_play(play, named)
+            for name in named:
+                idle.pop(name, None)
+        # A host in no play here may be in another playbook's.
+        chains = Chains(1)
+        for host in idle.values():
+            chains.add(self._layers(None, host, None))
+        for name in chains.names:
+            for (chain,) in chains.of(name):
+                self._tally.judge(name, chain)
+        return list(self._tally.losers(self._may_win_unseen))
+
+    def _judge_play(self, play: StaticPlay, named: list[str]) -> None:
+        target = self._target
+        adds_hosts = any(
+            short_name(one.task.action) == "add_host" for walk in self._walks for one in walk.visits
+        )
+        is_open = target.may_gain_hosts(play)
+        hosts = [target.inventory.get_host(name) for name in (target.host_names() if is_open else named)]
+        hosts += [self._stranger] if is_open or adds_hosts or not hosts else []
+        walk = Walk(self._manager, play.play, named, next(iter(named), None), every_candidate=True)
+        self._walks.append(walk)
+        self._note_uncertainties(walk, hosts)
+        spots = _different_spots(walk)
+        if constants.PLAYBOOK_VARS_ROOT != "top":
+            # Then the task decides which group_vars a host has.
+            for visit in spots:
+                self._cross([visit], hosts, _INVENTORY_LEVELS, visit)
+        elif any(map(_is_template, scalars(play.play.vars_files))):
+            self._cross(spots, hosts, _UP_TO_VARS_FILES, Visit(None, play.play))
+        else:
+            self._cross(spots, hosts, _INVENTORY_LEVELS, None)
+
+    def _cross(self, spots: list[Visit], hosts: list[Any], levels: Collection[str], at: Visit | None) -> None:
+        """Of each host's layers where it stands `at`, `levels` count. The rest come from the tasks."""
+        of_tasks, of_hosts = Chains(2), Chains(1)
+        above = [level for level in LEVELS[1:] if level not in levels]
+        for visit in spots:
+            steps = self._steps(visit.play, None, visit.task)
+            of_tasks.add(_at(steps, above), _at(steps, LEVELS[:1]))
+        for host in hosts:
+            steps = self._steps(at.play, host, at.task) if at else self._own_steps(host)
+            of_hosts.add(_at(steps, levels))
+        self._tally.cross(of_tasks, of_hosts)
+
+    def _note_uncertainties(self, walk: Walk, hosts: list[Any]) -> None:
+        play, hooks = walk.play, self._target.hooks
+        keywords = [value for key, value in getattr(play, "_ds", {}).items() if key not in _TASK_LISTS]
+        templates = filter(_is_template, scalars(keywords))
+        self._used_by_plays.update(one.path[0] for text in templates for one in references(text))
+        scope = prediction.quick_scope(self._manager, play, walk.host)
+        names = [one for one in scalars(play.vars_files) if isinstance(one, str)]
+        if any(_is_template(name) and prediction.needs_a_run(name, scope) for name in names):
+            for host in hosts:
+                self._tally.uncertain.update(
+                    one.key for one in _at(self._steps(play, host, None), ["vars-files"])
+                )
+        for role, visit in walk.conditional_roles:
+            for one in (*role.get_all_dependencies(), role):
+                for data in (one._default_vars, one._role_vars):
+                    node = hooks.playbook.role_part(one, data, visit.task)
+                    self._tally.uncertain.update(layer.key for layer in (leaves(node) if node else ()))
+        for visit in walk.visits:
+            for writer in writers_at(visit, None, hooks.files, self._manager):
+                self._included_files.update([real_path(writer.loads.file or "")] if writer.loads else [])
+        any_role = (visit for visit in walk.templated if isinstance(visit.task, IncludeRole))
+        for visit in dict.fromkeys([*walk.unknown, *any_role]):
+            self._open_ends += self._heights(visit, hosts)
+
+    def _heights(self, visit: Visit, hosts: list[Any]) -> Iterator[dict[Any, int]]:
+        of_task = self._layers(visit.play, None, visit.task)
+        for own in {tuple(_at(self._own_steps(host), _INVENTORY_LEVELS)) for host in hosts}:
+            ranked = sorted(
+                ((LEVELS.index(one.level), one) for one in (*of_task, *own)), key=lambda one: one[0]
+            )
+            yield {name: rank for rank, layer in ranked for name in layer.data}
+
+    def _may_win_unseen(self, name: Any, layer: Layer) -> bool:
+        if name in self._used_by_plays or (layer.file and real_path(layer.file) in self._included_files):
+            return True
+        if layer.role and any(end.get(name, 0) <= LEVELS.index(layer.level) for end in self._open_ends):
+            return True
+        return (
+            layer.level in _INVENTORY_LEVELS
+            and self._is_read_across_hosts(name)
+            and self._wins_outside(name, layer)
+        )
+
+    def _wins_outside(self, name: Any, layer: Layer) -> bool:
+        merges = constants.DEFAULT_HASH_BEHAVIOUR == "merge" and isinstance(layer.data[name], dict)
+        for host in self._target.inventory.hosts.values():
+            chain = [one.key for one in _at(self._own_steps(host), LEVELS) if name in one.data]
+            if layer.key in (chain if merges else chain[:1]):
+                return True
+        return False
+
+    def _is_read_across_hosts(self, name: Any) -> bool:
+        """Whether the project may read it through `hostvars` or a delegate. In doubt it does."""
+        text = self._project_text
+        if str(name).startswith("ansible_") and "delegate_to" in text:
+            return True
+        as_a_key = rf"""[.'"]{re.escape(str(name))}\b(?!['"]\s*:)"""
+        by_a_variable = r"""hostvars\[[^\n]*?\]\[\s*[^'"\s]|hostvars\[[^\n]*?\]\s*\|\s*(to_|dict2items)"""
+        return "hostvars" in text and bool(re.search(as_a_key, text) or re.search(by_a_variable, text))
+
+    @cached_property
+    def _project_text(self) -> str:
+        """Of the files that were read, and the templates that tasks could render."""
+        tasks = (visit.task for walk in self._walks for visit in walk.visits)
+        folders = {folder for task in tasks for folder in task.get_search_path()}
+        folders.update(filter(None, (prediction.folder_of(walk.play) for walk in self._walks)))
+        texts = [source.text for source in self._target.sources.values()]
+        for folder in map(glob.escape, folders):
+            for pattern in ("templates/**/*", "*.j2", "*/*.j2"):
+                for path in glob.glob(os.path.join(folder, pattern), recursive=True):
+                    if os.path.isfile(path):
+                        with contextlib.suppress(OSError), open(path, errors="replace") as template:
+                            texts.append(template.read(MAX_FILE_BYTES))
+        return "\n".join(texts)
+
+    def _steps(self, play: Any, host: Any, task: Any) -> list[tuple[str, Layer]]:
+        """The project's own layers, highest first, each with the level at which Ansible merges it."""
+        stack, _ = self._target.hooks.observer.look(self._manager, play, host, task)
+        return [
+            (step.level, self._tally.same(layer))
+            for step in stack.steps
+            for layer in leaves(step.node)
+            if layer.data and step.level != "facts" and not layer.pushed
+        ][::-1]
+
+    def _own_steps(self, host: Any) -> list[tuple[str, Layer]]:
+        key = self._target.loader.get_basedir(), host.name
+        if key not in self._outside_plays:
+            self._outside_plays[key] = self._steps(None, host, None)
+        return self._outside_plays[key]
+
+    def _layers(self, play: Any, host: Any, task: Any) -> list[Layer]:
+        return _at(self._steps(play, host, task), LEVELS)
+
+
+def _at(steps: list[tuple[str, Layer]], levels: Collection[str]) -> list[Layer]:
+    return [layer for level, layer in steps if level in levels]
+
+
+def _is_template(value: Any) -> bool:
+    return isinstance(value, str) and compat.is_template(value)
+
+
+def _different_spots(walk: Walk) -> list[Visit]:
+    """One task for each different scope. Gathering facts is a task in the bare play."""
+    play = walk.play
+    gathers = constants.DEFAULT_GATHERING != "explicit" if play.gather_facts is None else play.gather_facts
+    spots: dict[object, Visit] = {(): Visit(None, play)} if gathers or not walk.visits else {}
+    for visit in walk.visits:
+        task = visit.task
+        holders = (one._uuid for one in lineage(task) if one.vars or isinstance(one, IncludeRole))
+        roles = map(id, (task._role, *(task.get_dep_chain() or ())))
+        search_path = task.get_search_path() if constants.PLAYBOOK_VARS_ROOT != "top" else ()
+        spots.setdefault((id(visit.play), *roles, *holders, *search_path), visit)
+    return list(spots.values())

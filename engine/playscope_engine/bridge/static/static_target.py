@@ -1,0 +1,199 @@
+"""A project that is not run, as commands see it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from ansible.inventory.manager import split_host_pattern
+from ansible.playbook.play_context import PlayContext
+
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.project import prediction, survey
+from playscope_engine.bridge.project.catalogue import catalogue
+from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.project_target import ProjectTarget, Spot
+from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.bridge.project.walk import Visit, Walk
+from playscope_engine.bridge.static.caveats import Caveats
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.paths import Path
+from playscope_engine.model.sources import WORKING_FOLDER, real_path
+from playscope_engine.model.target import Survey, TaskList
+from playscope_engine.model.tasks import TaskInfo
+from playscope_engine.session.session import Session
+
+UNANSWERED = "(asked when the play starts)"
+
+
+@dataclass(eq=False)
+class StaticPlay:
+    number: int
+    play: Any
+    # None if only a run can template it.
+    pattern: list[str] | None
+    hosts: list[str]
+    # By host, or under None if the play is the same for all.
+    walks: dict[str | None, Walk] = field(default_factory=dict)
+
+    @cached_property
+    def members(self) -> frozenset[str]:
+        return frozenset(self.hosts)
+
+
+@dataclass
+class Selection:
+    play: StaticPlay
+    visit: Visit | None = None
+    # The host that it was chosen for, which may join the play only in a run.
+    host: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+class StaticTarget(ProjectTarget):
+    def __init__(self, hooks: Hooks, session: Session, manager: Any, plays: list[Any]) -> None:
+        super().__init__(hooks, session.secrets, manager)
+        self._session = session
+        self._edits_version = session.edits.version
+        self._options: dict[str, Any] = {}
+        self._catalogues: dict[str, Json] = {}
+        self._caveats: dict[str, Caveats] = {}
+        self.plays = plays
+        self.static_plays = [self._prepare(number, play) for number, play in enumerate(plays, 1)]
+        # Without one, each host stands in the first play that has it.
+        self.selection: Selection | None = None
+        if plays:
+            self.loader.set_basedir(prediction.folder_of(plays[0]))
+        else:
+            self.loader.set_basedir(WORKING_FOLDER)
+            sources = [real_path(source) for source in self.inventory._sources if os.path.exists(source)]
+            folders = [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
+            # The working folder stands in for the playbook's, unless it is the inventory's anyway.
+            manager.safe_basedir = real_path(WORKING_FOLDER) not in folders
+
+    def _prepare(self, number: int, play: Any) -> StaticPlay:
+        with prediction.within(play, self.loader):
+            for prompt in play.vars_prompt or ():
+                if prompt["name"] not in self.manager.extra_vars:
+                    play.vars[prompt["name"]] = prompt.get("default", UNANSWERED)
+            pattern = prediction.hosts_of(self.manager, play)
+            if play.name and compat.is_template(play.name):
+                play.name = (
+                    prediction.quick_scope(self.manager, play, None).look(play.name).value or play.name
+                )
+        hosts = prediction.matching_hosts(self.inventory, pattern, ignore_limits=False)
+        return StaticPlay(number, play, pattern, self.in_inventory_order(hosts))
+
+    def play_of(self, host: str | None) -> StaticPlay | None:
+        chosen = self.selection
+        if chosen and (host == chosen.host or host in chosen.play.members):
+            return chosen.play
+        return next((play for play in self.static_plays if host in play.members), None)
+
+    def walk(self, play: StaticPlay, host: str | None) -> Walk:
+        if host not in play.members:
+            host = next(iter(play.hosts), host)
+        walk = play.walks.get(None) or play.walks.get(host)
+        if walk is None:
+            walk = Walk(self.manager, play.play, play.hosts, host)
+            play.walks[host if walk.varies_by_host else None] = walk
+        return walk
+
+    def may_gain_hosts(self, play: StaticPlay) -> bool:
+        """Whether a run could have hosts in the play that the inventory does not put there."""
+        return play.pattern is None or any(self.regroupings(play))
+
+    def regroupings(self, play: StaticPlay) -> Iterator[Visit]:
+        """The earlier `group_by` and `add_host` tasks that could fill a group which the play names."""
+        named = [part.lstrip("&") for part in split_host_pattern(play.pattern or []) if part[0] != "!"]
+        for earlier in self.static_plays[: play.number - 1]:
+            for visit in self.walk(earlier, None).visits:
+                groups = prediction.groups_made(visit.task)
+                if any(fnmatchcase(a, b) or fnmatchcase(b, a) for a in named for b in groups if a != "all"):
+                    yield visit
+
+    def visit_of(self, host: str | None) -> Visit | None:
+        """The selected task as this host would meet it."""
+        chosen = self.selection
+        if chosen is None or chosen.visit is None or self.play_of(host) is not chosen.play:
+            return None
+        visits = self.walk(chosen.play, host).visits
+        if chosen.visit in visits:
+            return chosen.visit
+        key = self._route(chosen.visit)
+        return next((visit for visit in visits if self._route(visit) == key), None)
+
+    def _route(self, visit: Visit) -> tuple[object, ...]:
+        info = self.info(visit)
+        return info.key, *((frame.file, frame.line) for frame in info.frames)
+
+    def info(self, visit: Visit) -> TaskInfo:
+        return self.hooks.tasks.info(visit.task, visit.play)
+
+    def place(self, visit: Visit) -> str:
+        info = self.info(visit)
+        return f"{info.file}:{info.line}"
+
+    def spot(self, host: str) -> Spot:
+        play, visit = self.play_of(host), self.visit_of(host)
+        return Spot(visit.play, visit.task) if visit else Spot(play and play.play)
+
+    def scope_at(
+        self, host: str, spot: Spot, accepted: bool = True, loop: Variables | None = None
+    ) -> AnsibleScope:
+        hosts = next(
+            (one.hosts for one in self.static_plays if spot.play and one.play._uuid == spot.play._uuid), []
+        )
+        self._options = {"_hosts": hosts or [host], "_hosts_all": hosts or [host]}
+        with prediction.within(spot.play, self.loader):
+            return super().scope_at(host, spot, accepted, loop)
+
+    def strategy_options(self) -> dict[str, Any]:
+        return self._options
+
+    def play_context(self, play: Any) -> Any:
+        return PlayContext(play)
+
+    def forget(self) -> None:
+        super().forget()
+        self._caveats.clear()
+        if self._edits_version != self._session.edits.version:
+            # An edit may change what an include names.
+            self._edits_version = self._session.edits.version
+            self._catalogues.clear()
+            for play in self.static_plays:
+                play.walks = {host: walk for host, walk in play.walks.items() if not walk.varies_by_host}
+
+    def host_states(self) -> dict[str, str]:
+        """Of every host, since any can be chosen."""
+        in_plays = (host for play in self.static_plays for host in play.hosts)
+        return dict.fromkeys([*self.host_names(), *in_plays], "waiting")
+
+    def task_list(self) -> TaskList:
+        host = self._session.host
+        play, current = self.play_of(host), self.visit_of(host)
+        visits = self.walk(play, host).visits if play else []
+        return TaskList(
+            [{"name": str(one.play.get_name()), "hosts": one.hosts} for one in self.static_plays],
+            play.number - 1 if play else -1,
+            [(self.info(visit), "current" if visit is current else "pending") for visit in visits],
+            visits.index(current) if current else None,
+        )
+
+    def catalogue(self, host: str) -> Json:
+        if host not in self._catalogues:
+            walks = [self.walk(play, host) for play in self.static_plays]
+            self._catalogues[host] = catalogue(self.hooks, self.manager, walks, host)
+        return self._catalogues[host]
+
+    def survey(self, host: str, path: Path) -> Survey:
+        return survey.search(self.catalogue(host), self.scope(host), path)
+
+    def notes(self, host: str, path: Path) -> list[str]:
+        caveats = self._caveats.setdefault(host, Caveats(self, host))
+        return [*caveats.about(path), *caveats.about_scope()]

@@ -1,0 +1,1 @@
+"""Layers, edits, stops and tasks as plain data, and the `Target` and `Scope` that commands look at."""

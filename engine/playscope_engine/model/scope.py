@@ -1,0 +1,123 @@
+"""A host's variables at a task, with the means to template them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from playscope_engine.masking.secrets import scalars
+from playscope_engine.model import paths
+from playscope_engine.model.layers import Variables
+from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.references import Reference, references
+from playscope_engine.model.stack import Stack
+
+MAX_KEPT_SCOPES = 16
+
+
+class Deferred(BaseException):
+    """A value needs a lookup. Not an Exception, because Ansible would catch that and go on."""
+
+
+class TemplateProblem(Exception):
+    def __init__(self, message: str, undefined: bool = False) -> None:
+        super().__init__(message)
+        self.undefined = undefined
+
+
+@dataclass
+class Looked:
+    """A value, or why there is none."""
+
+    value: Any = None
+    deferred: bool = False
+    problem: str | None = None
+    undefined: bool = False
+
+
+class Scope(ABC):
+    def __init__(self, host: str, stack: Stack, variables: Variables) -> None:
+        self.host = host
+        self.stack = stack
+        self.variables = variables
+
+    @abstractmethod
+    def template(self, value: Any, lookups: bool = False) -> Any:
+        """Raises TemplateProblem, or Deferred if it needs a lookup and `lookups` is false."""
+
+    @abstractmethod
+    def evaluate(self, expression: str, lookups: bool = False) -> Any:
+        """A Jinja expression's value. Raises as `template` does."""
+
+    @abstractmethod
+    def is_template(self, text: str) -> bool:
+        """False for text with braces that Ansible will not template, such as a module's output."""
+
+    def templates_in(self, value: Any) -> Iterator[str]:
+        return (text for text in scalars(value) if isinstance(text, str) and self.is_template(text))
+
+    def references_in(self, value: Any) -> list[Reference]:
+        return [reference for text in self.templates_in(value) for reference in references(text)]
+
+    def look(self, raw: Any) -> Looked:
+        """Template a value without running a lookup."""
+        if next(self.templates_in(raw), None) is None:
+            return Looked(raw)
+        return self._attempt(self.template, raw)
+
+    def look_at(self, expression: str) -> Looked:
+        return self._attempt(self.evaluate, expression)
+
+    def look_up(self, path: Path) -> Looked:
+        path = path[1:] if path[:2] == ("vars", "hostvars") else path
+        if path[0] == "hostvars" and len(path) > 1:
+            return self._look_up_for(str(path[1]), path[2:])
+        reached, raw = paths.descend(self.variables, path)
+        if path in (("hostvars",), ("vars",)) and reached:
+            return Looked(raw if path == ("hostvars",) else "(all of this host's variables)")
+        templated = isinstance(raw, str) and self.is_template(raw)
+        if reached != path and not templated:
+            return Looked(undefined=True)
+        whole = self.variables[path[0]]
+        if len(path) == 1 or next(self.templates_in(whole), None) is None:
+            return self.look(raw)
+        # Through Ansible, since some versions template a whole variable to give one key of it.
+        looked = self.look_at(paths.as_expression(path))
+        if looked.problem and reached != path:
+            holder = self.look(raw)
+            if not holder.problem and paths.find(holder.value, path[len(reached) :]) is MISSING:
+                return Looked(undefined=True)
+        return looked
+
+    def _look_up_for(self, host: str, path: Path) -> Looked:
+        """What `hostvars` gives for a host."""
+        if not self.look_at(f"{host!r} in hostvars").value:
+            return Looked(undefined=True)
+        if not path:
+            return Looked(f"(all of {host}'s variables)")
+        if not self.look_at(f"{path[0]!r} in hostvars[{host!r}]").value:
+            return Looked(undefined=True)
+        return self.look_at(paths.as_expression(("hostvars", host, *path)))
+
+    @staticmethod
+    def _attempt(run: Any, subject: Any) -> Looked:
+        try:
+            return Looked(run(subject))
+        except Deferred:
+            return Looked(deferred=True)
+        except TemplateProblem as problem:
+            return Looked(problem=str(problem))
+
+
+_Kind = TypeVar("_Kind", bound=Scope)
+
+
+class KeptScopes(dict[Hashable, _Kind]):
+    """The newest few, since each holds all of a host's variables."""
+
+    def keep(self, key: Hashable, scope: _Kind) -> None:
+        if len(self) >= MAX_KEPT_SCOPES:
+            del self[next(iter(self))]
+        self[key] = scope

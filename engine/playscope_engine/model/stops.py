@@ -1,0 +1,170 @@
+"""When to stop: stepping, breakpoints, watches and caught results."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from playscope_engine.model.layers import differ
+from playscope_engine.model.paths import Path
+from playscope_engine.model.references import looks_templated
+from playscope_engine.model.scope import Looked
+from playscope_engine.model.sources import ends_with
+from playscope_engine.model.target import Target
+from playscope_engine.model.tasks import BAD, Frame, Status, TaskInfo
+
+# Highest first: where several apply, a stop has the first.
+AFTER_REASONS = ("redo", "step", "failed", "unreachable", "changed", "skipped", "debugger", "watch")
+
+
+@dataclass
+class Stop:
+    reason: str
+    when: Literal["before", "after"]
+    task: TaskInfo | None
+    # In inventory order.
+    hosts: list[str]
+    notes: list[str] = field(default_factory=list)
+    # Where there is a play but no task.
+    play: Frame | None = None
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Stop before the next task that does not lie in the frame `outside`."""
+
+    reason: str
+    outside: str | None = None
+
+
+@dataclass
+class Breakpoint:
+    number: int
+    where: str
+    hosts: str | None = None
+    condition: str | None = None
+
+    @property
+    def place(self) -> tuple[str, int] | None:
+        match = re.fullmatch(r"(.+):(\d{1,9})", self.where)
+        return (match[1], int(match[2])) if match else None
+
+    def matches(
+        self, task: TaskInfo, target: Target, templated_name: Callable[[], str] | None = None
+    ) -> bool:
+        place = self.place
+        if place and task.line and ends_with(task.file, place[0]):
+            return task.line <= place[1] <= end_line(task, target)
+        names = [task.name, *([templated_name()] if templated_name and looks_templated(task.name) else [])]
+        if task.role:
+            names += [f"{role} : {name}" for name in names for role in (task.role, task.role.split(".")[-1])]
+        return any(name == self.where or fnmatchcase(name, self.where) for name in names)
+
+
+@dataclass
+class Watch:
+    number: int
+    path: Path
+    seen: dict[str, Any] = field(default_factory=dict)
+
+    def has_changed(self, target: Target, host: str) -> bool:
+        new = self._value(target, host)
+        old = self.seen.setdefault(host, new)
+        return (old.deferred, old.undefined) != (new.deferred, new.undefined) or differ(old.value, new.value)
+
+    def remember(self, target: Target, hosts: Iterable[str]) -> None:
+        self.seen.update({host: self._value(target, host) for host in hosts})
+
+    def _value(self, target: Target, host: str) -> Looked:
+        scope = target.scope(host)
+        looked = scope.look_up(self.path)
+        # With no value to compare, a change of the template is the change.
+        return (
+            Looked(scope.variables.get(self.path[0]), deferred=True)
+            if looked.deferred or looked.problem
+            else looked
+        )
+
+
+def end_line(task: TaskInfo, target: Target) -> int:
+    source = target.sources.get(task.file or "")
+    if source is None or not task.line or not task.column:
+        return task.line or 0
+    return source.outline.end_line((task.line, task.column))
+
+
+def task_name(task: TaskInfo, target: Target, host: str) -> str:
+    if not looks_templated(task.name):
+        return task.name
+    looked = target.scope(host, accepted=False).look(task.name)
+    return task.name if looked.deferred or looked.problem or looked.value is None else str(looked.value)
+
+
+class StopRules:
+    def __init__(self) -> None:
+        self.no_stop = False
+        self.goal: Goal | None = None
+        # The task, by id, and the hosts whose results `after` asked for.
+        self.awaited: tuple[str, set[str]] | None = None
+        self.breakpoints: list[Breakpoint] = []
+        self.watches: list[Watch] = []
+        self.catching: set[str] = set(BAD)
+        self._numbers = 0
+
+    def next_number(self) -> int:
+        self._numbers += 1
+        return self._numbers
+
+    def stopped(self, stop: Stop) -> None:
+        self.goal = None
+        # Under `free`, another host may stop while the result that `after` asked for is on its way.
+        if self.awaited and not self.awaited[1].isdisjoint(stop.hosts):
+            self.awaited = None
+
+    @property
+    def may_stop_before(self) -> bool:
+        return not self.no_stop and bool(self.goal or self.breakpoints or self.watches)
+
+    def before(self, task: TaskInfo, hosts: list[str], target: Target) -> Stop | None:
+        if not self.may_stop_before:
+            return None
+        if self.goal and all(frame.id != self.goal.outside for frame in task.frames):
+            return Stop(self.goal.reason, "before", task, hosts)
+        notes: list[str] = []
+        hit: set[str] = set()
+        for point in self.breakpoints:
+            if point.matches(task, target, lambda: task_name(task, target, hosts[0])):
+                allowed = set(target.hosts_of(point.hosts) if point.hosts else hosts)
+                hit.update(host for host in hosts if host in allowed and _holds(point, target, host, notes))
+        if hit:
+            return Stop("breakpoint", "before", task, [host for host in hosts if host in hit], notes[:1])
+        changed = [host for host in hosts if self.changed_watches(target, host)]
+        return Stop("watch", "before", task, changed) if changed else None
+
+    def after(self, task_id: str, host: str, status: Status, tolerated: bool, asked: bool) -> str | None:
+        """Why to hold a result, watches aside. `asked` is what the `debugger` keyword says."""
+        if self.no_stop:
+            return None
+        if self.awaited and self.awaited[0] == task_id and host in self.awaited[1]:
+            return "step"
+        if status in self.catching and not (tolerated and status in BAD):
+            return status
+        return "debugger" if asked else None
+
+    def changed_watches(self, target: Target, host: str) -> list[Watch]:
+        return [] if self.no_stop else [watch for watch in self.watches if watch.has_changed(target, host)]
+
+
+def _holds(point: Breakpoint, target: Target, host: str, notes: list[str]) -> bool:
+    """A condition that cannot be decided stops, since running past could not be taken back."""
+    if point.condition is None:
+        return True
+    looked = target.scope(host).look_at(point.condition)
+    if looked.deferred or looked.problem:
+        cause = looked.problem or "it needs a lookup"
+        notes.append(f"The condition of breakpoint {point.number} could not be decided for {host}: {cause}")
+        return True
+    return bool(looked.value)

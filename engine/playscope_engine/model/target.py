@@ -1,0 +1,167 @@
+"""What commands look at: a live run, a project without a run, or a recording."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.sources import Source, Sources
+from playscope_engine.model.tasks import Item, Outcome, TaskDetails, TaskInfo
+
+
+@dataclass
+class Survey:
+    """What the project has for a name outside one scope. Each entry has `file` and `line`."""
+
+    elsewhere: list[Json] = field(default_factory=list)
+    writers: list[Json] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class TaskList:
+    """The plays (each `name`, `hosts`), and the tasks of one of them with their states."""
+
+    plays: list[Json]
+    play: int
+    tasks: list[tuple[TaskInfo, str]]
+    current: int | None
+
+
+class Target(ABC):
+    sources: Sources
+
+    @abstractmethod
+    def host_names(self) -> list[str]:
+        """In inventory order."""
+
+    @abstractmethod
+    def match(self, pattern: str) -> list[str]:
+        """The hosts of an Ansible host pattern, in inventory order."""
+
+    @abstractmethod
+    def scope(self, host: str, item: int | None = None, accepted: bool = True) -> Scope:
+        """The host at its task. With `accepted`, a held result reads as if it had been processed."""
+
+    @abstractmethod
+    def hostvars_scope(self, host: str) -> Scope:
+        """The host as other hosts see it, outside any play."""
+
+    @abstractmethod
+    def task(self, host: str) -> TaskInfo | None: ...
+
+    @abstractmethod
+    def details(self, scope: Scope) -> TaskDetails | None:
+        """Of the task that the scope's host is at, with the edits in force."""
+
+    @abstractmethod
+    def task_list(self) -> TaskList: ...
+
+    @abstractmethod
+    def known_tasks(self) -> Iterable[TaskInfo]:
+        """Of every play, as far as they have been loaded."""
+
+    @abstractmethod
+    def host_states(self) -> dict[str, str]:
+        """For the hosts of this play: `waiting`, `running`, `stopped` or a status."""
+
+    def hosts_of(self, pattern: str) -> list[str]:
+        """Of a pattern that a user gave. A host's own name means that host, whatever characters it has."""
+        if self.is_in_inventory(pattern):
+            return [pattern]
+        mistake = f"{pattern[:200]!r} is not a host pattern"
+        # Ansible takes no name at all to mean every host, and trips over a sign without a name.
+        if not re.search(r"[^\s,:\[\]]", pattern):
+            raise CommandError(f"{mistake}: it names no host or group")
+        try:
+            return self.match(pattern)
+        except IndexError:
+            raise CommandError(f"{mistake}: a host or group must follow each ! and &") from None
+        except ValueError:
+            raise CommandError(f"{mistake}: its subscript is too long") from None
+
+    def in_inventory_order(self, names: Iterable[str]) -> list[str]:
+        """Each once. Those that the inventory lacks come last."""
+        wanted = dict.fromkeys(names)
+        listed = [name for name in self.host_names() if name in wanted] if len(wanted) > 1 else []
+        return list(dict.fromkeys([*listed, *wanted]))
+
+    def has_host(self, name: str) -> bool:
+        return name in self.host_names()
+
+    def is_in_inventory(self, host: str) -> bool:
+        """False for the implicit localhost."""
+        return host in self.host_names()
+
+    def is_in_play(self, host: str) -> bool:
+        return host in self.host_states()
+
+    def hosts_at(self, task: TaskInfo) -> list[str]:
+        """The hosts that run this task together, where that may be more than those of a stop."""
+        return []
+
+    def group_names(self) -> list[str]:
+        return []
+
+    def outcome(self, host: str) -> Outcome | None:
+        """The host's held result, or else its last one."""
+        return None
+
+    def task_of_outcome(self, host: str) -> TaskInfo | None:
+        return None
+
+    def is_past_task(self, host: str) -> bool:
+        """Whether `outcome` is that of `task`, and not of an earlier one."""
+        return False
+
+    def items(self, host: str) -> list[Item]:
+        """The passes of this task's loop, where they are known."""
+        return []
+
+    def connection(self, scope: Scope) -> Json | None:
+        return None
+
+    def writes(self, host: str) -> list[Layer]:
+        """What tasks have written for the host, oldest first."""
+        return []
+
+    def survey(self, host: str, path: Path) -> Survey:
+        return Survey()
+
+    def notes(self, host: str, path: Path) -> list[str]:
+        """What may make a run's answer differ from this one."""
+        return []
+
+    def source(self, file: str) -> Source:
+        if file not in self.sources:
+            raise CommandError(f"{file} is not among the files that were read")
+        return self.sources[file]
+
+    def parse_yaml(self, text: str) -> Any:
+        raise CommandError("nothing can be edited here")
+
+    def load_yaml(self, file: str) -> Any:
+        raise CommandError("nothing can be edited here")
+
+    def render(self, scope: Scope, file: str | None) -> tuple[str, str]:
+        """The file's shown path and its text. A CommandError has the `file` and `line` that failed."""
+        raise CommandError("no template can be rendered here")
+
+    def in_flight(self) -> list[tuple[TaskInfo, str]]:
+        """The tasks that workers are running, each with its host. Any thread may ask."""
+        return []
+
+    def losses(self) -> list[str]:
+        """What ending the run now would leave undone, as sentences."""
+        return []
+
+    def forget(self) -> None:  # noqa: B027
+        """Drop what was worked out before something changed."""

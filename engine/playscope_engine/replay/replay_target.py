@@ -1,0 +1,245 @@
+"""A recorded run at one stop, as commands see it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+from playscope_engine.bridge import pure
+from playscope_engine.model import paths
+from playscope_engine.model.layers import Layer, Step
+from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.scope import KeptScopes, Scope
+from playscope_engine.model.sources import Source, Sources
+from playscope_engine.model.stack import Stack
+from playscope_engine.model.target import Survey, Target, TaskList
+from playscope_engine.model.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo, worst
+from playscope_engine.replay.sandbox import Sandbox
+from playscope_engine.replay.scope import ReplayScope
+from playscope_engine.replay.store import Store
+from playscope_engine.replay.timeline import Timeline, Visit
+from playscope_engine.session.session import Session
+
+MAX_SURVEYED = 50
+_ELSEWHERE = "The run used it for another host or task."
+
+
+class ReplayTarget(Target):
+    def __init__(self, session: Session, store: Store, timeline: Timeline) -> None:
+        self._session = session
+        self._store = store
+        self._timeline = timeline
+        self.sandbox = Sandbox(store.header["templating"])
+        self._scopes = KeptScopes[ReplayScope]()
+        self.sources = Sources()
+        self._changing = [file for file, versions in timeline.sources.items() if len(versions.things) > 1]
+        self.sources.update((file, versions.things[0]) for file, versions in timeline.sources.items())
+        self.move(0, after=False)
+
+    def move(self, index: int, after: bool) -> None:
+        self.index, self.is_after = index, after
+        self.visit = self._timeline.visits[index]
+        self.moment = self.visit.ended if after else self.visit.began
+        self._inventory = self._timeline.inventories.at(self.moment) or {"hosts": [], "groups": []}
+        for file in self._changing:
+            versions = self._timeline.sources[file]
+            self.sources[file] = versions.at(self.visit.ready) or versions.things[0]
+        self.forget()
+
+    def forget(self) -> None:
+        self._scopes.clear()
+
+    def host_names(self) -> list[str]:
+        return list(self._inventory["hosts"])
+
+    def group_names(self) -> list[str]:
+        return [group["name"] for group in self._inventory["groups"]]
+
+    def has_host(self, name: str) -> bool:
+        return name in self._inventory["hosts"] or name in self._timeline.hosts or name in self.visit.starts
+
+    def is_in_inventory(self, host: str) -> bool:
+        return host in self._inventory["hosts"]
+
+    def match(self, pattern: str) -> list[str]:
+        groups = {group["name"]: group["hosts"] for group in self._inventory["groups"]}
+        return pure.match(pattern, self.host_names(), groups)
+
+    def _visit_of(self, host: str) -> Visit | None:
+        """The host's task in this play: the last that it has reached, or else its first."""
+        visits = self._timeline.visited[host]
+        reached = visits.at(self.visit.began)
+        if reached and reached.play == self.visit.play:
+            return reached
+        return next((visit for visit in visits.things if visit.play == self.visit.play), None)
+
+    def _result_of(self, host: str) -> tuple[Visit, Json] | None:
+        """The host's last result so far."""
+        visit = self._timeline.answered[host].at(self.visit.began - (not self.is_after))
+        return (visit, visit.results[host]) if visit else None
+
+    def task_of_outcome(self, host: str) -> TaskInfo | None:
+        found = self._result_of(host)
+        return found[0].task if found else None
+
+    def is_past_task(self, host: str) -> bool:
+        found = self._result_of(host)
+        return found is not None and found[0] is self._visit_of(host)
+
+    def scope(self, host: str, item: int | None = None, accepted: bool = True) -> Scope:
+        visit = self._visit_of(host)
+        if visit is None:
+            return self.hostvars_scope(host)
+        if (host, item, accepted) not in self._scopes:
+            stack, items = self._stack(host, visit, accepted), self._item_entries(host)
+            if item is not None and item < len(items):
+                stack.steps.append(Step("magic", self._store.layer(items[item]["layer"]), False))
+            self._scopes.keep((host, item, accepted), ReplayScope(host, stack, self, self.sandbox, item))
+        return self._scopes[host, item, accepted]
+
+    def _stack(self, host: str, visit: Visit, accepted: bool) -> Stack:
+        started = self._store.stack(visit.starts[host]["stack"])
+        if not accepted or (visit is self.visit and not self.is_after):
+            return started
+        result = visit.results.get(host) if self.is_past_task(host) else None
+        since = visit.ended if result and visit is self.visit else visit.began
+        later = self._timeline.stacks[host].at(self.moment, since)
+        number = result.get("stack") if later is None and result else later
+        if number is not None:
+            return self._store.stack(number)
+        # The task wrote nothing, so nothing is marked as changed.
+        return replace(started, fresh_after=sys.maxsize) if result else started
+
+    def hostvars_scope(self, host: str) -> Scope:
+        if (host, None, None) not in self._scopes:
+            found = self._timeline.hosts[host].at(self.moment) if host in self._timeline.hosts else None
+            if found is None:
+                raise CommandError(f"the recording does not hold the variables of {host}")
+            stack = self._store.stack(found["hostvars"])
+            self._scopes.keep((host, None, None), ReplayScope(host, stack, self, self.sandbox))
+        return self._scopes[host, None, None]
+
+    def task(self, host: str) -> TaskInfo | None:
+        visit = self._visit_of(host)
+        return visit.task if visit else None
+
+    def hosts_at(self, task: TaskInfo) -> list[str]:
+        return list(self.visit.starts) if task.id == self.visit.task.id else []
+
+    def details(self, scope: Scope) -> TaskDetails | None:
+        visit = self._visit_of(scope.host)
+        if visit is None:
+            return None
+        call = self._store.entry("call", visit.starts[scope.host]["call"])
+        keywords = {one["name"]: one["templates"] for one in call.get("keywords") or ()}
+        args = {str(name): raw for name, raw in self._store.mapping(call["args"]).items()}
+        no_log, loop_names = bool(call.get("no_log")), call.get("loop_names") or []
+        return TaskDetails(args, keywords, no_log, call.get("template_file"), loop_names)
+
+    def connection(self, scope: Scope) -> Json | None:
+        assert isinstance(scope, ReplayScope)
+        visit, items = self._visit_of(scope.host), self._item_entries(scope.host)
+        own = items[scope.item] if scope.item is not None and scope.item < len(items) else {}
+        number = own.get("connection", visit and visit.starts[scope.host].get("connection"))
+        found = None if number is None else self._store.value(number)
+        return found if isinstance(found, dict) else None
+
+    def _item_entries(self, host: str) -> list[Json]:
+        visit = self._visit_of(host)
+        return (visit.results.get(host, {}).get("items") if visit else None) or []
+
+    def items(self, host: str) -> list[Item]:
+        outcome = self.outcome(host) if self.is_past_task(host) else None
+        if outcome is not None:
+            return outcome.items
+        return [Item(self._store.layer(item["layer"]).data) for item in self._item_entries(host)]
+
+    def outcome(self, host: str) -> Outcome | None:
+        found, stop = self._result_of(host), self._session.stop
+        if found is None:
+            return None
+        visit, result = found
+        data = self._store.mapping(result["data"])
+        parts = data["results"] if isinstance(data.get("results"), list) else []
+        items = [
+            Item(self._store.layer(item["layer"]).data, item["status"], _mapping_at(parts, index))
+            for index, item in enumerate(result.get("items") or ())
+        ]
+        held = visit is self.visit and stop is not None and host in stop.hosts
+        ignored = bool(result.get("tolerated")) or (host in visit.ignored and not held)
+        return Outcome(
+            result["status"], data, held, ignored, bool(result.get("no_log")), items, result.get("diff")
+        )
+
+    def host_states(self) -> dict[str, str]:
+        stop, states = self._session.stop, {}
+        for host in self._timeline.plays[self.visit.play]["hosts"]:
+            found, visit = self._result_of(host), self._visit_of(host)
+            has_not_begun = visit is None or visit.began > self.visit.began
+            states[host] = found[1]["status"] if found and (has_not_begun or found[0] is visit) else "waiting"
+        return states | dict.fromkeys(stop.hosts if stop and stop.when == "before" else (), "stopped")
+
+    def task_list(self) -> TaskList:
+        tasks = []
+        for visit in self._timeline.visits:
+            statuses = (
+                "ok"
+                if one["status"] in BAD and (one.get("tolerated") or host in visit.ignored)
+                else one["status"]
+                for host, one in visit.results.items()
+            )
+            is_current = visit is self.visit and self._session.phase != "ended"
+            state = "current" if is_current else worst(statuses)
+            again = f" (attempt {visit.attempt})" if visit.attempt > 1 else ""
+            tasks.append((replace(visit.task, name=visit.task.name + again) if again else visit.task, state))
+        mask = self._session.secrets.mask
+        plays = [{"name": mask(play["name"]), "hosts": play["hosts"]} for play in self._timeline.plays]
+        return TaskList(plays, self.visit.play, tasks, self.index)
+
+    def known_tasks(self) -> Iterable[TaskInfo]:
+        return dict.fromkeys(visit.task for visit in self._timeline.visits)
+
+    def writes(self, host: str) -> list[Layer]:
+        numbers: list[int] = []
+        edited: list[int] = []
+        stop = self._session.stop
+        # A held result has written nothing yet.
+        moment = self.visit.began if stop and host in stop.hosts else self.moment
+        for change in self._timeline.hosts[host].until(moment) if host in self._timeline.hosts else ():
+            numbers[change.get("kept") or 0 :] = change.get("writes") or ()
+            edited = change.get("edited") or []
+        return [self._store.layer(number) for number in (*numbers, *edited)]
+
+    def survey(self, host: str, path: Path) -> Survey:
+        """Of the layers that the run met, which may be fewer than the project has."""
+        here = {layer.key for layer in self.scope(host).stack.layers}
+        found = Survey(notes=["A replay knows only the files and tasks that the recorded run came to."])
+        for layer in self._store.layers_with(path[0]):
+            is_project = layer.level != "magic" and not layer.pushed
+            if layer.key in here or not is_project or paths.find(layer.data, path) is MISSING:
+                continue
+            entry = {"level": layer.level, "file": layer.file, "line": layer.place.line(path)}
+            entry |= {"task": layer.owner} if layer.serial else {"owner": layer.owner, "because": _ELSEWHERE}
+            listed = found.writers if layer.serial else found.elsewhere
+            if entry not in listed and len(listed) < MAX_SURVEYED:
+                listed.append(entry)
+        return found
+
+    def notes(self, host: str, path: Path) -> list[str]:
+        scope = self.scope(host)
+        assert isinstance(scope, ReplayScope)
+        inside = scope.lies_in_a_secret(path)
+        return ["This lies inside a secret, so the recording does not say whether it is defined."] * inside
+
+    def source(self, file: str) -> Source:
+        if file not in self.sources:
+            raise CommandError(f"{file} is not in the recording")
+        return self.sources[file]
+
+
+def _mapping_at(parts: list[Any], index: int) -> Mapping[str, Any]:
+    return parts[index] if index < len(parts) and isinstance(parts[index], dict) else {}

@@ -1,0 +1,1 @@
+"""The state between commands, and a handler for each command."""

@@ -1,0 +1,68 @@
+"""What every new edit needs: the hosts that it is for, and its place in the run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from playscope_engine.api.commands import pattern_for, quote
+from playscope_engine.api.protocol import Json
+from playscope_engine.api.wording import some
+from playscope_engine.model.edits import EVERYONE, Edit, Moment
+from playscope_engine.model.tasks import BAD
+from playscope_engine.session.request import Request
+
+
+@dataclass
+class Reach:
+    """The hosts that an edit is for."""
+
+    names: list[str]
+    pattern: str
+
+    @classmethod
+    def of(cls, request: Request) -> Reach:
+        pattern = request.options.get("--hosts")
+        names = request.hosts(pattern)
+        return cls(names, pattern_for(names) if pattern in (None, "@held") else str(pattern))
+
+    @property
+    def hosts(self) -> Collection[str]:
+        return dict.fromkeys([EVERYONE] if self.pattern in ("all", "*") else self.names)
+
+    @property
+    def option(self) -> str:
+        return f"--hosts {quote(self.pattern)}"
+
+    def __str__(self) -> str:
+        return "all hosts" if EVERYONE in self.hosts else some(self.names)
+
+
+def record(request: Request, edit: Edit, message: str) -> Json:
+    edit.task, edit.moment = request.target.task(request.host), _moment(request)
+    edit.source = request.target.sources.get(edit.task.file or "") if edit.task else None
+    hosts = request.target.host_names() if EVERYONE in edit.hosts else edit.hosts
+    edit.serial = max(
+        (layer.serial for host in hosts for layer in request.target.writes(host)[-1:]), default=0
+    )
+    request.session.edits.add(edit)
+    request.target.forget()
+    return {"message": message}
+
+
+def _moment(request: Request) -> Moment | None:
+    route, stop = request.session.edits.route, request.session.stop
+    if not route:
+        return None
+    if request.session.phase == "ended":
+        index, hosts, after = len(route) - 1, route[-1].hosts, True
+    elif stop is None or stop.task is None:
+        return Moment(len(route), request.host, after=False, failed=False, redos=0)
+    else:
+        hosts, after = (
+            [request.host, *stop.hosts] if request.host in stop.hosts else stop.hosts,
+            stop.when == "after",
+        )
+        index = route.newest(hosts[0], stop.task.id)
+    failed = after and any(one and one.status in BAD for one in map(request.target.outcome, hosts))
+    return Moment(index, hosts[0], after, failed, route[index].redos)

@@ -1,0 +1,128 @@
+"""Commands that look at the task and its results."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.model.paths import MISSING
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.stops import task_name
+from playscope_engine.model.tasks import BAD, Outcome, TaskDetails, TaskInfo
+from playscope_engine.session import reports
+from playscope_engine.session.handlers.explain import explain
+from playscope_engine.session.handlers.variables import isolated
+from playscope_engine.session.request import Handler, Request
+
+
+def current_task(request: Request) -> TaskInfo:
+    task = request.target.task(request.host)
+    if task is None:
+        raise CommandError(f"{request.host} is at no task")
+    return task
+
+
+def _details(request: Request, scope: Scope) -> TaskDetails:
+    details = request.target.details(scope)
+    if details is None:
+        raise CommandError(f"{request.host} is at no task")
+    return details
+
+
+def _args(request: Request) -> Json:
+    # As the task saw them: its own result is not among the variables yet.
+    scope = request.scope(accepted=False)
+    details, masker = _details(request, scope), request.masker(scope)
+    source = request.target.sources.get(current_task(request).file or "")
+    hidden = (details.no_log or bool(source and source.vaulted)) and request.encoder.masking
+    answer: Json = {
+        "action": current_task(request).action,
+        "raw": {},
+        "value": {},
+        "deferred": [],
+        "problems": {},
+    }
+    for name, raw in details.args.items():
+        # Inside a mapping, as Ansible has it, since that is where `omit` works.
+        looked = scope.look({name: raw})
+        value = (looked.value or {}).get(name, MISSING)
+        answer["raw"][name] = MASK if hidden else request.encoder.encode(raw)
+        if looked.deferred:
+            answer["deferred"].append(name)
+        elif looked.problem:
+            answer["problems"][name] = request.encoder.text(looked.problem)
+        elif value is MISSING or (isinstance(value, str) and value == scope.variables.get("omit")):
+            continue
+        answer["value"][name] = MASK if hidden else masker.derived(None if value is MISSING else value, raw)
+    return {**answer, "connection": request.encoder.encode(request.target.connection(scope))}
+
+
+def shown_outcome(request: Request, outcome: Outcome) -> Json:
+    hidden = outcome.no_log and request.encoder.masking
+    value: Any = MASK if hidden else request.encoder.encode(outcome.data)
+    diff = None if hidden or not outcome.diff else request.encoder.text(outcome.diff)
+    return {"status": outcome.status, "value": value, "diff": diff}
+
+
+def _result(request: Request) -> Json:
+    outcome, task = request.target.outcome(request.host), request.target.task_of_outcome(request.host)
+    if outcome is None or task is None:
+        raise CommandError(f"{request.host} has no result yet; `after` runs this task and holds its result")
+    return {
+        **shown_outcome(request, outcome),
+        "held": outcome.held,
+        "earlier": not request.target.is_past_task(request.host),
+        "task": request.encoder.text(task.name),
+        "file": task.file,
+        "line": task.line,
+    }
+
+
+def _render(request: Request) -> Json:
+    scope = request.scope(accepted=False)
+    details = request.target.details(scope)
+
+    def render() -> Json:
+        file, text = request.target.render(scope, request.text or None)
+        source = request.target.source(file)
+        if request.encoder.masking and (source.vaulted or (details and details.no_log and not request.text)):
+            return {"file": file, "value": MASK, "message": "The text is hidden by no_log or the vault."}
+        masked = request.masker(scope).rendered(
+            text, source.text, lambda other: request.target.render(other, request.text or None)[1]
+        )
+        return {"file": file, "value": masked}
+
+    return isolated(request, render)
+
+
+def _where(request: Request) -> Json:
+    task = current_task(request)
+    frames = [("task", task_name(task, request.target, request.host), task.file, task.line)]
+    frames += ((frame.kind, frame.name, frame.file, frame.line) for frame in task.frames)
+    return {
+        "frames": [
+            {"kind": kind, "name": request.encoder.text(name), "file": file, "line": line}
+            for kind, name, file, line in frames
+        ]
+    }
+
+
+def _hosts(request: Request) -> Json:
+    states, stop = request.target.host_states(), request.session.stop
+    held = set(stop.hosts if stop and stop.when == "after" else ())
+    bad = (name for name, state in states.items() if state in BAD)
+    return {
+        "hosts": [{"name": name, "state": state, "held": name in held} for name, state in states.items()],
+        "failures": reports.failures(request.target, bad, request.encoder),
+    }
+
+
+COMMANDS: dict[str, Handler] = {
+    "args": _args,
+    "result": _result,
+    "explain": explain,
+    "render": _render,
+    "where": _where,
+    "hosts": _hosts,
+}

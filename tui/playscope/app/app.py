@@ -1,0 +1,143 @@
+"""The Textual application: themes, the order of keys, and what a bug does. The screens do the rest."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import ClassVar
+
+from textual import events
+from textual.app import App, SuspendNotSupported
+from textual.binding import BindingType
+
+from playscope.app import themes
+from playscope.app.config import config_path, load_config
+from playscope.app.crash import report_bug, trace_of
+from playscope.app.driver import TerminalDriver, suspend_job
+from playscope.app.keyboard import KeyScreen, key_name
+from playscope.app.screens.debugger import DebuggerScreen
+from playscope.app.widgets.guard import Guarded
+from playscope.client.client import Client
+from playscope.client.launch import ENDING_SIGNALS, usual_crash_folder
+from playscope.client.output_log import coloured
+from playscope.format.printing import print_text, warn
+
+
+class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
+    """With a client, it opens the debugger. Without one, a subclass pushes its own first screen."""
+
+    TITLE = "playscope"
+    CSS_PATH = Path(__file__).with_name("app.tcss")
+    ENABLE_COMMAND_PALETTE = False
+    # Our screens take this key first. It is the way out if none of them could be shown.
+    BINDINGS: ClassVar[list[BindingType]] = [("ctrl+q", "quit")]
+
+    def __init__(self, client: Client | None = None, config_file: Path | None = None) -> None:
+        # Without this, Textual answers NO_COLOR with shades of grey.
+        super().__init__(TerminalDriver, ansi_color="NO_COLOR" in os.environ or None)
+        self.client = client
+        self.debugger: DebuggerScreen | None = None
+        self.ended_by: int | None = None
+        self._is_aside = False
+        # What the user was told of each distinct bug, by its trace.
+        self.bugs: dict[str, str] = {}
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        self.config = load_config(config_file or config_path(), self.available_themes)
+        self.theme = themes.TERMINAL if self.no_color else self.config.theme
+        self._match_colours()
+
+    async def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, lambda _: self._match_colours())
+        if not self.is_headless:
+            for number in ENDING_SIGNALS:
+                asyncio.get_running_loop().add_signal_handler(number, self._end_by_signal, number)
+        if self.client:
+            self.debugger = DebuggerScreen(self.client)
+            await self.push_screen(self.debugger)
+        if self.config.problems:
+            self.call_after_refresh(
+                self._complain, " ".join(f"{problem}." for problem in self.config.problems)
+            )
+
+    def _match_colours(self) -> None:
+        self.ansi_theme_dark = self.ansi_theme_light = themes.palette_of(self.current_theme)
+
+    def _end_by_signal(self, number: int) -> None:
+        self.ended_by = number
+        self.exit()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Leave the terminal to another program. Keys that are still on their way may be meant for it."""
+        with self.suspend():
+            self._is_aside = True
+            try:
+                yield
+            finally:
+                self._is_aside = False
+
+    def suspend_with_run(self) -> None:
+        with suppress(SuspendNotSupported), self.suspend(), ExitStack() as runs:
+            for screen in self.screen_stack:
+                if isinstance(screen, DebuggerScreen):
+                    runs.enter_context(screen.link.client.suspended())
+            suspend_job()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not getattr(event, "is_forwarded", False):
+            self.app_focus = True
+            if self._is_aside:
+                return
+            # Here, so that it also works in dialogs and while other keys wait.
+            if isinstance(event, events.Key) and self._is_suspend_key(event):
+                self.suspend_with_run()
+                return
+            if isinstance(self.screen, KeyScreen) and self.screen.offer(event):
+                return
+        await super().on_event(event)
+
+    def _is_suspend_key(self, event: events.Key) -> bool:
+        return not event.is_printable and self.config.keymap.action(key_name(event)) == "suspend"
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would end the app, and print every local variable."""
+        trace = trace_of(error)
+        if trace not in self.bugs:
+            folder = self.client.start.crash_folder if self.client else None
+            self.bugs[trace] = report_bug(error, Path(folder or usual_crash_folder()))
+            self.call_later(self._complain, self.bugs[trace])
+
+    def _complain(self, sentence: str) -> None:
+        debugger = next((s for s in reversed(self.screen_stack) if isinstance(s, DebuggerScreen)), None)
+        if debugger:
+            debugger.tell(sentence, "bold red", keep=True)
+        else:
+            self.notify(sentence, severity="error", timeout=20, markup=False)
+
+
+def run_tui(client: Client) -> int:
+    """Run the debugger, then print what must stay readable. Returns the exit code."""
+    app = PlayscopeApp(client)
+    app.run()
+    code = client.close()
+    if app.debugger:
+        _print_parting(app.debugger, client)
+    for sentence in app.bugs.values():
+        warn(sentence)
+    return 128 + app.ended_by if app.ended_by else code
+
+
+def _print_parting(debugger: DebuggerScreen, client: Client) -> None:
+    debugger.link.drain()
+    state = debugger.state
+    if state.mode == "run" or not state.loaded:
+        # The terminal may be gone.
+        with suppress(OSError):
+            for line in state.output.parting_lines():
+                print_text(coloured(line or " "))
+    for sentence in dict.fromkeys([*state.notices, *client.last_words]):
+        warn(sentence)

@@ -1,0 +1,137 @@
+"""The user's commands, sent one at a time. Those typed while tasks run wait for the next stop."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Protocol
+
+from playscope.app.link import Link
+from playscope_engine.api.commands import Command, parse
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+
+# A command typed this soon after resuming is meant for the next stop.
+_TYPE_AHEAD_SECONDS = 1.5
+_SLOW_SECONDS = 0.4
+_ACCEPTING = ("continue", "step", "next", "finish")
+
+
+class Listener(Protocol):
+    def command_answered(self, line: str, name: str, answer: Json) -> None: ...
+    def queue_changed(self) -> None: ...
+
+
+@dataclass
+class _Typed:
+    line: str
+    command: Command | None
+    at: float
+    ahead: bool
+
+
+def command_of(line: str) -> Command | None:
+    """None for a line that does not parse. The engine words the error."""
+    try:
+        return parse(line).command
+    except CommandError:
+        return None
+
+
+class CommandQueue:
+    """Call `send_next` whenever the run's state has changed."""
+
+    def __init__(self, link: Link, listener: Listener) -> None:
+        # The command that the engine is working on.
+        self.unanswered: Command | None = None
+        self._link = link
+        self._state = link.state
+        self._listener = listener
+        self._asked_at = 0.0
+        self._typed: deque[_Typed] = deque()
+        self._sending = False
+
+    @property
+    def typed_ahead(self) -> list[str]:
+        return [typed.command.name for typed in self._typed if typed.command]
+
+    @property
+    def waited(self) -> float:
+        """For how many seconds the user's command has been unanswered."""
+        return time.monotonic() - self._asked_at if self.unanswered else 0.0
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the user may notice the wait, and want to abandon the command."""
+        return self.waited > _SLOW_SECONDS
+
+    def submit(self, line: str, typed_at: float | None = None) -> None:
+        """Run a user's command, after those typed before it."""
+        command = command_of(line)
+        if command and command.name in ("pause", "cancel", "quit") and self._state.moving:
+            self._typed.clear()
+            self._link.spawn(self._send(line, command))
+        else:
+            typed_at = typed_at or time.monotonic()
+            soon = typed_at - self._state.resumed_at < _TYPE_AHEAD_SECONDS
+            ahead = soon or self._sending or bool(self._typed)
+            self._typed.append(_Typed(line, command, typed_at, ahead))
+            self.send_next()
+        self._listener.queue_changed()
+
+    def drop_typed_ahead(self) -> bool:
+        dropped = bool(self._typed)
+        self._typed.clear()
+        return dropped
+
+    def interrupt(self) -> None:
+        self.drop_typed_ahead()
+        self._link.client.interrupt()
+
+    def send_next(self) -> None:
+        if self._sending or not self._typed or self._must_wait(self._typed[0]):
+            return
+        typed = self._typed.popleft()
+        if unseen := self._unseen_danger(typed):
+            self._typed.clear()
+            error = f"not run: it was typed before you could see {unseen}"
+            self._listener.command_answered(typed.line, "", {"ok": False, "error": error})
+            return
+        self._sending, self.unanswered, self._asked_at = True, typed.command, time.monotonic()
+        self._link.spawn(self._send_in_turn(typed))
+
+    def _must_wait(self, typed: _Typed) -> bool:
+        command, state = typed.command, self._state
+        if not state.moving or command is None or state.mode not in command.modes:
+            return False
+        if "starting" in command.phases:
+            return False
+        # A mistyped command reads as Python, and should not wait for its error.
+        return typed.ahead or (state.phase not in command.phases and command.name != "python")
+
+    def _unseen_danger(self, typed: _Typed) -> str | None:
+        state = self._state
+        if typed.command is None or typed.at > state.stopped_at or not state.live:
+            return None
+        if typed.command.name in _ACCEPTING and state.failing:
+            return "this failure"
+        if typed.command.name == "redo" and state.phase == "after" and state.stop.get("notes"):
+            return "the note on this stop"
+        return None
+
+    async def _send_in_turn(self, typed: _Typed) -> None:
+        try:
+            await self._send(typed.line, typed.command)
+        finally:
+            self._sending, self.unanswered = False, None
+            if self._link.is_open:
+                self.send_next()
+                self._listener.queue_changed()
+
+    async def _send(self, line: str, command: Command | None) -> None:
+        moves = self._state.moves
+        answer = await self._link.look(line)
+        if answer.get("resumed") and moves == self._state.moves:
+            self._state.resume()
+        self._listener.command_answered(line, command.name if command else "", answer)

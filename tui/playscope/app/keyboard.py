@@ -1,0 +1,78 @@
+"""Keys, handled one at a time in the order typed.
+
+Textual posts a key to the focused widget and lets it bubble, so of two quick keys the second can
+overtake the first, or reach the widget that had the focus before. Our screens take keys directly.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from typing import Any
+
+from textual import events
+from textual.screen import Screen, ScreenResultType
+
+from playscope.app.widgets.guard import Guarded
+
+_HOLD_SECONDS = 1.5
+
+
+def key_name(event: events.Key) -> str:
+    """A printable key is named by its character, as in the config file."""
+    if event.is_printable and event.character and event.key != "space" and "ctrl+" not in event.key:
+        return event.character
+    return event.key
+
+
+class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
+    AUTO_FOCUS = ""
+    ALLOW_SELECT = False
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._held: deque[events.Key | events.Paste] = deque()
+        self._awaited: asyncio.Future[Any] | None = None
+
+    def take_key(self, key: str) -> bool:
+        """Handle a key at once. False leaves it to Textual's bindings."""
+        raise NotImplementedError
+
+    def take_paste(self, text: str) -> bool:
+        return False
+
+    @property
+    def holds_keys(self) -> bool:
+        return self._awaited is not None
+
+    def hold_keys(self, until: asyncio.Future[Any]) -> None:
+        """Keep further keys back for a moment, because what they do depends on an answer."""
+        self._awaited = until
+        until.add_done_callback(self._release_keys)
+        asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._release_keys, until)
+
+    def drop_held_keys(self) -> bool:
+        dropped = bool(self._held)
+        self._held.clear()
+        return dropped
+
+    def offer(self, event: events.Key | events.Paste) -> bool:
+        if self._awaited is not None and getattr(event, "key", "") == "ctrl+c":
+            # It must not wait for the answer that it may be meant to abandon.
+            self._release_keys(self._awaited)
+        if self._awaited is not None:
+            self._held.append(event)
+            return True
+        if isinstance(event, events.Paste):
+            return self.take_paste(event.text)
+        return self.take_key(key_name(event))
+
+    def _release_keys(self, awaited: asyncio.Future[Any]) -> None:
+        if awaited is not self._awaited:
+            return
+        self._awaited = None
+        held, self._held = self._held, deque()
+        for event in held:
+            if self.is_attached and isinstance(screen := self.app.screen, KeyScreen):
+                with self.reporting_bugs():
+                    screen.offer(event)

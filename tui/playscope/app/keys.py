@@ -1,0 +1,116 @@
+"""What the keys do. The footer, help, palette and config file all read this table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from playscope_engine.api.commands import BY_NAME
+from playscope_engine.api.protocol import Mode
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    keys: tuple[str, ...]
+    group: str
+    summary: str
+    # The console command behind it. Without a handler of its own, an action just runs this.
+    command: str | None = None
+
+    def works_in(self, mode: Mode) -> bool:
+        return self.command is None or mode in BY_NAME[self.command].modes
+
+
+def _command(name: str, key: str, group: str = "Run") -> Action:
+    return Action(name, (key,), group, BY_NAME[name].summary, name)
+
+
+PANES = ("hosts", "tasks", "source", "why", "result", "args", "output", "console", "layers")
+CURSOR = "Under the cursor"
+
+# fmt: off
+ACTIONS: tuple[Action, ...] = (
+    _command("continue", "c"),
+    _command("step", "s"),
+    _command("next", "n"),
+    _command("after", "a"),
+    _command("finish", "f"),
+    _command("redo", "r"),
+    _command("try", "t"),
+    _command("skip", "S"),
+    _command("ignore", "I"),
+    _command("cancel", "X"),
+    _command("back", "B"),
+    _command("undo", "u"),
+    _command("reload", "R"),
+    Action("pause", ("ctrl+c",), "Run", "Pause a run, or abandon a command that has not answered."),
+    Action("answer", ("i",), "Run", "Return to the question that Ansible or a program is asking."),
+    Action("suspend", ("ctrl+z",), "Run", "Suspend playscope and the run. `fg` brings them back."),
+    Action("quit", ("q", "ctrl+q"), "Run", "Leave. Asks first while the run is live."),
+
+    Action("why", ("w",), CURSOR, "Show every definition of the variable, and which wins.", "why"),
+    Action("pop", ("p",), CURSOR, "Pop the layer or definition, or restore a popped one.", "pop"),
+    Action("set", ("=",), CURSOR, "Give the variable another value.", "set"),
+    Action("push", ("+",), CURSOR, "Push a layer at the top of this level.", "push"),
+    Action("view", ("v",), CURSOR, "Open the value in a viewer that folds and searches."),
+    Action("source", ("o",), CURSOR, "Show the line in the Source pane."),
+    Action("editor", ("e",), CURSOR, "Open the line in $VISUAL or $EDITOR."),
+    Action("copy", ("y",), CURSOR, "Copy the value, or else the line."),
+    Action("ladder", ("L",), CURSOR, "Show the variable on the ladder of all levels.", "ladder"),
+    Action("history", ("H",), CURSOR, "List the variable's changes.", "history"),
+    Action("across", ("A",), CURSOR, "Show the variable on all hosts, grouped by value.", "eval"),
+    Action("watch", ("W",), CURSOR, "Stop when the variable changes.", "watch"),
+    Action("break", ("b",), CURSOR, "Set or remove a breakpoint on the task or line.", "break"),
+    Action("diff", ("d",), CURSOR, "Compare the host with the focused one.", "diff"),
+    Action("menu", ("m",), CURSOR, "List what can be done here. A right click does too."),
+
+    Action("console", (":",), "Screen", "Type a command. Escape leaves the console."),
+    Action("filter", ("/",), "Screen", "Filter the layers; in Hosts, Tasks or Output, that pane."),
+    Action("palette", ("ctrl+p",), "Screen", "Search the commands and themes."),
+    Action("help", ("?", "f1"), "Screen", "Help for the focused pane, and every key."),
+    _command("explain", "x", "Screen"),
+    _command("secrets", "*", "Screen"),
+    Action("next-host", (">",), "Screen", "Focus the next host.", "host"),
+    Action("previous-host", ("<",), "Screen", "Focus the previous host.", "host"),
+    Action("next-pane", ("tab",), "Screen", "Move to the next pane."),
+    Action("previous-pane", ("shift+tab",), "Screen", "Move to the previous pane."),
+    Action("next-tab", ("]",), "Screen", "Show the next tab."),
+    Action("previous-tab", ("[",), "Screen", "Show the previous tab."),
+    Action("maximise", ("z",), "Screen", "Give the pane the whole screen, or put it back."),
+    Action("theme", ("T",), "Screen", "Switch between the light and the dark theme."),
+    *(Action(f"show-{pane}", (str(number),), "Panes", f"Go to {pane.title()}.")
+      for number, pane in enumerate(PANES, 1)),
+)
+# fmt: on
+
+ACTION_NAMED = {action.name: action for action in ACTIONS}
+# Every list and text uses these, so no action can have one.
+MOVEMENT_KEYS = frozenset(
+    {*"hjklgG", "up", "down", "left", "right", "home", "end", "pageup", "pagedown"}
+    | {"ctrl+d", "ctrl+u", "enter", "space", "escape", "backspace"}
+)
+
+
+class Keymap:
+    def __init__(self, chosen: Mapping[str, tuple[str, ...]] | None = None) -> None:
+        """A chosen key takes the place of the action's own, and is taken from any that had it."""
+        chosen = chosen or {}
+        taken = {key for keys in chosen.values() for key in keys}
+        self._keys = {
+            action.name: chosen.get(action.name, tuple(key for key in action.keys if key not in taken))
+            for action in ACTIONS
+        }
+        self._actions = {key: name for name, keys in self._keys.items() for key in keys}
+
+    def action(self, key: str) -> str | None:
+        return self._actions.get(key)
+
+    def label(self, action: str) -> str:
+        return key_label(self._keys[action])
+
+
+def key_label(keys: Sequence[str]) -> str:
+    """The first of the keys as the screen writes it, or nothing if there is none."""
+    key = keys[0] if keys else ""
+    return key if len(key) == 1 else key.title().replace("+", "-")

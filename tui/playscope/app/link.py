@@ -1,0 +1,165 @@
+"""The screen's side of the conversation with the engine: events and answers, in the order sent."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import threading
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, Protocol
+
+from playscope.client.client import Client
+from playscope.client.state import RunState
+from playscope_engine.api.protocol import Json
+
+# The characters of one value that an answer may bring.
+VALUE_LIMIT = 20_000
+_BATCH_SECONDS = 0.02
+# The events that only report progress. While tasks run, they wait for `catch_up`.
+PROGRESS = frozenset({"output", "started", "finished", "progress", "play"})
+
+
+class Listener(Protocol):
+    def events_arrived(self, events: list[Json]) -> None: ...
+    def bug_found(self, error: BaseException) -> None: ...
+
+
+class Link:
+    def __init__(self, client: Client, listener: Listener) -> None:
+        self.client = client
+        self.state = RunState(client.start)
+        self._listener = listener
+        self._arrived: deque[Json] = deque()
+        self._is_due = False
+        self._awaited: dict[asyncio.Future[None], concurrent.futures.Future[Json]] = {}
+        self._reader_done = threading.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.is_open = False
+        self._giving_way = False
+
+    @property
+    def idle(self) -> bool:
+        """Whether everything asked for has been answered and shown."""
+        return not self._tasks
+
+    def open(self) -> None:
+        self.is_open = True
+        # What the reader schedules inherits its context, in which Textual looks for the app.
+        reading = (self._read_events, asyncio.get_running_loop())
+        threading.Thread(target=contextvars.copy_context().run, args=reading, daemon=True).start()
+
+    def stop_listening(self) -> None:
+        self.is_open = False
+        for task in self._tasks:
+            task.cancel()
+
+    def drain(self) -> None:
+        """Add what came after the screen closed to the state. Call it once the client is closed."""
+        self._reader_done.wait(5)
+        while self._arrived:
+            self.state.apply(self._arrived.popleft())
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+        return task
+
+    @contextlib.contextmanager
+    def watching_work(self, started: Callable[[asyncio.Future[None]], None]) -> Iterator[None]:
+        """If the body starts work, call `started` with a future for the end of it and of what follows."""
+        before = set(self._tasks)
+        yield
+        if self._tasks - before:
+            started(asyncio.ensure_future(self._finish_work_but(before)))
+
+    async def _finish_work_but(self, older: set[asyncio.Task[None]]) -> None:
+        while newer := self._tasks - older:
+            await asyncio.wait(newer)
+
+    async def look(self, line: str, limit: int = VALUE_LIMIT) -> Json:
+        """Ask a command that changes nothing, without an echo."""
+        return await self._answer(self.client.command(line, limit))
+
+    async def view(self, view: str, /, **fields: object) -> Json:
+        return await self._answer(self.client.view(view, **fields))
+
+    async def _answer(self, sent: concurrent.futures.Future[Json]) -> Json:
+        """Pass the answer through the queue of events, so that it overtakes none of them."""
+        if self.state.closed:
+            return await asyncio.wrap_future(sent)
+        reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._awaited[reached] = sent
+        sent.add_done_callback(lambda _: self.client.events.put({"event": "answer", "reached": reached}))
+        try:
+            await reached
+        finally:
+            del self._awaited[reached]
+        return sent.result() if sent.done() else await asyncio.wrap_future(sent)
+
+    def _read_events(self, loop: asyncio.AbstractEventLoop) -> None:
+        kind = ""
+        while kind != "closed":
+            event = self.client.events.get()
+            kind = event["event"]
+            self._arrived.append(event)
+            # The loop closes before the engine does.
+            with contextlib.suppress(RuntimeError):
+                if kind not in PROGRESS:
+                    loop.call_soon_threadsafe(self.catch_up)
+                elif not (self._is_due or self.state.moving):
+                    self._is_due = True
+                    loop.call_soon_threadsafe(loop.call_later, _BATCH_SECONDS, self.catch_up)
+        self._reader_done.set()
+
+    def catch_up(self) -> None:
+        """Apply the events that have arrived, and hand out the answers among them."""
+        if not self.is_open or self._giving_way:
+            return
+        self._is_due = False
+        news: list[Json] = []
+        for _ in range(len(self._arrived)):
+            kind = self._arrived[0]["event"]
+            if kind == "answer" or (kind in ("stop", "exit") and self._resumptions()):
+                break
+            news.append(self._arrived.popleft())
+            self._guarded(self.state.apply, news[-1])
+        if news:
+            self._guarded(self._listener.events_arrived, news)
+        reached = list(self._awaited) if self.state.closed else self._resumptions()
+        while self._arrived and self._arrived[0]["event"] == "answer":
+            reached.append(self._arrived.popleft()["reached"])
+        for future in reached:
+            if not future.done():
+                future.set_result(None)
+        if reached:
+            # Whoever awaits an answer acts on it before the events that came after it are applied.
+            self._giving_way = True
+            asyncio.get_running_loop().call_soon(self._go_on)
+
+    def _resumptions(self) -> list[asyncio.Future[None]]:
+        """A very quick answer joins the queue late, behind even the stop that its command led to."""
+        return [
+            reached
+            for reached, sent in self._awaited.items()
+            if not reached.done() and sent.done() and sent.result().get("resumed")
+        ]
+
+    def _go_on(self) -> None:
+        self._giving_way = False
+        if self._arrived:
+            self.catch_up()
+
+    def _guarded(self, call: Callable[..., None], *arguments: object) -> None:
+        try:
+            call(*arguments)
+        except Exception as error:
+            self._listener.bug_found(error)
+
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._listener.bug_found(error)

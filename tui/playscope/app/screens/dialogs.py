@@ -1,0 +1,67 @@
+"""Questions: Ansible's prompts, and ours before a live run is ended."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rich.text import Text
+from textual.widgets import Static
+
+from playscope.app.link import Link
+from playscope.app.screens.overlay import Overlay
+from playscope.app.widgets.bars import KeyBar
+from playscope.app.widgets.line import Line
+from playscope.client.output_log import uncoloured
+from playscope.format.text import label, visible
+from playscope_engine.api.protocol import Json
+
+
+class PromptDialog(Overlay[None]):
+    def __init__(self, prompt: Json, answer: Callable[[str], None], give_up: Callable[[], None]) -> None:
+        self._line = Line("what you type is hidden" if prompt["hidden"] else "", password=prompt["hidden"])
+        self._answer, self._give_up = answer, give_up
+        question = Static(Text(visible(uncoloured(prompt["text"])).strip()))
+        super().__init__("Ansible asks", "Enter answers · Escape looks around first", question, self._line)
+
+    def take_key(self, key: str) -> bool:
+        if key == "enter":
+            self.close()
+            self._answer(self._line.value)
+        elif key == "escape":
+            self.close()
+        elif key == "ctrl+c":
+            self._give_up()
+        else:
+            self._line.take_key(key)
+        return True
+
+    def take_paste(self, text: str) -> bool:
+        self._line.write(text)
+        return True
+
+
+class QuitDialog(Overlay[None]):
+    def __init__(self, confirm: Callable[[], None]) -> None:
+        self._confirm = confirm
+        self._text = Static(self._wording([]))
+        self._keys = KeyBar()
+        self._keys.offer([("y", "y", "end the run"), ("n", "n", "stay")], [], 40)
+        super().__init__("End the run?", "", self._text, self._keys)
+
+    async def fetch_warnings(self, link: Link) -> None:
+        self._text.update(self._wording((await link.view("leaving")).get("warnings", [])))
+
+    def _wording(self, warnings: list[str]) -> Text:
+        lines = [Text(f"! {label(warning)}", "yellow") for warning in warnings]
+        return Text("\n").join([Text("The run is still live. Quitting ends it with code 99."), *lines])
+
+    def take_key(self, key: str) -> bool:
+        if key in ("y", "Y", "q", "enter"):
+            self.close()
+            self._confirm()
+        elif key in ("n", "N", "escape"):
+            self.close()
+        return True
+
+    def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
+        self.take_key(event.action)

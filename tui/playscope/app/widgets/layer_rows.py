@@ -1,0 +1,93 @@
+"""The rows of the layer tree, and how each is drawn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rich.text import Text
+
+from playscope.app.widgets.cursor import Target
+from playscope.app.widgets.marks import path_end, spread, value_text
+from playscope.format.text import label
+from playscope_engine.api.protocol import Json
+
+_STATE_STYLES = {"wins": "bold green", "merged": "cyan", "shadowed": "dim", "popped": "red"}
+
+
+@dataclass
+class LayerRow:
+    kind: Literal["layer", "variable", "templated", "more"]
+    layer: Json
+    variable: Json | None = None
+    is_open: bool = False
+    remaining: int = 0
+
+    @property
+    def path(self) -> tuple[str, str, str | None]:
+        """The same at every stop, so that the cursor can stay."""
+        return self.layer["id"], self.kind, (self.variable and self.variable["name"]) or None
+
+    @property
+    def target(self) -> Target:
+        layer, variable = self.layer, self.variable
+        if variable is None:
+            state = "popped" if layer["popped"] else None
+            return Target(None, layer["id"], layer["level"], state, layer["file"])
+        name, state = str(variable["name"]), variable["state"]
+        return Target(name, layer["id"], layer["level"], state, layer["file"], variable["line"], enter="why")
+
+    def draw(self, width: int) -> Text:
+        if self.kind == "more":
+            return Text(f"    … {self.remaining:,} more: Enter loads them", "dim italic")
+        if self.variable is None:
+            return self._heading(width)
+        if self.kind == "templated":
+            return spread(_templated(self.variable), Text(), width)
+        return _definition(self.variable, width)
+
+    def _heading(self, width: int) -> Text:
+        layer = self.layer
+        count = "" if self.is_open and layer["count"] else f"{layer['count']:,}"
+        right = Text("popped", "bold red") if layer["popped"] else Text(count, "dim")
+        if layer["changed"]:
+            right = Text.assemble((f"* {layer['changed']:,} changed", "yellow"), "  " * bool(right), right)
+        room = width - right.cell_len - 2 - bool(right)
+        name, detail = label(layer["title"]), label(layer["owner"] or "")
+        if layer["file"]:
+            name, detail = path_end(label(layer["file"]), room), name
+        left = Text.assemble(
+            ("▾ " if self.is_open else "▸ ", "blue"),
+            (name, "strike dim" if layer["popped"] else "bold"),
+            (f"  {detail}" if detail and len(name) + 6 < room else "", "dim"),
+        )
+        return spread(left, right, width)
+
+
+def is_templated(variable: Json) -> bool:
+    return any(key in variable for key in ("value", "deferred", "problem"))
+
+
+def _definition(variable: Json, width: int) -> Text:
+    state = variable["state"]
+    body = Text.assemble((label(variable["name"]), "cyan"), (" = ", "dim"), value_text(variable["raw"]))
+    if state in ("shadowed", "popped"):
+        body = Text(body.plain, "strike dim" if state == "popped" else "dim")
+    right = Text.assemble(
+        ("changed · " if variable["changed"] else "", "yellow"), (state, _STATE_STYLES[state])
+    )
+    return spread(
+        Text.assemble(("  * " if variable["changed"] else "    ", "bold yellow"), body), right, width
+    )
+
+
+def _templated(variable: Json) -> Text:
+    if variable.get("deferred"):
+        shown = Text("deferred: it needs a lookup", "dim italic")
+    elif variable.get("problem"):
+        shown = Text(label(variable["problem"]), "red")
+    else:
+        shown = value_text(variable.get("value"))
+    if variable["state"] in ("shadowed", "popped"):
+        shown = Text(shown.plain, "dim")
+    return Text.assemble(("      → ", "dim"), shown)

@@ -1,0 +1,180 @@
+"""The live layer tree of the focused host."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+
+from rich.text import Text
+
+from playscope.app.link import Link
+from playscope.app.widgets.cursor import Target
+from playscope.app.widgets.layer_rows import LayerRow, is_templated
+from playscope.app.widgets.pane import Pane
+from playscope.format.text import label, root_name
+from playscope_engine.api.protocol import Json
+
+PAGE = 200
+# Layers open by themselves while they are small, and until about this many variables show.
+_SMALL_LAYER = 30
+_OPEN_VARIABLES = 120
+_CLOSED_LEVELS = ("magic", "facts")
+
+
+class LayersPane(Pane):
+    HELP = (
+        "The focused host's variables, one layer a file, highest precedence first. Each definition wins, is "
+        "merged, is shadowed by a higher one, or is popped. → gives a template's value, and * marks what the "
+        "last task changed. Enter opens or closes a layer, as do l and h; on a variable it asks why."
+    )
+    FILTERS = True
+
+    def __init__(self, link: Link) -> None:
+        super().__init__("layers", link)
+        self._rows: list[LayerRow] = []
+        self._host: str | None = None
+        self._absence = "The layers show here once Ansible has loaded."
+        # What the user opened or closed, by filter and layer.
+        self._chosen: dict[tuple[str, str], bool] = {}
+        self._pages: defaultdict[str, int] = defaultdict(lambda: 1)
+        self._reveal: str | None = None
+        self._revealed: tuple[str, list[str]] = ("", [])
+
+    @property
+    def caption(self) -> str:
+        return label(self._host or "")
+
+    def reveal(self, variable: str) -> None:
+        """Open the layers that define a variable, and put the cursor on the winner."""
+        self._reveal = variable
+        self.invalidate()
+
+    def set_filter(self, text: str) -> None:
+        self._chosen = {key: is_open for key, is_open in self._chosen.items() if not key[0]}
+        super().set_filter(text)
+
+    async def fetch(self) -> None:
+        if not self.state.loaded:
+            return
+        wanted, winner = self.filter, await self._find_revealed()
+        tree = await self.link.view("tree", filter=wanted)
+        if not tree["ok"]:
+            self._absence = label(tree["error"])
+            self.refresh()
+            return
+        opened = self._open_layers(tree["layers"], wanted)
+        pages = await asyncio.gather(*(self._variables(layer, wanted) for layer in opened))
+        contents = dict(zip(opened, pages, strict=True))
+        self._host = tree["host"]
+        self._absence = f"No variable matches “{label(wanted)}”. Escape clears the filter."
+        rows = [row for layer in tree["layers"] for row in _rows_of(layer, contents.get(layer["id"]))]
+        self._replace(rows, winner)
+
+    async def _find_revealed(self) -> tuple[str, str, str] | None:
+        name, self._reveal = self._reveal, None
+        if name is None:
+            return None
+        layers = [found["layer"] for found in (await self.link.look(f"why {name}", 1)).get("definitions", [])]
+        self._revealed = (root_name(name), layers)
+        for layer in layers:
+            self._chosen.pop(("", layer), None)
+        return (layers[0], "variable", self._revealed[0]) if layers else None
+
+    def _open_layers(self, layers: list[Json], wanted: str) -> list[str]:
+        opened, shown = [], 0
+        for layer in layers:
+            small = layer["count"] <= _SMALL_LAYER and layer["level"] not in _CLOSED_LEVELS
+            by_itself = (bool(wanted) or small) and shown < _OPEN_VARIABLES
+            if self._chosen.get((wanted, layer["id"]), by_itself or layer["id"] in self._revealed[1]):
+                opened.append(layer["id"])
+            # What the user opens does not close something else.
+            shown += layer["count"] if by_itself else 0
+        return opened
+
+    async def _variables(self, layer: str, wanted: str) -> Json:
+        page = await self.link.view("variables", layer=layer, filter=wanted, count=self._pages[layer] * PAGE)
+        name, layers = self._revealed
+        listed = page.get("variables", [])
+        if layer in layers and not wanted and len(listed) < page.get("total", 0):
+            # The revealed variable may lie on a later page.
+            found = await self.link.view("variables", layer=layer, filter=name)
+            listed[:0] = [v for v in found.get("variables", []) if v["name"] == name and v not in listed]
+        return page
+
+    def _replace(self, rows: list[LayerRow], winner: tuple[str, str, str] | None) -> None:
+        places = {row.path: index for index, row in enumerate(rows)}
+        index, above = self.cursor, self.cursor - self.top
+        if winner is not None and winner in places:
+            index = places[winner]
+            above = min(index - places[winner[0], "layer", None], self._rows_in_view // 2)
+            above = index if index < self._rows_in_view // 3 else above
+        elif not self._rows:
+            index = next((n for n, row in enumerate(rows) if row.layer["level"] != "magic"), 0)
+            above = index
+        elif (was := self._rows[self.cursor]).kind != "more":
+            index = places.get(
+                was.path, places.get((was.path[0], "layer", None), 0 if self.filter else index)
+            )
+        self._rows = rows
+        self.move_to(index, above)
+
+    def count(self) -> int:
+        return len(self._rows) or 1
+
+    def draw(self, index: int, width: int) -> Text:
+        return self._rows[index].draw(width) if self._rows else Text(self._absence, "dim")
+
+    def target(self) -> Target:
+        return self._rows[self.cursor].target if self._rows else Target()
+
+    def marked(self, index: int) -> bool:
+        return bool(self._rows) and self._item(index) == self._item(self.cursor)
+
+    def step(self, rows: int) -> None:
+        index = self.cursor + rows
+        if 0 <= index < len(self._rows) and self._item(index) == self._item(self.cursor):
+            index += rows
+        self.move_to(index)
+
+    def chosen_by_click(self, column: int) -> bool:
+        return bool(self._rows) and self._rows[self.cursor].variable is None and column < 2
+
+    def activate(self) -> bool:
+        if not self._rows or self._rows[self.cursor].variable is not None:
+            return False
+        row = self._rows[self.cursor]
+        if row.kind == "more":
+            self._pages[row.layer["id"]] += 1
+            self.invalidate()
+        else:
+            self._set_open(row, not row.is_open)
+        return True
+
+    def sideways(self, step: int) -> None:
+        if not self._rows:
+            return
+        row = self._rows[self.cursor]
+        if row.kind == "layer":
+            self._set_open(row, step > 0)
+        elif step < 0:
+            self.move_to(max(n for n in range(self.cursor) if self._rows[n].kind == "layer"))
+
+    def _set_open(self, row: LayerRow, is_open: bool) -> None:
+        row.is_open = self._chosen[self.filter, row.layer["id"]] = is_open
+        self.invalidate()
+
+    def _item(self, index: int) -> int:
+        """A template and its value are two rows, and one item for the cursor."""
+        return index - (self._rows[index].kind == "templated")
+
+
+def _rows_of(layer: Json, page: Json | None) -> list[LayerRow]:
+    rows = [LayerRow("layer", layer, is_open=page is not None)]
+    variables = (page or {}).get("variables", [])
+    for variable in variables:
+        rows.append(LayerRow("variable", layer, variable))
+        if is_templated(variable):
+            rows.append(LayerRow("templated", layer, variable))
+    if (remaining := (page or {}).get("total", 0) - len(variables)) > 0:
+        rows.append(LayerRow("more", layer, remaining=remaining))
+    return rows

@@ -1,0 +1,113 @@
+"""The task list. In a replay it is the timeline, and without a run it chooses the scope."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from playscope.app.link import Link
+from playscope.app.widgets.cursor import Target
+from playscope.app.widgets.marks import spread, state_mark
+from playscope.app.widgets.pane import Pane
+from playscope.format.text import label
+from playscope_engine.api.protocol import Json
+
+
+@dataclass
+class _Row:
+    kind: str
+    number: int
+    fields: Json
+    current: bool = False
+
+
+class TasksPane(Pane):
+    HELP = (
+        "The tasks known so far: ▶ is the current one, and ● marks a breakpoint. In a run, Enter shows a "
+        "task's source. In a replay, Enter jumps to the task. Without a run, Enter chooses a play or task."
+    )
+    FILTERS = True
+
+    def __init__(self, link: Link) -> None:
+        super().__init__("tasks", link)
+        self._rows: list[_Row] = []
+        self._caption = ""
+        self._followed: object = None
+
+    @property
+    def caption(self) -> str:
+        return self._caption
+
+    async def fetch(self) -> None:
+        answer = await self.link.view("tasks") if self.state.loaded else {}
+        if not answer.get("ok"):
+            return
+        tasks, current = answer["tasks"], answer["current"]
+        self._caption = f"{len(tasks):,}" if current is None else f"{current + 1:,}/{len(tasks):,}"
+        self._rows = self._task_rows(tasks, current)
+        if self.state.mode == "static":
+            plays = [_Row("play", n + 1, play, n == answer["play"]) for n, play in enumerate(answer["plays"])]
+            after = (answer["play"] or 0) + 1
+            self._rows = plays[:after] + self._rows + plays[after:]
+        followed, self._followed = self._followed, (answer["play"], current, self.filter)
+        here = [index for index, row in enumerate(self._rows) if row.current]
+        self.move_to(here[-1] if here and followed != self._followed else self.cursor)
+
+    def _task_rows(self, tasks: list[Json], current: int | None) -> list[_Row]:
+        rows: list[_Row] = []
+        role = None
+        for index, task in enumerate(tasks):
+            if self.filter.casefold() not in f"{task['role'] or ''} {task['name']}".casefold():
+                continue
+            if task["role"] and task["role"] != role:
+                rows.append(_Row("role", index + 1, task))
+            role = task["role"]
+            rows.append(_Row("task", index + 1, task, index == current))
+        return rows
+
+    def count(self) -> int:
+        return len(self._rows) or 1
+
+    def draw(self, index: int, width: int) -> Text:
+        if not self._rows:
+            return Text("No task matches." if self.filter else "No tasks yet.", "dim")
+        row = self._rows[index]
+        fields = row.fields
+        if row.kind == "play":
+            name = f"{'▾' if row.current else '▸'} {label(fields['name'])}"
+            return spread(Text(name, "bold"), Text("play", "dim"), width)
+        if row.kind == "role":
+            return spread(Text(label(fields["role"]), "magenta"), Text("role", "dim"), width)
+        state = fields["state"]
+        sign, style = state_mark(state)
+        if row.current:
+            sign, style = "▶", "bold red" if self.state.failing else "bold blue"
+        indent = " " * min(max(fields["depth"], bool(fields["role"])), 6)
+        look = "bold" if row.current else "dim" if state == "passed" else ""
+        left = Text.assemble(indent, (f"{sign} ", style), (label(fields["name"]), look))
+        right = Text("handler" if fields["handler"] else "", "dim")
+        if self.state.mode == "replay":
+            right = Text(str(row.number), "dim")
+        if self.state.breakpoint_in(fields["file"], fields["line"], fields["end_line"]):
+            right = Text("●", "red")
+        return spread(left, right, width)
+
+    def marked(self, index: int) -> bool:
+        return self.has_focus and index == self.cursor
+
+    def target(self) -> Target:
+        if not self._rows:
+            return Target()
+        row = self._rows[self.cursor]
+        if row.kind == "play":
+            return Target(command=f"select --play {row.number}")
+        jump = {"replay": f"goto {row.number}", "static": f"select {row.number}"}.get(self.state.mode)
+        file, line = row.fields["file"], row.fields["line"]
+        last = row.fields["end_line"]
+        return Target(
+            file=file, line=line, breakable=bool(file), last_line=last, command=jump, enter="source"
+        )
+
+    def chosen_by_click(self, column: int) -> bool:
+        return self.state.mode != "run"

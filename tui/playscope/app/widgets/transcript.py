@@ -1,0 +1,77 @@
+"""The console's record of commands and their answers."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from playscope.app.link import Link
+from playscope.app.widgets.cursor import Target
+from playscope.app.widgets.document import MAX_LINES, Document, Paragraph
+from playscope.app.widgets.marks import value_text
+from playscope.app.widgets.pane import Pane
+from playscope.format.text import label
+from playscope_engine.api.protocol import Json
+
+_MOST_PARAGRAPHS = 2 * MAX_LINES
+_WIDEST_NAME = 24
+
+
+class TranscriptPane(Pane, Document):
+    HELP = (
+        "Every command so far, typed or run by a key, with its answer. In the console line, Tab completes, "
+        "Up and Down recall, and `help` lists the commands. Enter on a line that names FILE:LINE shows it."
+    )
+
+    def __init__(self, link: Link) -> None:
+        super().__init__("console", link)
+        welcome = "Every key runs a command that you could type. They show here."
+        self.record = [Paragraph(Text(welcome, "dim"), hang=0)]
+        self._newest: Paragraph | None = None
+        self._revealing: list[Paragraph] = []
+
+    def add(self, paragraphs: list[Paragraph]) -> None:
+        self.record = [*self.record, *paragraphs][-_MOST_PARAGRAPHS:]
+        self._newest = paragraphs[0]
+        self._revealing += paragraphs if self.state.secrets_shown else []
+        self.invalidate()
+
+    def drop_revealed(self) -> None:
+        """Masking again must also take away the answers that were given unmasked."""
+        if self._revealing:
+            revealing, self._revealing = set(map(id, self._revealing)), []
+            self.record = [paragraph for paragraph in self.record if id(paragraph) not in revealing]
+            self.add([Paragraph(Text("What was answered while secrets were shown has been removed.", "dim"))])
+
+    async def fetch(self) -> None:
+        self.show(self.record, self._newest)
+        self._raise_cursor()
+
+    def resized(self) -> None:
+        super().resized()
+        if not self.has_focus:
+            self._raise_cursor()
+
+    def _raise_cursor(self) -> None:
+        """A long answer starts at the top, clear of the one before. Short ones scroll up as in a shell."""
+        self.move_to(self.cursor, 0)
+        if self.count() - self.cursor > self._rows_in_view // 2:
+            self.top = self.cursor
+
+
+def differences(answer: Json) -> list[Paragraph]:
+    """The answer to `diff`, one value over the other, since a pane is too narrow for two columns."""
+    listed, hosts = answer["differences"][: MAX_LINES // 2], [Text(label(h), "dim") for h in answer["hosts"]]
+    names = min(_WIDEST_NAME, max(Text(label(each["name"])).cell_len for each in listed))
+    widest = max(host.cell_len for host in hosts)
+    paragraphs = []
+    for each in listed:
+        target, name = Target(each["name"], enter="why"), Text.assemble((label(each["name"]), "cyan"))
+        for host, value, defined in zip(hosts, each["values"], each["defined"], strict=True):
+            gaps = " " * max(2, names + 2 - name.cell_len), " " * (widest + 2 - host.cell_len)
+            shown = value_text(value) if defined else Text("undefined", "red")
+            text = Text.assemble("  ", name, gaps[0], host, gaps[1], shown)
+            paragraphs.append(Paragraph(text, target, hang=names + widest + 4 if name else widest + 2))
+            name = Text()
+    if more := len(answer["differences"]) - len(listed):
+        paragraphs.append(Paragraph(Text(f"… {more:,} more; `diff` in a --script lists all", "yellow")))
+    return paragraphs

@@ -1,0 +1,86 @@
+"""Why a task did what it did, and why a variable has its value."""
+
+from __future__ import annotations
+
+from playscope.app.link import Link
+from playscope.app.widgets.document import Document, Paragraph
+from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.why_text import chain, explanation, in_flight, outcome
+from playscope.client.state import FAILURES
+from playscope.format.text import label
+from playscope_engine.api.protocol import Json
+
+_VALUE_LIMIT = 2_000
+
+
+class WhyPane(Pane, Document):
+    HELP = (
+        "The variables that this task uses, suspects first, each with its value and the line that set it. "
+        "Enter on a variable lists all its definitions, Enter on a definition shows its source, and Escape "
+        "goes back."
+    )
+
+    def __init__(self, link: Link) -> None:
+        super().__init__("why", link)
+        # The variables followed from the task's list; the last one is shown.
+        self._trail: list[str] = []
+        self._placed = False
+        self.suspect: str | None = None
+
+    @property
+    def caption(self) -> str:
+        return label(" › ".join(self._trail))
+
+    def follow(self, variable: str) -> None:
+        if variable in self._trail:
+            del self._trail[self._trail.index(variable) :]
+        self._go([*self._trail[-3:], variable])
+
+    def show_task(self) -> None:
+        self._go([])
+
+    def show_progress(self) -> None:
+        if self.state.moving and not self._trail:
+            self.invalidate()
+
+    def _go(self, trail: list[str]) -> None:
+        self._trail, self._placed = trail, False
+        self.invalidate()
+
+    def take_key(self, key: str) -> bool:
+        if key in ("escape", "backspace", "left", "h") and self._trail:
+            self._go(self._trail[:-1])
+            return True
+        return super().take_key(key)
+
+    async def fetch(self) -> None:
+        place, self._placed = not self._placed, True
+        if self._trail:
+            answer = await self.link.look(f"why {self._trail[-1]}", _VALUE_LIMIT)
+            paragraphs = chain(answer)
+        elif self.state.moving:
+            paragraphs = in_flight(self.state.busy)
+        elif not self.state.stop.get("task") and self.state.mode == "static":
+            return self.say("Choose a task to list the variables that it uses, or ask why of one in Layers.")
+        else:
+            paragraphs = await self._about_task()
+        self.show(paragraphs, _first_choice(paragraphs) if place else None)
+        if place and self.cursor < self._rows_in_view:
+            self.scroll_rows_to(0)
+        return None
+
+    async def _about_task(self) -> list[Paragraph]:
+        answer = await self.link.look("explain", _VALUE_LIMIT)
+        written = (each for each in answer.get("variables", []) if each["level"] not in (None, "magic"))
+        self.suspect = next((each["name"] for each in written), None)
+        connection: Json = {}
+        if answer.get("status") in FAILURES:
+            connection = (await self.link.look("args", 200)).get("connection") or {}
+        groups = (self.state.stop.get("failures") or []) if self.state.failing else []
+        head, tail = outcome(answer, groups, self.state.host, connection)
+        return [*head, *explanation(answer), *tail]
+
+
+def _first_choice(paragraphs: list[Paragraph]) -> Paragraph | None:
+    choices = (p for p in paragraphs if p.target and p.target.variable)
+    return next(choices, paragraphs[0] if paragraphs else None)

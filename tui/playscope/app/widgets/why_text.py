@@ -1,0 +1,169 @@
+"""The paragraphs of the Why pane, each tied to the variable or line that it speaks of."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from playscope.app.widgets.cursor import Target
+from playscope.app.widgets.document import Paragraph
+from playscope.app.widgets.marks import duration, state_mark, value_text
+from playscope.client.state import Host
+from playscope.format import wording
+from playscope.format.text import counted, label, some, visible
+from playscope_engine.api.commands import quote
+from playscope_engine.api.protocol import Json
+
+# A long message must not push the variables out of view. The Result pane has all of it.
+_MESSAGE_CHARACTERS = 300
+_MESSAGE_LINES = 3
+_MOST_GROUPS = 50
+_MOST_BUSY = 6
+
+
+def in_flight(busy: list[Host]) -> list[Paragraph]:
+    """While tasks run there is nothing to explain yet, and room for what each host is doing."""
+    paragraphs = [
+        Paragraph(Text("At the next stop, this lists the variables that the task uses.", "dim"), hang=0)
+    ]
+    for host in busy[:_MOST_BUSY]:
+        doing = Text.assemble(("● ", "blue"), (label(host.name), "bold"), f"  {label(host.task)}")
+        doing.append(f"  {label(host.progress[:_MESSAGE_CHARACTERS])}", "yellow")
+        paragraphs.append(Paragraph(doing, aside=Text(duration(time.monotonic() - host.since), "blue")))
+    if len(busy) > _MOST_BUSY:
+        paragraphs.append(Paragraph(Text(f"… and {len(busy) - _MOST_BUSY:,} more in Hosts", "dim")))
+    return paragraphs
+
+
+def outcome(
+    answer: Json, groups: list[Json], host: str | None, connection: Json
+) -> tuple[list[Paragraph], list[Paragraph]]:
+    """What goes above the variables: this host's result. And below: its connection, and other failures."""
+    head: list[Paragraph] = []
+    own = next((group for group in groups if host in group["hosts"]), None)
+    if status := answer.get("status"):
+        hosts = own["hosts"] if own else [host or ""]
+        message = answer.get("message") or (own["message"] if own else "")
+        head += _result(status, hosts, message, Target(look="result", enter="view"))
+    if answer.get("condition"):
+        head.append(Paragraph(Text.assemble(("  false: ", "yellow"), label(answer["condition"]))))
+    settings = [f"{key}={label(value)}" for key, value in connection.items() if value not in (None, False)]
+    tail = [Paragraph(), Paragraph(Text(f"via {' '.join(settings)}", "dim"))] if settings else []
+    if status == "unreachable":
+        head, tail = head + tail[1:], []
+    others = [group for group in groups if group is not own]
+    if others:
+        failing = counted(sum(len(group["hosts"]) for group in others), "host")
+        tail += [Paragraph(), Paragraph(Text(f"Failed with another message: {failing}", "bold"))]
+    for group in others[:_MOST_GROUPS]:
+        first = group["hosts"][0]
+        tail += _result(
+            "failed", group["hosts"], group["message"], Target(host=first, command=f"host {quote(first)}")
+        )
+    if len(others) > _MOST_GROUPS:
+        tail.append(Paragraph(Text(f"… and {len(others) - _MOST_GROUPS:,} more; `hosts` lists all", "dim")))
+    return head + [Paragraph()] * bool(head), tail
+
+
+def _result(status: str, hosts: list[str], message: str, target: Target) -> list[Paragraph]:
+    sign, style = state_mark(status)
+    whole = visible(str(message)).strip()
+    short = "\n".join(whole[:_MESSAGE_CHARACTERS].split("\n")[:_MESSAGE_LINES])
+    first, *rest = (short + " … (the rest is in Result)" * (short != whole)).split("\n")
+    title = Text.assemble((f"{sign} {some(hosts, 3)} {status}", style), ": " * bool(first), (first, "bold"))
+    return [Paragraph(title, target), *(Paragraph(Text(f"  {line}"), target, hang=0) for line in rest)]
+
+
+def explanation(answer: Json) -> list[Paragraph]:
+    if not answer["ok"]:
+        return [Paragraph(Text(label(answer["error"]), "dim"))]
+    paragraphs = [] if answer["variables"] else [Paragraph(Text("This task uses no variables.", "dim"))]
+    for each in answer["variables"]:
+        target = _target(each["name"], each, "wins", "why")
+        sign = ("! ", "bold yellow") if each.get("suspect") else ("  ", "")
+        used = (f"  in {some(each['used_in'])}" if each.get("used_in") else "", "dim")
+        paragraphs.append(Paragraph(Text.assemble(sign, _variable(each), used), target, _origin(each)))
+        if each.get("suspect") not in (None, "undefined"):
+            paragraphs.append(Paragraph(Text(f"    {label(each['suspect'])}", "yellow"), target, hang=0))
+        paragraphs += _similar(each, "    ")
+    return paragraphs + _remarks(answer.get("warnings") or [], "")
+
+
+def chain(answer: Json, indent: str = "") -> list[Paragraph]:
+    """A variable's definitions, and below them those of the variables that its template uses."""
+    if not answer.get("ok", True):
+        return [Paragraph(Text(label(answer["error"]), "red"))]
+    name, inner = answer["name"], indent + "  "
+    title = Text.assemble(indent, ("uses " if indent else "", "dim"), _variable(answer))
+    paragraphs = [Paragraph(title, Target(name, enter="why") if indent else None)]
+    for index, each in enumerate(answer.get("definitions") or []):
+        state = "shadowed" if index or not answer["defined"] else "wins"
+        paragraphs += _definition(name, each, state, inner)
+    for each in answer.get("popped") or []:
+        paragraphs += _definition(name, each, "popped", inner)
+    if answer.get("hidden_by"):
+        paragraphs += _definition(name, answer["hidden_by"], "hidden by", inner)
+    for each in answer.get("elsewhere") or []:
+        paragraphs += _place("elsewhere", each, each.get("because") or wording.level(each).plain, inner)
+    for each in answer.get("writers") or []:
+        paragraphs += _place("set by", each, f"{each.get('action') or 'the task'}: {each.get('task')}", inner)
+        if each.get("loads"):
+            paragraphs += _place("", each["loads"], "which loads this definition", inner)
+    paragraphs += _similar(answer, inner) + _remarks(answer.get("notes") or [], inner)
+    for use in answer.get("uses") or []:
+        paragraphs += chain(use, inner)
+    return paragraphs
+
+
+def _definition(name: str, each: Json, state: str, indent: str) -> list[Paragraph]:
+    target = _target(name, each, state, "source")
+    style = {"wins": "bold green", "shadowed": "dim"}.get(state, "red")
+    text = Text.assemble(indent, (f"{state:<9} ", style), value_text(each["raw"]) if "raw" in each else "")
+    reason = each.get("because") or wording.level(each).plain
+    return [
+        Paragraph(text, target, _origin(each)),
+        Paragraph(Text(f"{indent}{'':10}{label(reason)}", "dim"), target, hang=0),
+    ]
+
+
+def _place(lead: str, each: Json, sentence: str, indent: str) -> list[Paragraph]:
+    target = Target(file=each.get("file"), line=each.get("line"), enter="source")
+    text = Text.assemble(indent, (f"{lead:<9} ", "yellow"), label(sentence))
+    return [Paragraph(text, target, _origin(each), hang=10 * bool(lead))]
+
+
+def _target(name: str, each: Json, state: str, enter: str) -> Target:
+    return Target(
+        name, each.get("layer"), each.get("level"), state, each.get("file"), each.get("line"), enter=enter
+    )
+
+
+def _variable(answer: Json) -> Text:
+    if "was" in answer:
+        return Text.assemble((label(answer["name"]), "bold cyan"), " ", wording.change(answer, value_text))
+    if answer.get("defined", True) and not any(
+        answer.get(key) for key in ("circular", "deferred", "problem")
+    ):
+        return Text.assemble((label(answer["name"]), "bold cyan"), " = ", value_text(answer.get("value")))
+    return Text(" ").join(wording.variable(answer))
+
+
+def _origin(each: Json) -> Text | None:
+    origin = wording.location(each) or (wording.level(each) if each.get("level") else None)
+    return origin and Text(origin.plain, "blue")
+
+
+def _similar(answer: Json, indent: str) -> list[Paragraph]:
+    return [
+        Paragraph(
+            Text.assemble(indent, ("did you mean ", "dim"), (label(name), "cyan"), ("?", "dim")),
+            Target(name, enter="why"),
+        )
+        for name in answer.get("similar") or []
+    ]
+
+
+def _remarks(sentences: Iterable[str], indent: str) -> list[Paragraph]:
+    return [Paragraph(Text.assemble(indent, ("note: ", "yellow"), label(text))) for text in sentences]

@@ -1,0 +1,139 @@
+"""`--plain`: a line prompt, with history and completion."""
+
+from __future__ import annotations
+
+import codeop
+import os
+import readline
+import sys
+import warnings
+from concurrent.futures import Future
+
+from playscope.client.conversation import Conversation
+from playscope.format.answers import PROMPT, command_name, describe, describe_stop
+from playscope.format.printing import print_text, warn
+from playscope_engine.api import commands
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.protocol import Json
+
+_RUNNING_PROMPT = "(running) "
+_BLOCK_PROMPT = "... ".rjust(len(PROMPT))
+_COMPLETION_SECONDS = 5
+
+
+def run_prompt(conversation: Conversation) -> int:
+    return _Prompt(conversation).run()
+
+
+class _Prompt:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._client = conversation.client
+        self._matches: list[str] = []
+        self._pausing = False
+        self._greeted = False
+
+    def run(self) -> int:
+        # History stays in memory: a `set` may hold a password.
+        readline.set_completer(self._complete)
+        readline.set_completer_delims(" ")
+        libedit = "libedit" in (readline.__doc__ or "")
+        readline.parse_and_bind("bind ^I rl_complete" if libedit else "tab: complete")
+        while not self._conversation.ended:
+            try:
+                if self._conversation.running:
+                    self._await_stop()
+                else:
+                    self._obey(self._read(PROMPT))
+            except KeyboardInterrupt:
+                print("\nType `quit` to end the run." if not self._conversation.running else "")
+        return int(self._conversation.finish()["code"])
+
+    def _await_stop(self) -> None:
+        try:
+            outcome = self._conversation.wait()
+        except KeyboardInterrupt:
+            print()
+            self._interrupt_run()
+            return
+        self._pausing = False
+        if "stop" in outcome:
+            print_text(describe_stop(outcome["stop"]))
+            if not self._greeted:
+                print("`help` lists the commands. `continue` runs on, and Ctrl-C then pauses.", flush=True)
+                self._greeted = True
+
+    def _interrupt_run(self) -> None:
+        in_flight = self._client.in_flight()
+        waiting = f" Waiting for {in_flight}." if in_flight else ""
+        if not self._pausing:
+            self._pausing = True
+            self._client.command("pause")
+            warn(f"Pausing before the next task.{waiting} Ctrl-C again gives a prompt now.")
+        else:
+            warn(f"`cancel` ends the task in flight, `quit` the run; an empty line waits on.{waiting}")
+            self._obey(self._read(_RUNNING_PROMPT))
+
+    def _read(self, prompt: str) -> str:
+        try:
+            source = _input(prompt)
+            while _is_unfinished_python(source):
+                source += "\n" + _input(_BLOCK_PROMPT)
+        except EOFError:
+            print("quit")
+            return "quit"
+        return source
+
+    def _obey(self, line: str) -> None:
+        if not line.strip() or line.lstrip().startswith("#"):
+            return
+        name = command_name(line)
+        losses = self._await(self._client.view("leaving")).get("warnings", []) if name == "quit" else []
+        answer = self._await(self._client.command(line))
+        if answer["ok"] and losses:
+            answer["warnings"] = list(dict.fromkeys([*losses, *answer.get("warnings", [])]))
+        print_text(describe(name, answer))
+
+    def _await(self, request: Future[Json]) -> Json:
+        while True:
+            try:
+                return self._conversation.answer(request)
+            except KeyboardInterrupt:
+                print()
+                self._client.interrupt()
+
+    def _complete(self, word: str, index: int) -> str | None:
+        if index == 0:
+            line, begin = readline.get_line_buffer()[: readline.get_endidx()], readline.get_begidx()
+            answer = self._client.view("complete", text=line).result(_COMPLETION_SECONDS)
+            # The engine's word may start before or after readline's.
+            lines = [line[: answer["start"]] + candidate for candidate in answer.get("candidates", [])]
+            self._matches = [
+                whole[begin:] for whole in lines if whole.startswith(line[:begin]) and whole.isprintable()
+            ]
+        return self._matches[index] if index < len(self._matches) else None
+
+
+def _input(prompt: str) -> str:
+    try:
+        line = input(prompt)
+    except UnicodeDecodeError:
+        warn(f"that line is not {sys.stdin.encoding} text")
+        return ""
+    if not os.isatty(0):
+        # No terminal has echoed the line's end.
+        print()
+    return line.removeprefix("\ufeff").removesuffix("\r")
+
+
+def _is_unfinished_python(source: str) -> bool:
+    try:
+        call = commands.parse(source)
+        if call.command.name != "python":
+            return False
+        with warnings.catch_warnings(action="ignore"):
+            # Parsing strips the empty line that ends a block.
+            return codeop.compile_command(call.text + source[len(source.rstrip()) :]) is None
+    except (CommandError, SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
+        # The engine words the error.
+        return False

@@ -1,0 +1,48 @@
+"""`playscope why` and `playscope shadowed`: one question to a project that is not run."""
+
+from __future__ import annotations
+
+from playscope.cli.arguments import Arguments, UsageError
+from playscope.client.conversation import Conversation
+from playscope.format.printing import print_json, print_text
+from playscope_engine.api.commands import quote
+from playscope_engine.api.protocol import Json
+
+_FOUND_CODE = 1
+_ERROR_CODE = 2
+
+
+def run_query(conversation: Conversation, arguments: Arguments) -> int:
+    name = arguments.subcommand
+    as_json = arguments.has("--json")
+    if not as_json:
+        # Rich loads while the engine does.
+        import rich.console  # noqa: F401
+
+        from playscope.format.answers import describe
+    if "exit" in conversation.wait():
+        return _failure_code(conversation)
+    answer: Json = {}
+    for line in _why_lines(arguments) if name == "why" else [name]:
+        answer = conversation.ask(line)
+        if conversation.ended:
+            return _failure_code(conversation)
+        if not answer["ok"]:
+            raise UsageError(answer["error"])
+    if as_json:
+        print_json({key: value for key, value in answer.items() if key != "ok"})
+    else:
+        print_text(describe(name, answer))
+    return _FOUND_CODE if answer.get("shadowed") else 0
+
+
+def _why_lines(arguments: Arguments) -> list[str]:
+    scope = [f"--play {play}" for play in arguments.values("--play")[-1:]]
+    scope += map(quote, arguments.values("--task")[-1:])
+    select = [" ".join(["select", *scope])] if scope else []
+    return [f"host {quote(arguments.values('--host')[-1])}", *select, f"why {arguments.operand}"]
+
+
+def _failure_code(conversation: Conversation) -> int:
+    """Ansible's code, unless that could be read as an answer."""
+    return max(int(conversation.finish()["code"]), _ERROR_CODE)

@@ -1,0 +1,82 @@
+"""Drives a run from a script: one command a line, each answered before the next is read."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TextIO
+
+from playscope.cli.arguments import UsageError
+from playscope.client.conversation import Conversation
+from playscope.format.printing import print_json, print_text
+from playscope_engine.api.protocol import Json
+
+
+def open_script(path: str) -> Iterable[str]:
+    """The script's commands. A file is read whole, so that a bad one is refused before any task runs."""
+    try:
+        stream = open(0 if path == "-" else path, encoding="utf-8-sig", closefd=path != "-")  # noqa: SIM115
+    except OSError as error:
+        raise UsageError(f"cannot read the script {path}: {error.strerror}") from None
+    commands = _commands(stream, path)
+    return list(commands) if stat.S_ISREG(os.fstat(stream.fileno()).st_mode) else commands
+
+
+def _commands(stream: TextIO, path: str) -> Iterator[str]:
+    not_text = UsageError(f"the script {path} is not UTF-8 text; save it as UTF-8")
+    with stream:
+        try:
+            for line in map(str.strip, stream):
+                if "\0" in line:
+                    raise not_text
+                if line and not line.startswith("#"):
+                    yield line
+        except UnicodeDecodeError:
+            raise not_text from None
+
+
+def run_script(
+    conversation: Conversation, commands: Iterable[str], *, as_json: bool, halt_on_error: bool
+) -> int:
+    try:
+        # Ctrl-C ends the run, as a halt does.
+        with suppress(KeyboardInterrupt):
+            _play(conversation, commands, as_json, halt_on_error)
+    finally:
+        ending = conversation.close()
+        if as_json:
+            print_json({"exit": ending})
+    return int(ending["code"])
+
+
+def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, halt_on_error: bool) -> None:
+    show = _show_json if as_json else _show_words
+    first = conversation.wait()
+    if "stop" in first:
+        show(None, first)
+    for line in commands:
+        if not as_json:
+            _echo(line)
+        answer = {"ok": False, "error": "the run has ended"} if conversation.ended else conversation.ask(line)
+        show(line, answer)
+        if halt_on_error and not answer["ok"]:
+            return
+    conversation.finish()
+
+
+def _show_json(line: str | None, answer: Json) -> None:
+    print_json(answer)
+
+
+def _echo(line: str) -> None:
+    from playscope.format.answers import describe_command
+
+    print_text(describe_command(line))
+
+
+def _show_words(line: str | None, answer: Json) -> None:
+    from playscope.format.answers import command_name, describe, describe_stop
+
+    print_text(describe_stop(answer["stop"]) if line is None else describe(command_name(line), answer))

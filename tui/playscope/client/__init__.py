@@ -1,0 +1,1 @@
+"""What every client needs: starting or joining a session, and following its events."""

@@ -1,0 +1,154 @@
+"""What the engine's events add up to."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from playscope.client.output_log import OutputLog
+from playscope_engine.api.commands import Phase
+from playscope_engine.api.protocol import Json, Start
+
+FAILURES = ("failed", "unreachable")
+
+
+@dataclass
+class Host:
+    name: str
+    state: str = "waiting"
+    since: float = 0.0
+    task: str = ""
+    progress: str = ""
+    items: int = 0
+
+
+class RunState:
+    def __init__(self, start: Start) -> None:
+        self.mode = start.mode
+        self.phase: Phase = "starting"
+        # Counts stops and exits, so that "has anything happened since?" is one comparison.
+        self.moves = 0
+        self.resumed_at = self.stopped_at = time.monotonic()
+        self.stop: Json = {}
+        self.exit: Json | None = None
+        self.closed = False
+        self.playbook = ""
+        self.play = ""
+        # The task that the run is at: `task`, `role`, `file` and `line`.
+        self.task: Json = {}
+        self.hosts: dict[str, Host] = {}
+        self.host: str | None = None
+        self.item: int | None = None
+        self.edits = 0
+        self.secrets_shown = start.show_secrets
+        self.prompt: Json | None = None
+        self.prompted_at = 0.0
+        self.breakpoints: list[Json] = []
+        self.notices: list[str] = []
+        self.output = OutputLog()
+
+    @property
+    def stopped(self) -> bool:
+        return self.phase in ("before", "after")
+
+    @property
+    def moving(self) -> bool:
+        return self.phase in ("starting", "running")
+
+    @property
+    def live(self) -> bool:
+        """Whether leaving now would end a run."""
+        return self.mode == "run" and self.phase != "ended"
+
+    @property
+    def loaded(self) -> bool:
+        return bool(self.stop or self.hosts)
+
+    @property
+    def failing(self) -> list[str]:
+        """The hosts whose held result is a failure."""
+        statuses = (self.stop.get("statuses") or {}) if self.phase == "after" else {}
+        return [host for host, status in statuses.items() if status in FAILURES]
+
+    @property
+    def busy(self) -> list[Host]:
+        """The hosts with a task in flight, the longest first."""
+        return sorted((h for h in self.hosts.values() if h.state == "running"), key=lambda h: h.since)
+
+    def breakpoint_in(self, file: str | None, first: int | None, last: int | None) -> Json | None:
+        lines = range(first or 0, (last or first or 0) + 1)
+        return next((b for b in self.breakpoints if file and b["file"] == file and b["line"] in lines), None)
+
+    def resume(self) -> None:
+        self.phase = "running"
+        self.resumed_at = time.monotonic()
+        for host in self.hosts.values():
+            if host.state == "stopped":
+                host.state = "waiting"
+
+    def list_hosts(self, listed: list[Json]) -> None:
+        """Take the engine's order and states, from the answer to `hosts`."""
+        self.hosts = {row["name"]: self._host(row["name"]) for row in listed}
+        for row in listed:
+            self.hosts[row["name"]].state = row["state"]
+
+    def apply(self, event: Json) -> None:
+        match event["event"]:
+            case "output":
+                self.output.write(event["text"])
+            case "play":
+                self.playbook, self.play = event["playbook"], event["name"]
+                for name in event["hosts"]:
+                    self._host(name)
+            case "started":
+                self._start(event)
+            case "finished":
+                self._host(event["host"]).state = "ignored" if event["ignored"] else event["status"]
+            case "progress":
+                self._progress(event)
+            case "prompt":
+                self.prompt, self.prompted_at = event, time.monotonic()
+            case "answered":
+                self.prompt = None
+            case "stop":
+                self._stop(event["stop"])
+            case "focus":
+                self.host, self.item = event["host"], event["item"]
+                self.edits, self.secrets_shown = event["edits"], event["secrets_shown"]
+            case "notice" | "refused":
+                self.notices.append(event.get("text") or event["error"])
+            case "exit":
+                self.phase, self.exit, self.prompt = "ended", event["exit"], None
+                self.moves += 1
+            case "closed":
+                self.closed = True
+                self.output.finish()
+
+    def _host(self, name: str) -> Host:
+        return self.hosts.get(name) or self.hosts.setdefault(name, Host(name))
+
+    def _start(self, event: Json) -> None:
+        name = event["host"]
+        self.hosts[name] = Host(name, "running", time.monotonic(), event["task"])
+        if any(event[key] != self.task.get(key) for key in ("file", "line")):
+            self.task = event
+        # Only the answer to a command ends a stop: `try` starts a worker too.
+        if self.phase == "starting":
+            self.phase = "running"
+
+    def _progress(self, event: Json) -> None:
+        host = self._host(event["host"])
+        host.progress = event["text"]
+        if event["kind"] == "item":
+            host.items += 1
+            host.progress = f"item {host.items}: {event['text']}"
+
+    def _stop(self, stop: Json) -> None:
+        self.phase, self.stop, self.task, self.exit = stop["when"], stop, stop, None
+        self.moves += 1
+        self.stopped_at = time.monotonic()
+        self.playbook, self.play = stop.get("playbook") or "", stop.get("play") or ""
+        self.host, self.item = stop["host"], stop.get("item")
+        statuses = stop.get("statuses") or {}
+        for name in stop["hosts"]:
+            self._host(name).state = statuses.get(name, "stopped")

@@ -1,0 +1,16 @@
+"""A typed line as the console may repeat it, which is without any secret in it."""
+
+from __future__ import annotations
+
+import re
+
+from playscope_engine.api.protocol import MASK, Json
+
+# The engine knows the real secrets. This catches a password in a line that it refused or took for harmless.
+_SECRET_ASSIGNMENT = re.compile(
+    r"(?is)((?:pass(?:w(?:or)?d|phrase)?|secret|token|[_-]key)['\"\]]{0,2}\s*[=:]\s*)\S.*"
+)
+
+
+def echo_of(line: str, answer: Json) -> str:
+    return _SECRET_ASSIGNMENT.sub(lambda found: found[1] + MASK, answer.get("echo") or line)

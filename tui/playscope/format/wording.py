@@ -1,0 +1,136 @@
+"""The pieces that answers are made of. Users' text enters only as plain text, never as markup."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+
+from rich.text import Text
+
+from playscope.format.text import block, label, one_line, place, some, visible
+from playscope_engine.api.levels import TITLES
+from playscope_engine.api.protocol import Json
+
+Lines = Iterator[Text]
+
+NAME = "bold"
+PLACE = "cyan"
+QUIET = "dim"
+GOOD = "green"
+WARNING = "yellow"
+BAD = "red"
+
+DEFERRED = "deferred: it needs a lookup, which `eval` runs"
+_STATUS_STYLES = {"ok": GOOD, "changed": WARNING, "skipped": PLACE, "failed": BAD, "unreachable": BAD}
+_DIFF_STYLES = {"+++": NAME, "---": NAME, "@@": PLACE, "+": GOOD, "-": BAD}
+_LONGEST_INLINE_VALUE = 72
+
+
+def word(value: object, style: str = "") -> Text:
+    return Text.assemble(("" if value is None else label(value), style))
+
+
+def spaced(*parts: Text | str | None, gap: str = " ") -> Text:
+    """The parts that are not empty, on one line."""
+    return Text(gap).join(Text(part) if isinstance(part, str) else part for part in parts if part)
+
+
+def paragraph(text: object, style: str = "") -> Lines:
+    for line in visible(str(text)).rstrip("\n").split("\n"):
+        yield Text.assemble((line, style))
+
+
+def indented(lines: Iterable[Text], indent: str = "  ") -> Lines:
+    for line in lines:
+        yield Text.assemble(indent, line)
+
+
+def sentence(prefix: str, text: object, style: str) -> Lines:
+    first, *rest = paragraph(text)
+    yield Text.assemble((f"{prefix}: ", style), first)
+    yield from indented(rest)
+
+
+def table(rows: Iterable[list[Text]], widest: int = sys.maxsize) -> Lines:
+    """One line a row, in aligned columns. Columns that are empty in every row are left out."""
+    rows = list(rows)
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        line = Text("  ").join(
+            cell + " " * (min(width, widest) - cell.cell_len)
+            for cell, width in zip(row, widths, strict=True)
+            if width
+        )
+        line.rstrip()
+        yield line
+
+
+def status(name: object) -> Text:
+    return word(name, _STATUS_STYLES.get(str(name), ""))
+
+
+def location(item: Json) -> Text:
+    return word(place(item.get("file"), item.get("line")), PLACE)
+
+
+def level(item: Json) -> Text:
+    """A definition's or layer's level, with the group, role or task that owns it."""
+    title = TITLES.get(item.get("level") or "", item.get("level"))
+    return word(f"{title} ({item['owner']})" if item.get("owner") is not None else title)
+
+
+def inline(value: object) -> Text:
+    return Text(one_line(value))
+
+
+def valued(head: Text, value: object) -> Lines:
+    """`head` and the value, which goes on the lines below if it is long."""
+    short = one_line(value)
+    structured = isinstance(value, dict | list) or (isinstance(value, str) and "\n" in value)
+    if len(short) <= _LONGEST_INLINE_VALUE or not structured:
+        yield spaced(head, short)
+    else:
+        yield head
+        yield from indented(paragraph(block(value)), "    ")
+
+
+def variable(answer: Json) -> Lines:
+    """A name and its value, or why it has none."""
+    name = word(answer.get("name"), NAME)
+    if answer.get("circular"):
+        yield spaced(name, word("is circular: its value leads back to itself", BAD))
+    elif not answer.get("defined", True):
+        yield spaced(name, word("is undefined", BAD))
+    elif answer.get("deferred"):
+        yield spaced(name, word(f"is {DEFERRED}", WARNING))
+    elif answer.get("problem"):
+        first, *rest = paragraph(answer["problem"])
+        yield spaced(name, word("cannot be templated:", BAD), first)
+        yield from indented(rest, "    ")
+    else:
+        yield from valued(spaced(name, "="), answer.get("value"))
+
+
+def change(answer: Json, value: Callable[[object], Text] = inline) -> Text:
+    """A variable that has been edited since its task ran: `port was 80, now 8080`."""
+
+    def state(one: Json) -> Text:
+        if not one["defined"]:
+            return word("undefined", BAD)
+        if one.get("deferred"):
+            return word("deferred", WARNING)
+        return word("a template that fails", BAD) if one.get("problem") else value(one["value"])
+
+    problem = word(f": {answer['problem']}") if answer.get("problem") else ""
+    return Text.assemble("was ", state(answer["was"]), ", now ", state(answer), problem)
+
+
+def diff(text: str | None) -> Lines:
+    for line in visible(text or "").rstrip("\n").splitlines():
+        style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
+        yield Text.assemble((line, style))
+
+
+def failures(groups: list[Json] | None) -> Lines:
+    for group in groups or []:
+        yield from sentence(some(group["hosts"]), group["message"], BAD)

@@ -1,0 +1,57 @@
+"""The tasks in flight, and the processes that an abrupt end would leave behind."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections import defaultdict
+
+from playscope.format.text import label, place, some
+from playscope_engine.api.protocol import Json
+
+_GRACE_SECONDS = 1.0
+
+
+class Workers:
+    def __init__(self) -> None:
+        self._busy: dict[str, Json] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._busy)
+
+    def follow(self, event: Json) -> None:
+        if event["event"] == "started":
+            self._busy[event["host"]] = event
+        elif event["event"] == "finished":
+            self._busy.pop(event["host"], None)
+
+    def describe(self) -> str:
+        hosts: dict[str, list[str]] = defaultdict(list)
+        for host, started in self._busy.copy().items():
+            where = place(started.get("file"), started.get("line"))
+            hosts[label(started["task"]) + (f" ({where})" if where else "")].append(host)
+        return "; ".join(f"{task} on {some(names, 20)}" for task, names in hosts.items())
+
+    def end(self, runner: int) -> None:
+        """End the runner's process group, and the groups that workers lead from ansible-core 2.19 on."""
+        groups = [runner, *(started["pid"] for started in self._busy.values() if started.get("pid"))]
+        deadline = time.monotonic() + _GRACE_SECONDS
+        groups = signal_groups(groups, signal.SIGTERM)
+        while groups and time.monotonic() < deadline:
+            time.sleep(0.02)
+            groups = signal_groups(groups, 0)
+        signal_groups(groups, signal.SIGKILL)
+        self._busy.clear()
+
+
+def signal_groups(groups: list[int], number: int) -> list[int]:
+    """Signal each process group, and return those that were there to get it."""
+    reached = []
+    for group in groups:
+        try:
+            os.killpg(group, number)
+        except (ProcessLookupError, PermissionError):
+            continue
+        reached.append(group)
+    return reached
