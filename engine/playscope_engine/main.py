@@ -12,7 +12,7 @@ from playscope_engine.api.protocol import Start
 from playscope_engine.server.channel import Channel
 
 REFUSED_CODE = 1
-# Each has `main(session) -> int`.
+# Each has `main(server) -> int`.
 _BACKENDS = {"run": "bridge.live.main", "static": "bridge.static.main", "replay": "replay.main"}
 
 
@@ -22,20 +22,22 @@ def main(descriptor: int) -> int:
     if first is None:
         return protocol.QUIT_CODE
     try:
-        if first["start"]["protocol"] != protocol.VERSION:
-            raise protocol.Refused("the UI and the engine come from different releases of playscope")
+        if first["start"].get("release") != protocol.RELEASE:
+            raise protocol.Refused(
+                "the session host and the engine come from different releases of playscope"
+            )
         start = Start(**first["start"])
         if start.mode != "replay":
             _require_ansible()
         from playscope_engine.masking.secrets import treat_as_passwords
-        from playscope_engine.session.session import Session
+        from playscope_engine.server.server import Server
 
         treat_as_passwords(start.secret_names)
-        with contextlib.closing(Session(channel, start)) as session:
-            code: int = importlib.import_module(f"playscope_engine.{_BACKENDS[start.mode]}").main(session)
+        with contextlib.closing(Server(channel, start)) as server:
+            code: int = importlib.import_module(f"playscope_engine.{_BACKENDS[start.mode]}").main(server)
     except protocol.Refused as refusal:
-        channel.event("refused", error=str(refusal))
-        channel.event("exit", exit={"code": REFUSED_CODE, "stats": {}})
+        channel.send({"event": "refused", "error": str(refusal)})
+        channel.send({"event": "exit", "exit": {"code": REFUSED_CODE, "stats": {}}})
         return REFUSED_CODE
     if start.mode != "run":
         # Collecting Ansible's objects at exit is a fifth of `playscope why`. A run's plugins may need it.

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from playscope.cli import options
-from playscope.cli.arguments import Arguments, UsageError
+from playscope.cli.arguments import Arguments
+from playscope.errors import UsageError
 from playscope.format import text
 from playscope_engine.api import commands, protocol
 from playscope_engine.api.errors import CommandError

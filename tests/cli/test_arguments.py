@@ -3,7 +3,8 @@ import shlex
 import pytest
 
 from playscope.cli import options
-from playscope.cli.arguments import Arguments, UsageError
+from playscope.cli.arguments import Arguments
+from playscope.errors import UsageError
 from support.project import PYTHON
 
 ANSIBLE_OPTIONS = """

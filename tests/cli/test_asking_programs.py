@@ -123,6 +123,7 @@ def test_ctrl_z_suspends_the_screen_and_the_run_and_ctrl_c_ends_python(project):
     terminal.type("\x1a")
     assert "\x1b[?1049l" in terminal.see("Stopped")
     ours = [process for process in processes_of(project) if process.pid != terminal.child.pid]
+    ours = [process for process in ours if "playscope.host" not in process.cmdline()]
     until(lambda: [process.status() for process in ours] == [psutil.STATUS_STOPPED] * 2)
     assert terminal.is_cooked
     terminal.type("fg\r")

@@ -125,7 +125,7 @@ def test_bad_input_is_one_line_and_runs_nothing(project, args, message):
 
 def test_a_script_loads_no_heavy_module_into_the_ui_process(project):
     probe = (
-        "import sys; from playscope.cli import main; main(sys.argv[1:]);"
+        "import sys; from playscope.cli.main import main; main(sys.argv[1:]);"
         "print('loaded', sorted({'ansible', 'rich', 'textual', 'yaml'} & sys.modules.keys()))"
     )
     done = project.run([PLAYSCOPE[0], "-c", probe, *shlex.split(ARGS), "--no-stop"])

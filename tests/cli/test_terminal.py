@@ -4,11 +4,10 @@ import os
 import re
 from pathlib import Path
 
-import psutil
 import pytest
 
 from playscope.format.answers import PROMPT
-from support.processes import Terminal, end_processes_of, processes_of, until
+from support.processes import Terminal, end_processes_of, processes_of, runner_of, until
 from support.project import ARGS
 
 ASKING = """
@@ -49,7 +48,7 @@ def project(make_project):
 
 def pause_is_reading(terminal):
     """A pause shows its prompt, then drops the keys typed so far, and only then reads without blocking."""
-    (runner,) = psutil.Process(terminal.child.pid).children()
+    runner = runner_of(terminal)
     flags = re.search(r"flags:\s*(\d+)", Path(f"/proc/{runner.pid}/fdinfo/0").read_text())[1]
     return int(flags, 8) & os.O_NONBLOCK
 

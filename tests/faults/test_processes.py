@@ -9,7 +9,7 @@ import stat
 import psutil
 import pytest
 
-from playscope.client.launch import launch
+from playscope.client.launch import launch, plan_for
 from playscope.format.answers import PROMPT
 from playscope_engine.api.protocol import Start
 from support.processes import PATIENCE, Piped, Terminal, end_processes_of, processes_of, until
@@ -105,8 +105,16 @@ def test_the_reader_closes_our_output(project):
     assert_clean_end(project, run.errors)
 
 
-@pytest.mark.parametrize("mode", ["--plain", ""], ids=["plain", "screen"])
-@pytest.mark.parametrize("fault", ["closed", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize(
+    ("mode", "fault"),
+    [
+        ("--no-stop", "closed"),
+        ("--plain", "SIGTERM"),
+        ("--plain", "SIGKILL"),
+        ("", "SIGTERM"),
+        ("", "SIGKILL"),
+    ],
+)
 def test_faults_at_a_terminal(project, mode, fault):
     terminal = Terminal(project, f"{ARGS} --continue {mode}")
     terminal.see("Long [task]")
@@ -119,6 +127,14 @@ def test_faults_at_a_terminal(project, mode, fault):
         assert terminal.wait() == 143 and "is gone" not in terminal.text
         assert IN_FLIGHT in terminal.text.rpartition("\x1b[?1049l")[2] and terminal.is_cooked
         assert terminal.text.count("\x1b[?1049h") == terminal.text.count("\x1b[?1049l")
+    if fault == "SIGKILL":
+        later = Terminal(project, "attach --plain", columns=500)
+        later.see("Long [task]")
+        for answer in ("Ctrl-C again", "(running)"):
+            later.type("\x03")
+            later.see(answer)
+        later.type("quit\n")
+        assert later.wait() == 99 and IN_FLIGHT in later.text
     assert_clean_end(project, terminal.text)
     if fault == "closed":
         for is_told in (True, False):
@@ -170,7 +186,7 @@ def test_arguments_travel_on_a_channel_that_has_no_address(project):
     temporary = project.root / "tmp"
     temporary.mkdir()
     start = Start(args=[*ARGS.split(), "-e", f"ansible_password={SECRET}"], screen=True)
-    client = launch(start, python=PYTHON, cwd=project.root, env={**project.env, "TMPDIR": str(temporary)})
+    client = launch(plan_for(start, PYTHON, project.root, {**project.env, "TMPDIR": str(temporary)}))
     try:
         until(lambda: client.events.get(timeout=PATIENCE)["event"] == "stop")
         runner = psutil.Process(client.pid)
@@ -199,7 +215,7 @@ def test_unread_output_neither_stalls_the_run_nor_piles_up(project):
                     self._display.display("\\n".join(["flood " + "x" * 150] * 1000))
     """
     project.write({"callback_plugins/flood.py": flood, "site.yml": HANGING})
-    client = launch(Start(args=ARGS.split(), screen=True), python=PYTHON, cwd=project.root, env=project.env)
+    client = launch(plan_for(Start(args=ARGS.split(), screen=True), PYTHON, project.root, project.env))
     try:
         until(lambda: client.command("where").result(PATIENCE)["ok"])
         events = []

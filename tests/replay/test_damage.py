@@ -12,7 +12,7 @@ import pytest
 from playscope_engine.api.protocol import Refused, Start
 from playscope_engine.recording import container
 from playscope_engine.replay.main import main
-from playscope_engine.session.session import Session
+from playscope_engine.server.server import Server
 from support.project import PLAYSCOPE
 from support.replaying import entries_of, write_recording
 
@@ -42,16 +42,15 @@ ODD_VALUES = [
 def replay_in_this_process(path, requests):
     """Every message that the engine sends, as it answers the requests and then runs to the end."""
     sent = []
-    channel = types.SimpleNamespace(
-        send=lambda message: sent.append(json.loads(json.dumps(message))),
-        event=lambda name, **fields: channel.send({"event": name, **fields}),
-    )
-    session = Session(channel, Start(mode="replay", recording=str(path)))
-    session.begin = lambda version: None
-    session.report_bug = lambda error: pytest.fail(f"a fault: {error!r}")
-    for request in [*requests, {"control": "detach"}]:
-        session._requests.put(request)
-    main(session)
+    channel = types.SimpleNamespace(send=lambda message: sent.append(json.loads(json.dumps(message))))
+    server = Server(channel, Start(mode="replay", recording=str(path)))
+    server.begin = lambda version: None
+    server.session.report_bug = lambda error: pytest.fail(f"a fault: {error!r}")
+    for request in requests:
+        focus = {"host": None, "item": None, "reveal": False}
+        server._requests.put({"id": 0, "focus": focus, "fields": request, **request})
+    server._requests.put({"control": "run-on"})
+    main(server)
     return sent
 
 

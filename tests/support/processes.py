@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import shlex
 import subprocess
@@ -14,6 +15,7 @@ import psutil
 from support.project import ARGS, PLAYSCOPE, PYTHON
 
 PATIENCE = 180
+_NUMBERS = itertools.count()
 
 
 def until(condition):
@@ -41,6 +43,11 @@ def end_processes_of(project):
             process.kill()
 
 
+def runner_of(terminal):
+    (child,) = psutil.Process(terminal.child.pid).children()
+    return child.children()[0] if "playscope.host" in child.cmdline() else child
+
+
 def command_line(args):
     return [*PLAYSCOPE, "--python", PYTHON, *shlex.split(args)]
 
@@ -48,11 +55,11 @@ def command_line(args):
 class Piped:
     """`--json --script -`, one command at a time."""
 
-    def __init__(self, project, args=ARGS):
-        self._errors = project.root / "stderr.txt"
+    def __init__(self, project, args=ARGS, driven=True):
+        self._errors = project.root / f"stderr{next(_NUMBERS)}.txt"
         with self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                command_line(f"--json --script - {args}"),
+                command_line(f"--json --script - {args}" if driven else args),
                 cwd=project.root,
                 env=project.env,
                 stdin=subprocess.PIPE,
@@ -78,6 +85,10 @@ class Piped:
         line = self.process.stdout.readline()
         assert line, self.errors
         return json.loads(line)
+
+    def ask(self, line):
+        self.send(line)
+        return self.read()
 
     def wait(self):
         self.process.stdin.close()

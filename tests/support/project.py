@@ -86,6 +86,10 @@ class Project:
     def playscope(self, args, stdin=""):
         return self.run([*PLAYSCOPE, *shlex.split(args), "--python", PYTHON], stdin)
 
+    def command(self, args, stdin=""):
+        """One that starts no Ansible."""
+        return self.run([*PLAYSCOPE, *shlex.split(args)], stdin)
+
     def encrypt(self, *names):
         """Vault the files; run with `--vault-password-file vault-pass`."""
         self.write({"vault-pass": "test vault password\n"})

@@ -5,11 +5,13 @@ import re
 import shlex
 import shutil
 import signal
+import sys
 
 import pytest
 
 from support.processes import Terminal, command_line, processes_of, until
-from support.project import ARGS
+from support.project import ARGS, PYTHON
+from support.sessions import host_of, listed
 
 
 class Tmux:
@@ -77,14 +79,17 @@ def test_a_killed_ui_leaves_the_terminal_whole_and_names_the_tasks_in_flight(dem
     tmux.start(command_line(f"{mode} -i hosts.ini hang.yml"))
     tmux.see(sign)
     ui = ui_of(demo)
-    (engine,) = ui.children()
     ui.kill()
-    until(lambda: engine not in processes_of(demo))
     until(lambda: tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag}") == "0 1 0\n")
     tmux("send-keys", "typed")
     tmux.see("typed")
     shown = tmux("capture-pane", "-p", "-J")
     assert (r"Hang \x1b[2J (hang.yml:1) on web1" in shown) == (mode != "inspect")
+    for session in listed(demo):
+        host_of(demo, session["name"]).terminate()
+    until(
+        lambda: not [one for one in processes_of(demo) if one.info["cmdline"][0] in (sys.executable, PYTHON)]
+    )
 
 
 def test_the_screen_needs_no_standard_error_and_survives_a_byte_that_is_not_utf8(demo):
@@ -118,6 +123,11 @@ def test_prompts_and_every_ending_leave_the_terminal_whole(make_project, ending)
     assert (project.root / "out/said").read_text() == "open-sesame"
     if ending == "hangup":
         terminal.child.ptyproc.fileobj.close()
+        until(lambda: listed(project)[0]["clients"] == 0)
+        terminal = Terminal(project, "attach")
+        terminal.see("Hang")
+        terminal.type("qy")
+        assert terminal.wait() == 99
     else:
         terminal.type("qy") if ending == "quit" else terminal.child.kill(signal.SIGTERM)
         assert terminal.wait() == (99 if ending == "quit" else 128 + signal.SIGTERM)

@@ -38,6 +38,8 @@ class Command:
     subject: Subject | None = None
     # YAML, Jinja or Python follows the options, and is taken as typed.
     verbatim: bool = False
+    # A watcher may only look. What changes the run is told to every client, and goes into the audit log.
+    effect: Literal["looks", "reveals-or-writes", "changes"] = "looks"
 
     @property
     def name(self) -> str:
@@ -59,36 +61,41 @@ _USAGE_OPTION = re.compile(r"\[(--[a-z-]+)( [A-Z]+)?\]")
 # fmt: off
 COMMANDS: tuple[Command, ...] = (
     Command("continue", "Accept what is held and run to the next stop.",
-            "Running", ("c",), _STEPPING, _STOPPED),
-    Command("step", "Run to before the next task.", "Running", ("s",), _STEPPING, _STOPPED),
+            "Running", ("c",), _STEPPING, _STOPPED, effect="changes"),
+    Command("step", "Run to before the next task.", "Running", ("s",), _STEPPING, _STOPPED,
+            effect="changes"),
     Command("next", "Run to before the next task, over an include or role.",
-            "Running", ("n",), _STEPPING, _STOPPED),
-    Command("finish", "Run until this include or role has ended.", "Running", (), _STEPPING, _STOPPED),
+            "Running", ("n",), _STEPPING, _STOPPED, effect="changes"),
+    Command("finish", "Run until this include or role has ended.", "Running", (), _STEPPING, _STOPPED,
+            effect="changes"),
     Command("after", "Run this task and stop after it, with every result held.",
-            "Running", ("a",), _STEPPING, ("before",)),
+            "Running", ("a",), _STEPPING, ("before",), effect="changes"),
     Command("redo [--failed-items] [--forget] [HOSTS]",
             "Drop held results and run the task again. Default: the hosts that failed, or all if none did.",
-            "Running", ("r",), _RUN, ("after",), "host"),
+            "Running", ("r",), _RUN, ("after",), "host", effect="changes"),
     Command("try", "Run this task for the focused host in check and diff mode, and discard the result.",
-            "Running", (), _RUN, _STOPPED),
+            "Running", (), _RUN, _STOPPED, effect="changes"),
     Command("skip [HOSTS]", "Count this task as skipped, then step.",
-            "Running", (), _RUN, ("before",), "host"),
+            "Running", (), _RUN, ("before",), "host", effect="changes"),
     Command("ignore [HOSTS]", "Count the held failure as ignored, then step.",
-            "Running", (), _RUN, ("after",), "host"),
-    Command("pause", "Stop before the next task.", "Running", (), _RUN, ("starting", "running")),
+            "Running", (), _RUN, ("after",), "host", effect="changes"),
+    Command("pause", "Stop before the next task.", "Running", (), _RUN, ("starting", "running"),
+            effect="changes"),
     Command("cancel [HOSTS]", "End the task in flight, which then stops as failed.",
-            "Running", (), _RUN, ("running",), "host"),
-    Command("quit", "End the run with code 99.", "Running", ("q",), _EVERY_MODE, _LIVE),
+            "Running", (), _RUN, ("running",), "host", effect="changes"),
+    Command("quit", "End the run with code 99.", "Running", ("q",), _EVERY_MODE, _LIVE, effect="changes"),
 
     Command("break [--hosts HOSTS] [--if EXPR] WHERE",
             "Stop before a task, given as FILE:LINE or a name glob.",
-            "Breakpoints", ("b",), _STEPPING, _LOADED, "task"),
-    Command("watch VAR", "Stop when a variable changes.", "Breakpoints", (), _STEPPING, _LOADED, "variable"),
+            "Breakpoints", ("b",), _STEPPING, _LOADED, "task", effect="changes"),
+    Command("watch VAR", "Stop when a variable changes.", "Breakpoints", (), _STEPPING, _LOADED, "variable",
+            effect="changes"),
     Command("catch [--off] KIND", "Stop on results that are failed, unreachable, changed or skipped.",
-            "Breakpoints", (), _STEPPING, _ALWAYS, "kind"),
+            "Breakpoints", (), _STEPPING, _ALWAYS, "kind", effect="changes"),
     Command("breakpoints", "List breakpoints, watches and what is caught.",
             "Breakpoints", (), _STEPPING, _ALWAYS),
-    Command("delete N", "Remove a breakpoint or watch by its number.", "Breakpoints", (), _STEPPING, _ALWAYS),
+    Command("delete N", "Remove a breakpoint or watch by its number.", "Breakpoints", (), _STEPPING, _ALWAYS,
+            effect="changes"),
 
     Command("host NAME", "Move the focus to a host.", "Looking", subject="host"),
     Command("item N", "Move the focus to a loop item, counted from 0.", "Looking"),
@@ -112,36 +119,36 @@ COMMANDS: tuple[Command, ...] = (
     Command("where", "Show the includes and roles that lead to this task.", "Looking"),
     Command("hosts", "List the hosts' states, with failures grouped by message.", "Looking"),
     Command("save FILE [EXPR]", "Write the whole result, or an expression's value, to a new file as JSON.",
-            "Looking", subject="file", verbatim=True),
+            "Looking", subject="file", verbatim=True, effect="reveals-or-writes"),
     Command("secrets [--show] [--hide]", "Reveal or mask secrets. With no option, switch.",
-            "Looking", modes=_EDITING, phases=_ALWAYS),
+            "Looking", modes=_EDITING, phases=_ALWAYS, effect="reveals-or-writes"),
 
     Command("set [--hosts HOSTS] NAME=VALUE", "Write a variable to the top pushed layer. VALUE is YAML.",
-            "Editing", modes=_EDITING, subject="variable", verbatim=True),
+            "Editing", modes=_EDITING, subject="variable", verbatim=True, effect="changes"),
     Command("push [--hosts HOSTS] [--at LEVEL] MAPPING|@FILE",
             "Add a layer above extra vars, or at the top of LEVEL.",
-            "Editing", modes=_EDITING, subject="file", verbatim=True),
+            "Editing", modes=_EDITING, subject="file", verbatim=True, effect="changes"),
     Command("pop [--hosts HOSTS] [--var NAME] [LAYER]",
             "Take off the newest pushed layer, a layer named by level or path, or one winning definition.",
-            "Editing", modes=_EDITING, subject="layer"),
+            "Editing", modes=_EDITING, subject="layer", effect="changes"),
     Command("restore [--hosts HOSTS] LAYER", "Put a popped layer back.",
-            "Editing", modes=_EDITING, subject="layer"),
-    Command("undo", "Take back the last edit.", "Editing", modes=_EDITING),
+            "Editing", modes=_EDITING, subject="layer", effect="changes"),
+    Command("undo", "Take back the last edit.", "Editing", modes=_EDITING, effect="changes"),
     Command("arg [--delete] NAME=VALUE", "Set one of this task's module arguments, or delete it by NAME.",
-            "Editing", (), _RUN, _STOPPED, verbatim=True),
+            "Editing", (), _RUN, _STOPPED, verbatim=True, effect="changes"),
     Command("reload", "Read this task and the variable files from disk again.",
-            "Editing", (), _RUN, _STOPPED),
+            "Editing", (), _RUN, _STOPPED, effect="changes"),
     Command("edits", "List the edits in force.", "Editing"),
     Command("export [--patch] [--force] FILE",
             "Write the edits as a script, or as a patch for `git apply`. --force overwrites FILE.",
-            "Editing", modes=_EDITING, subject="file"),
+            "Editing", modes=_EDITING, subject="file", effect="reveals-or-writes"),
 
     Command("p EXPR", "Print a Python expression, as in Ansible's built-in debugger.",
-            "Python", ("pprint",), _RUN, _STOPPED, verbatim=True),
+            "Python", ("pprint",), _RUN, _STOPPED, verbatim=True, effect="changes"),
     Command("update_task", "Accepted as in the built-in debugger. A redo always templates the task anew.",
-            "Python", ("u",), _RUN, _STOPPED),
+            "Python", ("u",), _RUN, _STOPPED, effect="changes"),
     Command("python STATEMENT", "Run a Python statement. A line that is no command is taken as one.",
-            "Python", (), _RUN, _STOPPED, verbatim=True),
+            "Python", (), _RUN, _STOPPED, verbatim=True, effect="changes"),
 
     Command("back", "Go to the task before.", "Replay", modes=("replay",)),
     Command("goto N", "Go to the Nth task, counted from 1.", "Replay", modes=("replay",)),
@@ -149,6 +156,11 @@ COMMANDS: tuple[Command, ...] = (
     Command("select [--play N] [TASK]", "Choose the play, and a task by name or number.",
             "Without a run", modes=("static",), subject="task"),
     Command("shadowed", "List the definitions that can never win.", "Without a run", modes=("static",)),
+
+    Command("detach", "Leave the session as it is. `playscope attach` comes back to it.",
+            "Sessions", (), _RUN, _ALWAYS),
+    Command("control", "Take control of the session back from another client.",
+            "Sessions", (), _RUN, _ALWAYS),
 
     Command("help [COMMAND]", "List the commands, or describe one.",
             "Help", ("h", "?"), phases=_ALWAYS, subject="command"),
@@ -170,6 +182,8 @@ class Call:
 # Inside quotes, the quote itself is written twice.
 _QUOTED = re.compile(r"""(?:"[^"]*")+|(?:'[^']*')+""")
 _WORD = re.compile(rf"\s*((?:--[a-z-]+=)?(?:{_QUOTED.pattern})(?!\S)|\S+)")
+# `shell = 4` is Python, whichever commands there are.
+_ASSIGNMENT = re.compile(r"\s*\w+\s+[-+*/%&|^@<>!]{0,2}=")
 
 
 def parse(line: str) -> Call:
@@ -182,7 +196,7 @@ def parse(line: str) -> Call:
     command = BY_NAME.get(name)
     if command is None and LEAVING.fullmatch(line.strip()):
         raise unknown("command", line.strip(), BY_NAME)
-    if command is None:
+    if command is None or _ASSIGNMENT.match(line):
         return Call(BY_NAME["python"], line.strip())
     text, options = _split_options(command, rest[0].strip() if rest else "")
     if not text and command.operand[:1] not in ("", "["):
@@ -190,6 +204,14 @@ def parse(line: str) -> Call:
     if text and not command.operand:
         raise CommandError(f"{command.name} takes no argument")
     return Call(command, text, options)
+
+
+def command_of(line: str) -> Command | None:
+    """None for a line that does not parse. The engine words the error."""
+    try:
+        return parse(line).command
+    except CommandError:
+        return None
 
 
 def _split_options(command: Command, text: str) -> tuple[str, dict[str, str]]:

@@ -1,13 +1,14 @@
-"""The lines that the UI and the engine exchange. docs/protocol.md lists the messages."""
+"""The lines that clients, the host and the engine exchange. docs/protocol.md describes them."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO, Any, Literal
 
-VERSION = 1
+# The package's version. A client, a host and an engine work together only within one.
+RELEASE = "0.2.0"
 MAX_LINE_BYTES = 512 * 1024 * 1024
 MASK = "********"
 QUIT_CODE = 99
@@ -38,18 +39,26 @@ class Start:
     show_secrets: bool = False
     # Globs for the names of further variables and keys whose values are secret.
     secret_names: list[str] = field(default_factory=list)
-    # A screen is attached: send progress, mask Ansible's output, and keep answering after the end.
+    # The runner prints to the host's terminal: send progress, mask the output, and answer after the end.
     screen: bool = False
-    # A descriptor of the terminal that the screen is on, to put right if the UI is killed.
-    users_terminal: int | None = None
+    # The name under which other clients can attach.
+    session: str | None = None
+    # Somebody else wants to hear of each command: another client, or the audit log.
+    reports_commands: bool = False
     # The file to write in a run, or to read in a replay.
     recording: str | None = None
     overwrite: bool = False
     crash_folder: str | None = None
-    protocol: int = VERSION
+    # Where to say what was in flight, if the host is killed.
+    notes_file: str | None = None
+    release: str = RELEASE
+
+    @property
+    def sends_progress(self) -> bool:
+        return self.screen or self.session is not None
 
 
-def encode(message: Json) -> bytes:
+def encode(message: Mapping[str, object]) -> bytes:
     return _ENCODER.encode(message).encode() + b"\n"
 
 

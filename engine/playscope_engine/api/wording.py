@@ -13,3 +13,11 @@ def some(names: Iterable[str], most: int = 5) -> str:
     """A list of hosts that stays short."""
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def tasks_on_hosts(running: Iterable[tuple[str, str | None, int | None, str]]) -> str:
+    """From each task's name, file and line, and a host that runs it."""
+    hosts: dict[str, list[str]] = {}
+    for name, file, line, host in running:
+        hosts.setdefault(f"{name} ({file}:{line})" if file else name, []).append(host)
+    return "; ".join(f"{task} on {some(names, 20)}" for task, names in hosts.items())

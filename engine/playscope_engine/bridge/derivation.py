@@ -20,7 +20,7 @@ from playscope_engine.bridge.compat import jinja
 from playscope_engine.bridge.looking import state
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.derived import Derived
+from playscope_engine.masking.derived import Derived
 from playscope_engine.masking.secrets import Secrets, scalars
 from playscope_engine.model.scope import Deferred
 

@@ -11,17 +11,17 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from playscope_engine.bridge import version
-from playscope_engine.session.session import Session
+from playscope_engine.server.server import Server
 
 T = TypeVar("T")
 
 
-def start(session: Session, install: Callable[[], T]) -> T:
+def start(server: Server, install: Callable[[], T]) -> T:
     """Import Ansible and run `install`, which imports and sets the hooks.
 
     Raises Refused if a hook is missing, and SystemExit if Ansible cannot start, as with a broken ansible.cfg.
     """
-    sys.argv = [os.path.join(_scripts_folder(), "ansible-playbook"), *session.start.args]
+    sys.argv = [os.path.join(_scripts_folder(), "ansible-playbook"), *server.session.start.args]
     # What is imported stays for good, so no collection need walk it: not now, in a worker or at exit.
     gc.disable()
     # First, because it checks the locale and the configuration and words their errors.
@@ -32,9 +32,9 @@ def start(session: Session, install: Callable[[], T]) -> T:
         raise version.lacking(error) from None
     gc.freeze()
     gc.enable()
-    session.begin(version.TEXT)
+    server.begin(version.TEXT)
     if warning := version.warning():
-        session.notice(warning)
+        server.session.notice(warning)
     return installed
 
 

@@ -11,6 +11,7 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import MASK, Json
 from playscope_engine.masking.encoder import MAX_DEPTH, Encoder, mapped
 from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer, scalars
+from playscope_engine.masking.spellings import MIN_LENGTH
 from playscope_engine.masking.taint import Ingredients, Taint
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer
@@ -18,7 +19,6 @@ from playscope_engine.model.paths import Path
 from playscope_engine.model.references import as_template
 from playscope_engine.model.scope import Looked, Scope
 from playscope_engine.model.sources import Source
-from playscope_engine.spellings import MIN_LENGTH
 
 # What JSON and YAML add to the data that they spell.
 _FORMAT_WORDS = frozenset(["true", "false", "null", "True", "False", "None"])

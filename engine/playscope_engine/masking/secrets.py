@@ -6,10 +6,17 @@ import contextlib
 import fnmatch
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from playscope_engine.api.protocol import MASK
-from playscope_engine.spellings import MAX_SPELLED_LENGTH, MIN_LENGTH, MIN_PIECE_LENGTH, Match, Spellings
+from playscope_engine.masking.spellings import (
+    MAX_SPELLED_LENGTH,
+    MIN_LENGTH,
+    MIN_PIECE_LENGTH,
+    Match,
+    Spellings,
+)
 
 # Python refuses to print much larger numbers.
 MAX_BITS = 10_000
@@ -67,8 +74,8 @@ def scalars(value: Any, keys: bool = False) -> Iterator[Any]:
 
 
 class Secrets:
-    def __init__(self, shown: bool = False) -> None:
-        self.shown = shown
+    def __init__(self) -> None:
+        self._revealing = ContextVar("revealing", default=False)
         # Ansible's types for inline `!vault` values.
         self.encrypted_types: tuple[type, ...] = ()
         # The variables that a vault defines, for whichever host.
@@ -80,6 +87,19 @@ class Secrets:
         self._added: set[str] = set()
         self._spellings = Spellings()
         self._pending: list[Callable[[], object]] = []
+
+    @property
+    def shown(self) -> bool:
+        """Only for the client that asked, so only while its request is answered, and in that thread."""
+        return self._revealing.get()
+
+    @contextlib.contextmanager
+    def revealed(self, shown: bool) -> Iterator[None]:
+        before = self._revealing.set(shown)
+        try:
+            yield
+        finally:
+            self._revealing.reset(before)
 
     @property
     def count(self) -> int:

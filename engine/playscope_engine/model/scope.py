@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,6 +17,19 @@ from playscope_engine.model.references import Reference, references
 from playscope_engine.model.stack import Stack
 
 MAX_KEPT_SCOPES = 16
+
+
+# False while a watcher's request is answered.
+lookups_allowed = ContextVar("lookups_allowed", default=True)
+
+
+@contextmanager
+def allowing_lookups(allowed: bool) -> Iterator[None]:
+    before = lookups_allowed.set(allowed)
+    try:
+        yield
+    finally:
+        lookups_allowed.reset(before)
 
 
 class Deferred(BaseException):

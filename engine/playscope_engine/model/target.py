@@ -14,7 +14,7 @@ from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.sources import Source, Sources
-from playscope_engine.model.tasks import Item, Outcome, TaskDetails, TaskInfo
+from playscope_engine.model.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo
 
 
 @dataclass
@@ -125,6 +125,13 @@ class Target(ABC):
     def items(self, host: str) -> list[Item]:
         """The passes of this task's loop, where they are known."""
         return []
+
+    def item_in_focus(self, host: str, chosen: int | None = None) -> int | None:
+        """The chosen loop item, or the first that failed, or the first."""
+        items = self.items(host)
+        if chosen is not None and chosen < len(items):
+            return chosen
+        return next((index for index, item in enumerate(items) if item.status in BAD), 0) if items else None
 
     def connection(self, scope: Scope) -> Json | None:
         return None

@@ -9,9 +9,9 @@ from typing import Any
 
 from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.secrets import Secrets, is_pointer, scalars
+from playscope_engine.masking.spellings import MIN_LENGTH
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
-from playscope_engine.spellings import MIN_LENGTH
 
 # A shorter value that is made from a secret is not hunted: it is too often an everyday word.
 MIN_DERIVED_LENGTH = 8

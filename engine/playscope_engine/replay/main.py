@@ -15,20 +15,20 @@ from playscope_engine.recording.entries import Damaged
 from playscope_engine.replay.replay_target import ReplayTarget
 from playscope_engine.replay.store import Store
 from playscope_engine.replay.timeline import Timeline, Visit
+from playscope_engine.server.server import Server, SessionEnded
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
 from playscope_engine.session.handlers.flow import number
 from playscope_engine.session.request import Handler, Request
-from playscope_engine.session.session import Session, SessionEnded
 
 INCOMPLETE = (
     "The recording is incomplete: it was cut off, or the run was killed. It ends at its last whole record."
 )
 
 
-def main(session: Session) -> int:
+def main(server: Server) -> int:
+    session = server.session
     path = str(session.start.recording)
-    # A recording holds no secret to show, only their tokens.
-    session.secrets.shown, session.secrets.encrypted_types = False, (Vaulted,)
+    session.secrets.encrypted_types = (Vaulted,)
     contents = container.read(path)
     try:
         store = Store(contents, session.secrets)
@@ -40,24 +40,25 @@ def main(session: Session) -> int:
         cause = "the run ended before its first one" if is_whole else "the recording is incomplete"
         raise Refused(f"{path} holds no task: {cause}")
     version = store.header["ansible"]
-    session.begin(version if re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII) else None)
+    server.begin(version if re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII) else None)
     if not is_whole:
         session.notice(INCOMPLETE)
-    return _Player(session, ReplayTarget(session, store, timeline), timeline, is_whole).play()
+    return _Player(server, ReplayTarget(session, store, timeline), timeline, is_whole).play()
 
 
 class _Player:
-    def __init__(self, session: Session, target: ReplayTarget, timeline: Timeline, is_whole: bool) -> None:
-        self._session = session
+    def __init__(self, server: Server, target: ReplayTarget, timeline: Timeline, is_whole: bool) -> None:
+        self._server = server
+        self._session = session = server.session
         self._target = session.target = target
         self._timeline = timeline
         self._is_whole = is_whole
         # Where to look for the next stop: before a task at the even places, after it at the odd ones.
         self._place = 0
         self._edits: list[Json] | None = None
-        session.commands |= {"back": self._back, "goto": self._goto}
-        session.views["source"] = self._source
-        for table in (session.commands, session.views):
+        server.dispatcher.commands |= {"back": self._back, "goto": self._goto}
+        server.dispatcher.views["source"] = self._source
+        for table in (server.dispatcher.commands, server.dispatcher.views):
             table.update({name: self._with_time_limit(handler) for name, handler in table.items()})
 
     def play(self) -> int:
@@ -69,11 +70,11 @@ class _Player:
                 stop, code = self._next_stop(), None
                 self._show_edits(stop)
                 if stop is not None:
-                    session.stop_at(stop)
+                    self._server.stop_at(stop)
                 elif not session.is_ending:
                     code = self._finish()
         if code is None:
-            session.channel.event("exit", exit={"code": QUIT_CODE, "stats": {}})
+            session.send({"event": "exit", "exit": {"code": QUIT_CODE, "stats": {}}})
         return QUIT_CODE if code is None else code
 
     @property
@@ -86,9 +87,9 @@ class _Player:
             one["host"]: {count["name"]: count["count"] for count in one["counts"]} for one in end["stats"]
         }
         self._target.move(len(self._timeline.visits) - 1, after=True)
-        if self._session.host is None:
-            self._session.host = self._target.in_inventory_order(self._target.visit.starts)[0]
-        self._session.finish(end["code"], stats)
+        if self._session.default_host is None:
+            self._session.default_host = self._target.in_inventory_order(self._target.visit.starts)[0]
+        self._server.finish({"code": end["code"], "stats": stats})
         return int(end["code"])
 
     def _next_stop(self) -> Stop | None:
@@ -151,8 +152,7 @@ class _Player:
             Edit(command=one["command"], masked_command=one["command"], hosts=one["hosts"])
             for one in listed or ()
         ]
-        count = len(session.edits.log)
-        session.channel.event("focus", host=session.host, item=None, edits=count, secrets_shown=False)
+        session.send({"event": "edits", "count": len(session.edits.log)})
 
     def _with_time_limit(self, handler: Handler) -> Handler:
         def limited(request: Request) -> Json:

@@ -1,4 +1,4 @@
-"""The engine's end of the socket to the UI."""
+"""The engine's end of the socket to the session host."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ import threading
 from collections.abc import Iterator
 
 from playscope_engine.api import protocol
+from playscope_engine.api.events import Event
 from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 
 class Channel:
@@ -22,19 +24,16 @@ class Channel:
         self.messages: Iterator[Json] = protocol.read_messages(self._socket.makefile("rb"))
         os.register_at_fork(after_in_child=self._let_go)
 
-    def send(self, message: Json) -> None:
+    def send(self, message: Event | Answer) -> None:
         if self._forked:
             return
         line = protocol.encode(message)
-        # A UI that is gone is noticed by the reader, which ends the run.
+        # A host that is gone is noticed by the reader, which ends the run.
         with self._lock, contextlib.suppress(OSError):
             self._socket.sendall(line)
 
-    def event(self, name: str, /, **fields: object) -> None:
-        self.send({"event": name, **fields})
-
     def _let_go(self) -> None:
-        """A worker that kept the socket open would hide the runner's death from the UI."""
+        """A worker that kept the socket open would hide the runner's death from the host."""
         if not self._forked:
             self._forked = True
             os.close(self._socket.detach())

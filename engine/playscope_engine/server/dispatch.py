@@ -6,21 +6,23 @@ import contextlib
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from types import FrameType
-from typing import TYPE_CHECKING
 
 from playscope_engine.api import commands
 from playscope_engine.api.commands import Command
 from playscope_engine.api.errors import CommandError, near, unknown
+from playscope_engine.api.events import FocusMoved
 from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer, RequestMessage, refusal
 from playscope_engine.masking.encoder import Encoder
-from playscope_engine.model.scope import Deferred, TemplateProblem
+from playscope_engine.model.edits import Edit
+from playscope_engine.model.scope import allowing_lookups
 from playscope_engine.session import interrupts
-from playscope_engine.session.request import Request
-
-if TYPE_CHECKING:
-    from playscope_engine.session.session import Session
+from playscope_engine.session.handlers import COMMANDS, VIEWS
+from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.session import Session
 
 _MODES = {"run": "in a live run", "static": "without a run", "replay": "in a replay"}
 _PHASES = {
@@ -32,102 +34,124 @@ _PHASES = {
 }
 
 
-def answer(session: Session, request: Json) -> Json:
-    ask = Request(session, Encoder(session.secrets, request.get("limit")), fields=request)
-    focus = _focus(session)
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    try:
-        with _abandonable(session) if on_main_thread else contextlib.nullcontext():
-            result = guarded(ask, lambda: _view(ask) if "view" in request else _command(ask))
-    except interrupts.Interrupted:
-        result = {"ok": False, "error": "interrupted"}
-    if "line" in request:
-        newest = session.edits.log[-1:] if focus[2] != session.edits.version else []
-        line = str(request["line"])
-        hides = newest and newest[0].masked_command != newest[0].command and line.strip() != "undo"
-        echo = newest[0].masked_command if hides and not session.secrets.shown else session.secrets.mask(line)
-        if echo != line and session.start.screen:
-            result["echo"] = echo
-    if _focus(session) != focus and not result.get("resumed"):
-        session.channel.event(
-            "focus",
-            host=session.host,
-            item=guarded(ask, lambda: {"item": session.item_of(ask.host)}).get("item"),
-            edits=len(session.edits.log),
-            secrets_shown=session.secrets.shown,
-        )
-    return result
+class Dispatcher:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        # A target adds the commands that only it has.
+        self.commands: dict[str, Handler] = dict(COMMANDS)
+        self.views: dict[str, Handler] = dict(VIEWS)
+
+    def answer(self, message: RequestMessage) -> Answer:
+        session, watching = self._session, message.get("watching", False)
+        focus = message["focus"].copy()
+        focus["reveal"] &= not watching and session.start.mode != "replay"
+        before, version = focus.copy(), session.edits.version
+        with session.secrets.revealed(focus["reveal"]), allowing_lookups(not watching):
+            encoder = Encoder(session.secrets, message.get("limit"))
+            request = Request(session, encoder, focus, watching, fields=message.get("fields", {}))
+            answer = self._carry_out(request, message)
+            if "line" in message:
+                is_edit = version != session.edits.version and message["line"].strip() != "undo"
+                newest = next(iter(session.edits.log[-1:]), None) if is_edit else None
+                self._echo(message, request, answer, newest)
+            if focus != before:
+                answer["focus"] = focus
+                answer["focus_event"] = _focus_event(request)
+        if not watching:
+            session.controller_reveals = focus["reveal"]
+        if version != session.edits.version:
+            session.send({"event": "edits", "count": len(session.edits.log)})
+        if answer.get("resumed"):
+            session.send({"event": "resumed"})
+        answer["id"] = message["id"]
+        return answer
+
+    def _carry_out(self, request: Request, message: RequestMessage) -> Answer:
+        if "line" in message:
+            work = partial(self._command, request, message["line"])
+        else:
+            work = partial(self._view, request, message["view"])
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        try:
+            with self._abandonable() if on_main_thread else contextlib.nullcontext():
+                return request.guarded(work)
+        except interrupts.Interrupted:
+            return refusal("interrupted", "interrupted")
+
+    @contextlib.contextmanager
+    def _abandonable(self) -> Iterator[None]:
+        """Ctrl-C at the question of a program that the request started ends the request, and not the run."""
+        before, runner = signal.getsignal(signal.SIGINT), os.getpid()
+
+        def on_interrupt(number: int, frame: FrameType | None) -> None:
+            if not self._session.is_ending and os.getpid() == runner:
+                interrupts.interrupt_main_thread()
+            elif callable(before):
+                before(number, frame)
+
+        signal.signal(signal.SIGINT, on_interrupt)
+        try:
+            with interrupts.interruptible():
+                yield
+        finally:
+            signal.signal(signal.SIGINT, before)
+
+    def _echo(self, message: RequestMessage, request: Request, answer: Answer, edit: Edit | None) -> None:
+        session, line = self._session, message["line"]
+        is_logged = answer["ok"] and request.command is not None and request.command.effect == "changes"
+        if not (session.start.screen or (is_logged and session.start.reports_commands)):
+            return
+        hides = edit is not None and edit.masked_command != edit.command
+        masked = edit.masked_command if edit and hides else session.secrets.mask_always(line)
+        if masked != line and session.start.screen and not session.secrets.shown:
+            answer["echo"] = masked
+        if is_logged and session.start.reports_commands:
+            session.send({"event": "command", "client": message.get("client", ""), "line": masked})
+
+    def _view(self, request: Request, name: str) -> Json:
+        if name not in self.views:
+            raise unknown("view", name, self.views)
+        return self.views[name](request)
+
+    def _command(self, request: Request, line: str) -> Json:
+        call = commands.parse(line)
+        if call.command.name == "python" and (request.watching or not self._is_available(call.command)):
+            word = line.split()[0]
+            if near(word, commands.BY_NAME) or self._session.start.mode != "run":
+                raise unknown("command", word, commands.BY_NAME)
+        self._require_available(call.command)
+        if request.watching and call.command.effect != "looks":
+            raise CommandError(
+                f"{call.command.name} needs control of the session, and you are watching", "watching"
+            )
+        request.command, request.text, request.options = call.command, call.text, call.options
+        return self.commands[call.command.name](request)
+
+    def _is_available(self, command: Command) -> bool:
+        return self._session.start.mode in command.modes and self._session.phase in command.phases
+
+    def _require_available(self, command: Command) -> None:
+        mode, phase = self._session.start.mode, self._session.phase
+        if mode not in command.modes:
+            elsewhere = " or ".join(_MODES[other] for other in command.modes)
+            cannot = "cannot be replayed" if mode == "replay" else f"does not work {_MODES[mode]}"
+            raise CommandError(f"{command.name} {cannot}; it works only {elsewhere}", "unavailable")
+        if phase not in command.phases:
+            raise CommandError(f"{command.name} is not possible now: {_PHASES[phase]}", "unavailable")
 
 
-@contextlib.contextmanager
-def _abandonable(session: Session) -> Iterator[None]:
-    """Ctrl-C at the question of a program that the request started ends the request, and not the run."""
-    before, runner = signal.getsignal(signal.SIGINT), os.getpid()
+def _focus_event(request: Request) -> FocusMoved:
+    host = request.focus["host"] or request.session.default_host
+    event: FocusMoved = {
+        "event": "focus",
+        "host": host,
+        "item": None,
+        "secrets_shown": request.focus["reveal"],
+    }
 
-    def on_interrupt(number: int, frame: FrameType | None) -> None:
-        if not session.is_ending and os.getpid() == runner:
-            interrupts.interrupt_main_thread()
-        elif callable(before):
-            before(number, frame)
+    def find_item() -> Json:
+        event["item"] = request.item_of(request.host)
+        return {}
 
-    signal.signal(signal.SIGINT, on_interrupt)
-    try:
-        with interrupts.interruptible():
-            yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-def guarded(ask: Request, work: Callable[[], Json]) -> Json:
-    """An answer, whatever the work raises."""
-    try:
-        result = {"ok": True, **work()}
-    except (CommandError, TemplateProblem) as error:
-        result = {"ok": False, "error": ask.encoder.text(str(error)), **getattr(error, "details", {})}
-    except Deferred:
-        result = {"ok": False, "error": "that needs a lookup, which is not run here"}
-    except Exception as error:
-        result = {"ok": False, "error": ask.session.report_bug(error)}
-    mask = ask.session.secrets.mask
-    if isinstance(result.get("message"), str):
-        result["message"] = mask(result["message"])
-    if result.get("warnings"):
-        result["warnings"] = [mask(warning) for warning in result["warnings"]]
-    return {**result, "cut": True} if ask.encoder.has_cut else result
-
-
-def _focus(session: Session) -> tuple[str | None, int | None, int, bool]:
-    return session.host, session.chosen_item, session.edits.version, session.secrets.shown
-
-
-def _view(ask: Request) -> Json:
-    view = ask.session.views.get(ask.fields["view"])
-    if view is None:
-        raise unknown("view", str(ask.fields["view"]), ask.session.views)
-    return view(ask)
-
-
-def _command(ask: Request) -> Json:
-    line = str(ask.fields.get("line", ""))
-    call = commands.parse(line)
-    if call.command.name == "python" and not _is_available(ask.session, call.command):
-        word = line.split()[0]
-        if near(word, commands.BY_NAME) or ask.session.start.mode != "run":
-            raise unknown("command", word, commands.BY_NAME)
-    _require_available(ask.session, call.command)
-    ask.text, ask.options = call.text, call.options
-    return ask.session.commands[call.command.name](ask)
-
-
-def _is_available(session: Session, command: Command) -> bool:
-    return session.start.mode in command.modes and session.phase in command.phases
-
-
-def _require_available(session: Session, command: Command) -> None:
-    mode = session.start.mode
-    if mode not in command.modes:
-        elsewhere = " or ".join(_MODES[other] for other in command.modes)
-        cannot = "cannot be replayed" if mode == "replay" else f"does not work {_MODES[mode]}"
-        raise CommandError(f"{command.name} {cannot}; it works only {elsewhere}")
-    if session.phase not in command.phases:
-        raise CommandError(f"{command.name} is not possible now: {_PHASES[session.phase]}")
+    request.guarded(find_item)
+    return event

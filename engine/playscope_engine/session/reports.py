@@ -1,41 +1,38 @@
-"""Stops and failures as they are sent to the UI."""
+"""Stops and failures as clients get them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import Failure, StopReport
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.model.stops import Stop, task_name
 from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import BAD, Outcome, message_of
-
-if TYPE_CHECKING:
-    from playscope_engine.session.session import Session
+from playscope_engine.session.session import Session
 
 MESSAGE_CHARACTERS = 2000
 HIDDEN = "the result is hidden by no_log"
 
 
-def of_stop(session: Session, stop: Stop) -> Json:
-    task, host, target = stop.task, session.host, session.target
+def of_stop(session: Session, stop: Stop) -> StopReport:
+    task, host, target = stop.task, session.default_host, session.target
     encoder = Encoder(session.secrets, MESSAGE_CHARACTERS)
     play = task.frames[-1] if task and task.frames else stop.play
-    report: Json = {
+    report: StopReport = {
         "reason": stop.reason,
         "when": stop.when,
-        "task": task and encoder.text(task.name),
-        "file": task and task.file,
-        "line": task and task.line,
+        "task": encoder.text(task.name) if task else None,
+        "file": task.file if task else None,
+        "line": task.line if task else None,
         "host": host,
         "hosts": stop.hosts,
         "status": None,
-        "play": play and encoder.text(play.name),
-        "playbook": play and play.file,
-        "role": task and task.role,
-        "action": task and task.action,
+        "play": encoder.text(play.name) if play else None,
+        "playbook": play.file if play else None,
+        "role": task.role if task else None,
+        "action": task.action if task else None,
         "item": None,
         "statuses": {},
         "failures": [],
@@ -46,10 +43,13 @@ def of_stop(session: Session, stop: Stop) -> Json:
     try:
         if stop.when == "after":
             statuses = {name: outcome.status for name in stop.hosts if (outcome := target.outcome(name))}
-            report |= {"status": statuses[host], "statuses": statuses}
+            report["status"], report["statuses"] = statuses[host], dict(statuses)
             report["failures"] = failures(target, stop.hosts, encoder)
         if task:
-            report |= {"task": encoder.text(task_name(task, target, host)), "item": session.item_of(host)}
+            report["task"], report["item"] = (
+                encoder.text(task_name(task, target, host)),
+                target.item_in_focus(host),
+            )
     except CommandError as error:
         report["notes"].append(encoder.text(str(error)))
     except Exception as error:
@@ -65,7 +65,7 @@ def message(outcome: Outcome, encoder: Encoder, item: int | None = None) -> str:
     return encoder.text(message_of(focused.data if focused else outcome.data))
 
 
-def failures(target: Target, hosts: Iterable[str], encoder: Encoder) -> list[Json]:
+def failures(target: Target, hosts: Iterable[str], encoder: Encoder) -> list[Failure]:
     by_message: dict[str, list[str]] = {}
     for host in hosts:
         outcome = target.outcome(host)

@@ -68,6 +68,8 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
 
     def _end_by_signal(self, number: int) -> None:
         self.ended_by = number
+        if self.client:
+            self.client.signalled(number)
         self.exit()
 
     @contextmanager
@@ -134,10 +136,10 @@ def run_tui(client: Client) -> int:
 def _print_parting(debugger: DebuggerScreen, client: Client) -> None:
     debugger.link.drain()
     state = debugger.state
-    if state.mode == "run" or not state.loaded:
+    if client.exit and (state.mode == "run" or not state.loaded):
         # The terminal may be gone.
         with suppress(OSError):
             for line in state.output.parting_lines():
                 print_text(coloured(line or " "))
-    for sentence in dict.fromkeys([*state.notices, *client.last_words]):
+    for sentence in dict.fromkeys([*(state.notices if client.exit else ()), *client.last_words]):
         warn(sentence)

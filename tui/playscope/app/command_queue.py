@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from playscope.app.link import Link
-from playscope_engine.api.commands import Command, parse
-from playscope_engine.api.errors import CommandError
+from playscope_engine.api.commands import Command, command_of
 from playscope_engine.api.protocol import Json
 
 # A command typed this soon after resuming is meant for the next stop.
@@ -29,14 +28,6 @@ class _Typed:
     command: Command | None
     at: float
     ahead: bool
-
-
-def command_of(line: str) -> Command | None:
-    """None for a line that does not parse. The engine words the error."""
-    try:
-        return parse(line).command
-    except CommandError:
-        return None
 
 
 class CommandQueue:
@@ -69,7 +60,7 @@ class CommandQueue:
     def submit(self, line: str, typed_at: float | None = None) -> None:
         """Run a user's command, after those typed before it."""
         command = command_of(line)
-        if command and command.name in ("pause", "cancel", "quit") and self._state.moving:
+        if command and command.name in ("pause", "cancel", "quit", "detach") and self._state.moving:
             self._typed.clear()
             self._link.spawn(self._send(line, command))
         else:
@@ -130,8 +121,5 @@ class CommandQueue:
                 self._listener.queue_changed()
 
     async def _send(self, line: str, command: Command | None) -> None:
-        moves = self._state.moves
         answer = await self._link.look(line)
-        if answer.get("resumed") and moves == self._state.moves:
-            self._state.resume()
         self._listener.command_answered(line, command.name if command else "", answer)

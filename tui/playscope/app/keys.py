@@ -47,6 +47,8 @@ ACTIONS: tuple[Action, ...] = (
     Action("pause", ("ctrl+c",), "Run", "Pause a run, or abandon a command that has not answered."),
     Action("answer", ("i",), "Run", "Return to the question that Ansible or a program is asking."),
     Action("suspend", ("ctrl+z",), "Run", "Suspend playscope and the run. `fg` brings them back."),
+    _command("detach", "D"),
+    _command("control", "C"),
     Action("quit", ("q", "ctrl+q"), "Run", "Leave. Asks first while the run is live."),
 
     Action("why", ("w",), CURSOR, "Show every definition of the variable, and which wins.", "why"),

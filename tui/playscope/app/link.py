@@ -84,7 +84,7 @@ class Link:
         """Ask a command that changes nothing, without an echo."""
         return await self._answer(self.client.command(line, limit))
 
-    async def view(self, view: str, /, **fields: object) -> Json:
+    async def view(self, view: str, /, **fields: Any) -> Json:
         return await self._answer(self.client.view(view, **fields))
 
     async def _answer(self, sent: concurrent.futures.Future[Json]) -> Json:
@@ -93,7 +93,7 @@ class Link:
             return await asyncio.wrap_future(sent)
         reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._awaited[reached] = sent
-        sent.add_done_callback(lambda _: self.client.events.put({"event": "answer", "reached": reached}))
+        sent.add_done_callback(lambda _: self.client.events.put({"event": "wakeup", "token": reached}))
         try:
             await reached
         finally:
@@ -103,7 +103,7 @@ class Link:
     def _read_events(self, loop: asyncio.AbstractEventLoop) -> None:
         kind = ""
         while kind != "closed":
-            event = self.client.events.get()
+            event: Json = dict(self.client.events.get())
             kind = event["event"]
             self._arrived.append(event)
             # The loop closes before the engine does.
@@ -123,15 +123,15 @@ class Link:
         news: list[Json] = []
         for _ in range(len(self._arrived)):
             kind = self._arrived[0]["event"]
-            if kind == "answer" or (kind in ("stop", "exit") and self._resumptions()):
+            if kind == "wakeup" or (kind in ("stop", "exit") and self._resumptions()):
                 break
             news.append(self._arrived.popleft())
             self._guarded(self.state.apply, news[-1])
         if news:
             self._guarded(self._listener.events_arrived, news)
         reached = list(self._awaited) if self.state.closed else self._resumptions()
-        while self._arrived and self._arrived[0]["event"] == "answer":
-            reached.append(self._arrived.popleft()["reached"])
+        while self._arrived and self._arrived[0]["event"] == "wakeup":
+            reached.append(self._arrived.popleft()["token"])
         for future in reached:
             if not future.done():
                 future.set_result(None)

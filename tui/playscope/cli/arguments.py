@@ -5,7 +5,9 @@ argparse cannot: it would take an option's value for one of our flags, or reorde
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from itertools import combinations
 
 from playscope.cli.options import (
     ANSIBLE_LISTINGS,
@@ -17,14 +19,16 @@ from playscope.cli.options import (
     SHELLS,
     SUBCOMMANDS,
 )
+from playscope.errors import UsageError
 
 _ANSIBLE_OPTIONS = (*ANSIBLE_SWITCHES, *ANSIBLE_VALUE_OPTIONS)
-_WITH_OPERAND = ("why", "learn", "replay", "completion")
-_CONFLICTS = (("--script", "--no-stop"), ("--plain", "--json"))
-
-
-class UsageError(Exception):
-    """Bad input from the user. The message is one line."""
+_WITH_OPERAND = ("why", "learn", "replay", "completion", "attach")
+_CONFLICTS = (
+    ("--plain", "--json"),
+    *combinations(("--script", "--no-stop", "--headless", "--wait"), 2),
+    ("--plain", "--headless"),
+    ("--plain", "--wait"),
+)
 
 
 class Arguments:
@@ -37,7 +41,7 @@ class Arguments:
         self.lists_only = False
         self._flags: dict[str, list[str]] = {}
         self._unknown: list[str] = []
-        self._playbook_seen = False
+        self.playbook: str | None = None
         self._split(list(reversed(words)))
         if not (self.help or self.version):
             self._check()
@@ -108,12 +112,12 @@ class Arguments:
         return self.subcommand in _WITH_OPERAND and self.operand is None
 
     def _take_positional(self, word: str) -> None:
-        if self.named_subcommand is None and not self._playbook_seen and word in SUBCOMMANDS:
+        if self.named_subcommand is None and self.playbook is None and word in SUBCOMMANDS:
             self.named_subcommand = word
         elif self._takes_operand():
             self.operand = word
         else:
-            self._playbook_seen = True
+            self.playbook = self.playbook or word
             self.ansible.append(word)
 
     def _check(self) -> None:
@@ -136,15 +140,17 @@ class Arguments:
             raise UsageError("--overwrite needs --record FILE")
         if self.ansible and not subcommand.takes_ansible_args:
             raise UsageError(f"{subcommand.name} does not take {self.ansible[0]}. {usage}")
-        if self._takes_operand() and subcommand.name != "learn":
+        if self._takes_operand() and subcommand.name not in ("learn", "attach"):
             raise UsageError(f"{subcommand.name} needs {subcommand.usage.split()[1]}. {usage}")
         if subcommand.name == "why" and not self.has("--host"):
             raise UsageError(f"why needs --host HOST. {usage}")
         if not (self.value("--play") or "1").isdecimal():
             raise UsageError(f"--play needs a number, not {self.value('--play')}")
+        if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", self.value("--wait") or "1"):
+            raise UsageError(f"--wait needs a number of seconds, not {self.value('--wait')}")
         if subcommand.name == "completion" and self.operand not in SHELLS:
             raise UsageError(f"no completion for {self.operand}; choose from {', '.join(SHELLS)}")
-        if subcommand.name == "run" and not self._playbook_seen and "--" not in self.ansible:
+        if subcommand.name == "run" and self.playbook is None and "--" not in self.ansible:
             raise UsageError("name a playbook, as in `playscope -i hosts.ini site.yml`, or see --help")
 
 

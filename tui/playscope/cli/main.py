@@ -5,28 +5,23 @@ Whatever is slow to import is imported where it is needed, after the engine has 
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING
 
-from playscope.cli.arguments import Arguments, UsageError
-from playscope.cli.script import open_script, run_script
+from playscope.cli.arguments import Arguments
+from playscope.cli.sessions import show_sessions
+from playscope.cli.starting import join_session, start_of, start_session
 from playscope.client.conversation import Conversation
-from playscope.client.launch import ENDING_SIGNALS, LaunchError, find_python, launch
+from playscope.client.launch import ENDING_SIGNALS, find_python, launch, plan_for
+from playscope.errors import UsageError
 from playscope.format.printing import warn
-from playscope_engine.api.protocol import QUIT_CODE, Mode, Start
-
-if TYPE_CHECKING:
-    from playscope.client.client import Client
+from playscope_engine.api.protocol import QUIT_CODE
 
 _USAGE_CODE = 2
-_MODES: dict[str, Mode] = {"why": "static", "inspect": "static", "shadowed": "static", "replay": "replay"}
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -40,7 +35,7 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         code = _dispatch(Arguments(sys.argv[1:] if words is None else words))
         sys.stdout.flush()
-    except (UsageError, LaunchError) as error:
+    except UsageError as error:
         warn(str(error))
         return _USAGE_CODE
     except KeyboardInterrupt:
@@ -87,7 +82,11 @@ def _dispatch(arguments: Arguments) -> int:
             return _learn(arguments)
         case "why" | "shadowed":
             return _query(arguments)
-    return _debug(arguments)
+        case "sessions":
+            return show_sessions(arguments.has("--json"))
+        case "attach":
+            return join_session(arguments)
+    return start_session(arguments)
 
 
 def _learn(arguments: Arguments) -> int:
@@ -97,129 +96,13 @@ def _learn(arguments: Arguments) -> int:
     return run_course(Path(arguments.operand) if arguments.operand else None, python=python)
 
 
-def _start(arguments: Arguments) -> Start:
-    mode = _MODES.get(arguments.subcommand, "run")
-    return Start(
-        mode=mode,
-        args=arguments.ansible,
-        stop_at_entry=not arguments.has("--continue"),
-        breaks=arguments.values("--break"),
-        show_secrets=arguments.has("--show-secrets"),
-        secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
-        recording=arguments.operand if mode == "replay" else arguments.value("--record"),
-        overwrite=arguments.has("--overwrite"),
-    )
-
-
-def _configured_secret_names() -> list[str]:
-    from playscope.app.config import config_path, secret_patterns
-
-    patterns, problems = secret_patterns(config_path())
-    for problem in problems:
-        warn(problem)
-    return patterns
-
-
 def _query(arguments: Arguments) -> int:
-    conversation = Conversation(
-        launch(_start(arguments), python=arguments.value("--python"), keep_stdout=True)
-    )
+    plan = plan_for(start_of(arguments), arguments.value("--python"))
+    plan.keep_stdout = True
+    conversation = Conversation(launch(plan, "script"))
     try:
         from playscope.cli.queries import run_query
 
         return run_query(conversation, arguments)
     finally:
         conversation.close()
-
-
-def _debug(arguments: Arguments) -> int:
-    python = find_python(arguments.value("--python"))
-    as_json, plain, script = arguments.has("--json"), arguments.has("--plain"), arguments.value("--script")
-    start = _start(arguments)
-    commands: Iterable[str] | None = None
-    if script is not None:
-        commands = open_script(script)
-    elif arguments.has("--no-stop") or arguments.lists_only:
-        commands, start.no_stop = [], not as_json
-    elif as_json:
-        raise UsageError("--json needs --script FILE (`-` is standard input) or --no-stop")
-    elif not plain:
-        _require_screen()
-        start.screen = True
-    folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
-
-    reads_stdin = script in ("-", "/dev/stdin") or commands is None
-    had_terminal, place = os.isatty(2), str(folder or Path.cwd())
-    client = launch(start, python=python, cwd=folder, env=env, keep_stdin=reads_stdin, keep_stdout=as_json)
-    from playscope.host import end_notes
-
-    for sentence in end_notes.take() if commands is None else ():
-        client.events.put({"event": "notice", "text": sentence})
-    try:
-        return _run_screen(client) if start.screen else _run_lines(client, commands, arguments)
-    finally:
-        if client.last_words and had_terminal and not os.isatty(2):
-            end_notes.keep(client.last_words, place)
-
-
-def _run_lines(client: Client, commands: Iterable[str] | None, arguments: Arguments) -> int:
-    """A script's, or else those typed at the prompt."""
-    conversation = Conversation(client)
-    signal.signal(signal.SIGTSTP, lambda number, frame: _suspend_with(client))
-    try:
-        if commands is not None:
-            as_json, halt = arguments.has("--json"), arguments.has("--halt-on-error")
-            return run_script(conversation, commands, as_json=as_json, halt_on_error=halt)
-        from playscope.cli.plain import run_prompt
-
-        return run_prompt(conversation)
-    finally:
-        conversation.close()
-
-
-def _suspend_with(client: Client) -> None:
-    with client.suspended():
-        os.kill(os.getpid(), signal.SIGSTOP)
-
-
-def _require_screen() -> None:
-    if not (os.isatty(0) and os.isatty(1)):
-        raise UsageError(
-            "there is no terminal for the full screen; pass --script FILE (`-` is standard input), "
-            "--no-stop or --plain"
-        )
-    if os.environ.get("TERM") == "dumb":
-        raise UsageError("this terminal (TERM=dumb) cannot show the full screen; pass --plain")
-
-
-def _prepare_demo(start: Start) -> tuple[Path, dict[str, str]]:
-    import tempfile
-
-    from playscope.demo import ARGS, copy_demo, demo_environment
-
-    folder = copy_demo(Path(tempfile.mkdtemp(prefix="playscope-demo-")))
-    warn(f"the demo project is in {folder}")
-    start.args = [*ARGS, *start.args]
-    start.recording = start.recording and os.path.abspath(start.recording)
-    return folder, demo_environment()
-
-
-def _run_screen(client: Client) -> int:
-    try:
-        with suppress(OSError):
-            client.resize(*os.get_terminal_size())
-        # Textual's modules live as long as we do, so no collection need walk them.
-        gc.disable()
-        from playscope.app.app import run_tui
-
-        gc.freeze()
-        gc.enable()
-        code = run_tui(client)
-        # Nor need one at exit walk the widgets.
-        gc.freeze()
-        return code
-    except BaseException:
-        client.close()
-        for sentence in client.last_words:
-            warn(sentence)
-        raise

@@ -33,7 +33,7 @@ class Flag(NamedTuple):
 
 SHELLS = ("bash", "zsh", "fish")
 _RUNS = ("run", "demo")
-_DRIVEN = (*_RUNS, "inspect", "replay")
+_DRIVEN = (*_RUNS, "inspect", "replay", "attach")
 _READING = (*_RUNS, "why", "inspect", "shadowed")
 
 # fmt: off
@@ -42,6 +42,13 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
         "playscope -i hosts.ini site.yml",
         "playscope -i hosts.ini site.yml --continue --break 'Restart *'",
         "playscope -i hosts.ini site.yml --no-stop --record run.playscope",
+    )),
+    Subcommand("attach [NAME]", "Go back to a session, or join it. With one session, NAME may be left out.", (
+        "playscope attach",
+        "playscope attach site --watch",
+    )),
+    Subcommand("sessions", "List your sessions on this machine.", (
+        "playscope sessions --json",
     )),
     Subcommand("why VAR --host HOST ANSIBLE_ARGS...", "Explain a variable without a run.", (
         "playscope why app.port --host web1 -i hosts.ini site.yml",
@@ -77,17 +84,24 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--no-stop", "", "Run to the end without stopping, as an empty script does.", (*_RUNS, "replay")),
     Flag("--halt-on-error", "", "Quit at the script's first error.", _DRIVEN),
     Flag("--json", "", "Print one JSON object a line. Ansible's output goes to standard error.",
-         (*_DRIVEN, "why", "shadowed")),
+         (*_DRIVEN, "why", "shadowed", "sessions")),
+    Flag("--session", "NAME", "Name the session. Default: from the playbook.", _RUNS),
+    Flag("--headless", "", "Start a session with no client, and print its name.", _RUNS),
+    Flag("--wait", "SECONDS", "Run as ansible-playbook does, but hold at a failure for somebody to attach.",
+         _RUNS),
+    Flag("--audit", "FILE", "Append each command that moves or edits the run to FILE.", _RUNS),
+    Flag("--watch", "", "Only look, and leave control to another client.", ("attach",)),
     Flag("--record", "FILE", "Record the run for `playscope replay`.", _RUNS),
     Flag("--overwrite", "", "Let --record replace an existing file.", _RUNS),
     Flag("--host", "HOST", "The host whose variable is explained.", ("why",)),
     Flag("--play", "N", "The play, counted from 1. Default: the first that has the host.", ("why",)),
     Flag("--task", "NAME", "Explain the variable as this task sees it.", ("why",)),
-    Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.", _READING),
+    Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.",
+         (*_READING, "attach")),
     Flag("--secret", "PATTERN", "Also mask variables and keys whose name matches a glob. Repeatable.",
          _READING),
     Flag("--python", "PATH", "The interpreter whose ansible-core is used. Default: playscope's own.",
-         (*_READING, "learn")),
+         (*_READING, "learn", "attach", "sessions")),
 )}
 
 # The options of every supported ansible-playbook, so that their values are never taken for ours.

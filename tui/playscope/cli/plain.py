@@ -5,15 +5,19 @@ from __future__ import annotations
 import codeop
 import os
 import readline
+import signal
 import sys
 import warnings
 from concurrent.futures import Future
+from contextlib import nullcontext
+from functools import partial
 
 from playscope.client.conversation import Conversation
 from playscope.format.answers import PROMPT, command_name, describe, describe_stop
 from playscope.format.printing import print_text, warn
 from playscope_engine.api import commands
 from playscope_engine.api.errors import CommandError
+from playscope_engine.api.events import Event
 from playscope_engine.api.protocol import Json
 
 _RUNNING_PROMPT = "(running) "
@@ -21,8 +25,8 @@ _BLOCK_PROMPT = "... ".rjust(len(PROMPT))
 _COMPLETION_SECONDS = 5
 
 
-def run_prompt(conversation: Conversation) -> int:
-    return _Prompt(conversation).run()
+def run_prompt(conversation: Conversation) -> None:
+    _Prompt(conversation).run()
 
 
 class _Prompt:
@@ -33,7 +37,7 @@ class _Prompt:
         self._pausing = False
         self._greeted = False
 
-    def run(self) -> int:
+    def run(self) -> None:
         # History stays in memory: a `set` may hold a password.
         readline.set_completer(self._complete)
         readline.set_completer_delims(" ")
@@ -47,7 +51,7 @@ class _Prompt:
                     self._obey(self._read(PROMPT))
             except KeyboardInterrupt:
                 print("\nType `quit` to end the run." if not self._conversation.running else "")
-        return int(self._conversation.finish()["code"])
+        self._conversation.finish()
 
     def _await_stop(self) -> None:
         try:
@@ -66,7 +70,7 @@ class _Prompt:
     def _interrupt_run(self) -> None:
         in_flight = self._client.in_flight()
         waiting = f" Waiting for {in_flight}." if in_flight else ""
-        if not self._pausing:
+        if not self._pausing and self._client.has_control:
             self._pausing = True
             self._client.command("pause")
             warn(f"Pausing before the next task.{waiting} Ctrl-C again gives a prompt now.")
@@ -76,16 +80,35 @@ class _Prompt:
 
     def _read(self, prompt: str) -> str:
         try:
-            source = _input(prompt)
+            with (
+                self._conversation.meanwhile(partial(self._interject, prompt))
+                if self._is_shared(prompt)
+                else nullcontext()
+            ):
+                source = _input(prompt)
             while _is_unfinished_python(source):
                 source += "\n" + _input(_BLOCK_PROMPT)
         except EOFError:
-            print("quit")
-            return "quit"
-        return source
+            if self._client.start.screen and not os.isatty(0):
+                # The terminal is gone, and nobody typed Ctrl-D.
+                raise SystemExit(128 + signal.SIGHUP) from None
+            print(source := "quit")
+        return "detach" if command_name(source) == "quit" and not self._client.has_control else source
+
+    def _is_shared(self, prompt: str) -> bool:
+        return self._client.start.screen and prompt == PROMPT
+
+    def _interject(self, prompt: str, event: Event) -> None:
+        """Another client has moved the run while the user was at the prompt."""
+        if event["event"] == "stop":
+            print_text(describe_stop(dict(event["stop"])))
+        elif event["event"] == "exit":
+            print(f"The run has ended with code {event['exit']['code']}. Enter leaves.")
+        if event["event"] in ("stop", "exit"):
+            print(prompt + readline.get_line_buffer().rpartition("\n")[2], end="", flush=True)
 
     def _obey(self, line: str) -> None:
-        if not line.strip() or line.lstrip().startswith("#"):
+        if self._conversation.ended or not line.strip() or line.lstrip().startswith("#"):
             return
         name = command_name(line)
         losses = self._await(self._client.view("leaving")).get("warnings", []) if name == "quit" else []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from playscope.cli.arguments import Arguments, UsageError
+from playscope.cli.arguments import Arguments
 from playscope.client.conversation import Conversation
+from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text
 from playscope_engine.api.commands import quote
 from playscope_engine.api.protocol import Json
@@ -45,4 +46,5 @@ def _why_lines(arguments: Arguments) -> list[str]:
 
 def _failure_code(conversation: Conversation) -> int:
     """Ansible's code, unless that could be read as an answer."""
-    return max(int(conversation.finish()["code"]), _ERROR_CODE)
+    conversation.finish()
+    return max(conversation.client.close(), _ERROR_CODE)

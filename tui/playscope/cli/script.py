@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TextIO
 
-from playscope.cli.arguments import UsageError
 from playscope.client.conversation import Conversation
+from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text
 from playscope_engine.api.protocol import Json
 
@@ -39,31 +39,33 @@ def _commands(stream: TextIO, path: str) -> Iterator[str]:
 
 def run_script(
     conversation: Conversation, commands: Iterable[str], *, as_json: bool, halt_on_error: bool
-) -> int:
-    try:
-        # Ctrl-C ends the run, as a halt does.
-        with suppress(KeyboardInterrupt):
-            _play(conversation, commands, as_json, halt_on_error)
-    finally:
-        ending = conversation.close()
-        if as_json:
-            print_json({"exit": ending})
-    return int(ending["code"])
+) -> None:
+    # Ctrl-C leaves: a run that the script started ends, and one that it attached to stays.
+    with suppress(KeyboardInterrupt):
+        _play(conversation, commands, as_json, halt_on_error)
 
 
 def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, halt_on_error: bool) -> None:
-    show = _show_json if as_json else _show_words
+    show, client = _show_json if as_json else _show_words, conversation.client
     first = conversation.wait()
     if "stop" in first:
         show(None, first)
+    elif not client.ends_run:
+        # Whoever attaches hears first how the run stands, and that is its end.
+        return
     for line in commands:
         if not as_json:
             _echo(line)
-        answer = {"ok": False, "error": "the run has ended"} if conversation.ended else conversation.ask(line)
+        left = "this client has detached" if client.has_detached else "the run has ended"
+        answer = {"ok": False, "error": left} if conversation.ended else conversation.ask(line)
         show(line, answer)
         if halt_on_error and not answer["ok"]:
+            client.ends_run = True
             return
-    conversation.finish()
+    if client.ends_run:
+        conversation.finish()
+    else:
+        client.detach()
 
 
 def _show_json(line: str | None, answer: Json) -> None:

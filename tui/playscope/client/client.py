@@ -1,88 +1,113 @@
-"""The UI's end of the channel to one engine process."""
+"""One client's connection to a session's host."""
 
 from __future__ import annotations
 
-import io
 import itertools
-import queue
+import os
 import signal
 import socket
-import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from typing import Literal, cast
 
-from playscope.host.backlog import Backlog
-from playscope.host.pacing import PacedReader
-from playscope.host.terminal import PrivateTerminal
+from playscope.host.event_queue import EventQueue
 from playscope.host.workers import Workers, signal_groups
 from playscope_engine.api import protocol
+from playscope_engine.api.events import Event, ExitReport
 from playscope_engine.api.protocol import Json, Start
+from playscope_engine.api.requests import Answer, ClientMessage, Focus, Greeting, RequestMessage, refusal
 
-_QUIT_SECONDS = 5.0
+_UNREAD_CHARACTERS = 8_000_000
+_PARTING_SECONDS = 15.0
 _INTERRUPT_SECONDS = 2.0
 _UNINTERRUPTIBLE = (
     "The command cannot be interrupted now: Python takes no signal during one long built-in call. "
     "Wait for it, or end the run: {how}."
 )
-_START_FAILED_CODE = 2
-# The events that must come after everything that the runner printed before them.
-_AFTER_OUTPUT = ("stop", "prompt", "answered", "exit", "closed")
+
+Kind = Literal["TUI", "prompt", "script", "job"]
 
 
 class Client:
-    """Made by `launch`.
+    """Made by `launch` or `attach`.
 
-    `events` gets every event of the engine in order, `output` events with a screen, the private
-    terminal's events, always one `exit`, and last `closed`. Futures never raise: a dead engine answers
-    with an error.
+    `events` gets the session's events in order, and last `closed`. Futures never raise: once the runner is
+    gone, they get an error as their answer.
     """
 
     def __init__(
         self,
+        connection: socket.socket,
         start: Start,
-        process: subprocess.Popen[bytes],
-        channel: socket.socket,
-        terminal: PrivateTerminal | None,
+        kind: Kind,
+        *,
+        watch: bool = False,
+        ends_run: bool = False,
+        wait_for_host: Callable[[], object] | None = None,
     ) -> None:
         self.start = start
-        self.events: queue.SimpleQueue[Json] = queue.SimpleQueue()
-        self.pid = process.pid
+        self.events: EventQueue[Event] = EventQueue(_UNREAD_CHARACTERS)
+        self.name = _name_of(kind)
+        self.has_control = not watch
+        # Whether `close` ends a run that is live. Otherwise the session goes on without us.
+        self.ends_run = ends_run
+        self.exit: ExitReport | None = None
+        self.is_stopped = self.has_detached = False
+        self.refusal: str | None = None
         # What the user must hear of an abrupt end. Each sentence is also sent as a `notice`.
         self.last_words: list[str] = []
-        self._process = process
-        self._channel = channel
-        self._paced = PacedReader(channel)
-        self._terminal = terminal
+        self._connection = connection
+        self._kind = kind
+        self._wait_for_host = wait_for_host
+        self._focus: Focus = {"host": None, "item": None, "reveal": start.show_secrets}
         self._workers = Workers()
         self._ids = itertools.count(1)
         self._pending: dict[int, Future[Json]] = {}
-        self._sending = threading.Lock()
-        self._backlog = Backlog(self.events)
-        self._greeted = False
-        self._closing = False
-        self._gone = False
-        self._code: int | None = None
-        self._send({"start": asdict(start)})
-        if terminal:
-            terminal.on_output = self._backlog.add
-            terminal.on_event = self.events.put
-            terminal.start()
-        self._reader = threading.Thread(target=self._read, name="channel", daemon=True)
-        self._reader.start()
-        self._closed = threading.Event()
-        threading.Thread(target=self._watch, name="runner", daemon=True).start()
+        self._sending = threading.RLock()
+        self._runner: int | None = None
+        self._had_terminal = os.isatty(1)
+        self._has_parted = self._has_closed = False
+        self._greeted, self._gone = threading.Event(), threading.Event()
+        greeting: Greeting = {
+            "release": protocol.RELEASE,
+            "role": "watch" if watch else "control",
+            "name": self.name,
+            "reveal": start.show_secrets,
+            "full_screen": kind == "TUI",
+        }
+        terminal = [1] if self._had_terminal and kind in ("TUI", "prompt") and start.screen else []
+        with suppress(OSError):
+            # The first byte is there to carry the terminal's descriptor.
+            socket.send_fds(connection, [b"\n"], terminal)
+            connection.sendall(protocol.encode(greeting))
+        threading.Thread(target=self._read, name="client", daemon=True).start()
+
+    @property
+    def session(self) -> str | None:
+        return self.start.session
+
+    @property
+    def pid(self) -> int | None:
+        """The runner's."""
+        self.wait_for_greeting()
+        return self._runner
+
+    def wait_for_greeting(self) -> bool:
+        return self._greeted.wait(_PARTING_SECONDS)
 
     def command(self, line: str, limit: int | None = None) -> Future[Json]:
-        return self._request({"line": line} if limit is None else {"line": line, "limit": limit})
+        return self._request({"id": next(self._ids), "focus": self._focus, "line": line, "limit": limit})
 
-    def view(self, name: str, /, **fields: object) -> Future[Json]:
-        return self._request({"view": name, **fields})
+    def view(self, name: str, /, limit: int | None = None, **fields: object) -> Future[Json]:
+        return self._request(
+            {"id": next(self._ids), "focus": self._focus, "view": name, "fields": fields, "limit": limit}
+        )
 
-    def detach(self) -> None:
-        self._send({"control": "detach"})
+    def run_on(self) -> None:
+        """Accept what is held, and run to the end without stopping."""
+        self._send({"control": "run-on"})
 
     def interrupt(self) -> None:
         if oldest := min(list(self._pending), default=None):
@@ -94,7 +119,8 @@ class Client:
     @contextmanager
     def suspended(self) -> Iterator[None]:
         """Ctrl-Z does not reach the runner's session, and a run must not go on unseen."""
-        groups = [] if self._gone else [self.pid]
+        drives = (self.has_control or self.ends_run) and not self._has_closed
+        groups = [pid] if drives and (pid := self.pid) else []
         signal_groups(groups, signal.SIGSTOP)
         try:
             yield
@@ -102,133 +128,133 @@ class Client:
             signal_groups(groups, signal.SIGCONT)
 
     def type(self, text: str) -> None:
-        if self._terminal:
-            self._terminal.type(text.encode(errors="surrogateescape"))
+        self._send({"control": "keys", "text": text})
 
     def resize(self, columns: int, rows: int) -> None:
-        if self._terminal:
-            self._terminal.resize(columns, rows)
+        self._send({"control": "resize", "columns": columns, "rows": rows})
 
     def in_flight(self) -> str:
         """The tasks that workers are running now, in words. Empty if there are none."""
         return self._workers.describe()
 
+    def signalled(self, number: int) -> None:
+        """A hangup only loses the terminal. Another signal to whoever started the run is meant to end it."""
+        self.ends_run |= number == signal.SIGQUIT or (
+            number != signal.SIGHUP and self._wait_for_host is not None
+        )
+
+    def detach(self) -> None:
+        """Leave the session as it is."""
+        self.has_detached = True
+        self.hang_up()
+
     def hang_up(self) -> None:
-        """The engine ends the run if it is live, and exits."""
-        self._closing = True
-        # Without waiting, since the engine may be stuck.
-        with suppress(OSError):
-            self._channel.send(protocol.encode({"control": "leave"}), socket.MSG_DONTWAIT)
-        with suppress(OSError):
-            self._channel.shutdown(socket.SHUT_WR)
+        if self._has_parted:
+            return
+        self._has_parted = True
+        # Whoever has lost their terminal has not seen the end.
+        has_seen_end = self.exit is not None and os.isatty(1) == self._had_terminal
+        if self.has_detached or (has_seen_end and not self.ends_run):
+            self._send({"control": "detach"})
+        else:
+            self._send({"control": "leave" if self.ends_run else "abandon"})
 
     def close(self) -> int:
-        """Hang up, leave no process, and return the exit code."""
+        """Hang up, and return the run's exit code, or 0 if it goes on."""
         self.hang_up()
-        if not self._closed.wait(_QUIT_SECONDS):
-            self._process.kill()
-            self._closed.wait()
-        assert self._code is not None
-        return self._code
+        self._gone.wait(_PARTING_SECONDS)
+        if self._wait_for_host and self._has_closed and self.exit is not None:
+            self._wait_for_host()
+        return self.exit["code"] if self.exit else 0
 
-    def _request(self, message: Json) -> Future[Json]:
-        number = next(self._ids)
-        future = self._pending[number] = Future()
-        self._send({"id": number, **message})
-        self._paced.sent(message)
-        if self._gone:
-            self._refuse(number)
+    def _request(self, message: RequestMessage) -> Future[Json]:
+        future = self._pending[message["id"]] = Future()
+        self._send(message)
+        if self._gone.is_set():
+            self._refuse(message["id"])
         return future
 
-    def _answer(self, answer: Json) -> None:
-        if future := self._pending.pop(answer["id"], None):
-            # Whoever asked may have cancelled the future.
-            with suppress(InvalidStateError):
-                future.set_result(answer)
+    def _send(self, message: ClientMessage) -> None:
+        # If the host is gone, `_read` reports it.
+        with self._sending, suppress(OSError):
+            self._connection.sendall(protocol.encode(message))
 
     def _explain_if_unanswered(self, number: int) -> None:
         if number in self._pending:
-            how = "quit" if self.start.screen else "press Ctrl-\\"
+            how = "quit" if self._kind == "TUI" else "press Ctrl-\\"
             self.events.put({"event": "notice", "text": _UNINTERRUPTIBLE.format(how=how)})
 
-    def _refuse(self, number: int) -> None:
-        self._answer({"id": number, "ok": False, "error": "the run has ended"})
-
-    def _send(self, message: Json) -> None:
-        # If the engine is gone, `_watch` reports it.
-        with self._sending, suppress(OSError):
-            self._channel.sendall(protocol.encode(message))
-
     def _read(self) -> None:
-        try:
-            with io.BufferedReader(self._paced) as stream, suppress(ConnectionError):
-                for message in protocol.read_messages(stream):
-                    self._paced.received(message)
-                    if "event" in message:
-                        self._receive(message)
-                    elif "id" in message:
-                        self._take_terminal_back()
-                        self._answer(message)
-        except protocol.ProtocolError as error:
-            self._say_last(f"Ending the run, because the engine cannot be understood: {error}.")
-            signal_groups([self.pid], signal.SIGTERM)
-
-    def _receive(self, event: Json) -> None:
-        kind = event["event"]
-        self._greeted = True
-        self._workers.follow(event)
-        if kind in _AFTER_OUTPUT:
-            if self._terminal:
-                self._terminal.before(event)
-            self._backlog.flush()
-        if kind == "exit":
-            self._code = event["exit"]["code"]
-            if self._workers:
-                self._say_last(f"In flight at the end, and perhaps partly done: {self.in_flight()}.")
-        if kind in ("stop", "exit"):
-            self._take_terminal_back()
-        self.events.put(event)
-
-    def _take_terminal_back(self) -> None:
-        """The runner is free to talk to us, so only a worker's program could still be asking."""
-        if self._terminal and (self._code is not None or not self._workers):
-            self._terminal.take_back()
-
-    def _say_last(self, text: str) -> None:
-        self.last_words.append(text)
-        self.events.put({"event": "notice", "text": text})
-
-    def _watch(self) -> None:
-        status = self._process.wait()
-        # A child of the runner may still hold the other end open.
-        self._reader.join(1)
-        with suppress(OSError):
-            self._channel.shutdown(socket.SHUT_RDWR)
-        self._reader.join()
-        died = self._code is None
-        if died:
-            self._receive({"event": "exit", "exit": {"code": self._explain_death(status), "stats": {}}})
-        if died or self._workers:
-            self._workers.end(self.pid)
-        if self._terminal:
-            self._terminal.close()
-        self._backlog.flush()
+        with self._connection.makefile("rb") as lines, suppress(OSError, protocol.ProtocolError):
+            for message in protocol.read_messages(lines):
+                if "event" in message:
+                    self._receive(cast(Event, message))
+                else:
+                    self._answer(cast(Answer, message))
+        if not (self.exit or self._has_parted or self.refusal):
+            self._report_lost_host()
+        if not self._has_closed:
+            self.events.put({"event": "closed"})
         with self._sending:
-            self._channel.close()
-        self._gone = True
+            self._connection.close()
+        self._greeted.set()
+        self._gone.set()
         for number in list(self._pending):
             self._refuse(number)
-        self.events.put({"event": "closed"})
-        self._closed.set()
 
-    def _explain_death(self, status: int) -> int:
-        if self._closing:
-            return protocol.QUIT_CODE
-        if status < 0:
-            self._say_last(f"The runner was ended by signal {-status} ({signal.strsignal(-status)}).")
-            return 128 - status
-        if self._greeted:
-            self._say_last(f"The runner ended unexpectedly, with code {status}.")
-            return status or 1
-        self._say_last("The engine did not start. It needs Python 3.10 or later, with ansible-core.")
-        return _START_FAILED_CODE
+    def _receive(self, event: Event) -> None:
+        self._workers.follow(event)
+        match event["event"]:
+            case "attached":
+                self._runner = event["runner"]
+            case "refused" if not self._greeted.is_set():
+                self.refusal = event["error"]
+            case "control":
+                self.has_control = event["client"] == self.name
+            case "stop" | "resumed":
+                self.is_stopped = event["event"] == "stop"
+                if self.is_stopped:
+                    self._focus, self.exit = {**self._focus, "host": None, "item": None}, None
+            case "play" if self._focus["host"] not in event["hosts"]:
+                self._focus = {**self._focus, "host": None, "item": None}
+            case "notice" if event.get("final"):
+                self.last_words.append(event["text"])
+            case "exit":
+                self.exit = event["exit"]
+            case "closed":
+                self._has_closed = True
+        self._greeted.set()
+        self.events.put(event)
+
+    def _answer(self, answer: Answer) -> None:
+        if "focus" in answer:
+            self._focus = answer.pop("focus")
+            self.events.put(answer.pop("focus_event"))
+        if "detached" in answer:
+            self.has_detached = self._has_parted = True
+        if future := self._pending.pop(answer["id"], None):
+            # Whoever asked may have cancelled the future.
+            with suppress(InvalidStateError):
+                future.set_result(dict(answer))
+
+    def _refuse(self, number: int) -> None:
+        error = "the run has ended" if self.exit else "this client has left the session"
+        self._answer({**refusal("ended", error), "id": number})
+
+    def _report_lost_host(self) -> None:
+        tasks = self.in_flight()
+        in_flight = f" In flight, and perhaps partly done: {tasks}." if tasks else ""
+        self._receive(
+            {
+                "event": "notice",
+                "text": f"The session's host is gone, so the run ends.{in_flight}",
+                "final": True,
+            }
+        )
+        self._receive({"event": "exit", "exit": {"code": protocol.QUIT_CODE, "stats": {}}})
+
+
+def _name_of(kind: Kind) -> str:
+    address = os.environ.get("SSH_CONNECTION", "").partition(" ")[0]
+    user = os.environ.get("SUDO_USER") or os.environ.get("USER") or f"uid {os.getuid()}"
+    return f"{user}{f' from {address}' if address else ''} ({kind}, pid {os.getpid()})"

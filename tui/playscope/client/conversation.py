@@ -1,110 +1,173 @@
-"""One command after another, for everything that has no screen."""
+"""One command after another, for every client that has no screen."""
 
 from __future__ import annotations
 
+import sys
+import threading
 from collections import deque
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
 
-from playscope.client.relay import Relay, users_terminal
-from playscope.format.printing import warn
+from playscope.client.client import Client
+from playscope.client.relay import Relay
+from playscope.format.printing import print_output, warn
+from playscope.host.pseudoterminal import users_terminal
+from playscope_engine.api.events import Event, ExitReport
 from playscope_engine.api.protocol import Json
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-    from playscope.client.client import Client
-
-_PRIVATE_KEYS = ("id", "event", "resumed")
+_PRIVATE_KEYS = ("id", "resumed", "error_code", "echo")
+_FOLLOWED = ("stop", "resumed", "control", "exit", "closed")
 
 
 class Conversation:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, keeps_stdout: bool = False) -> None:
+        """With `keeps_stdout`, what Ansible prints to the host's terminal goes to standard error."""
         self.client = client
         self.running = True
-        self._closing = self._closed = False
-        self._exit: Json | None = None
+        self._output = sys.stderr if keeps_stdout else sys.stdout
+        self._closing = self._closed = self._program_asks = False
+        self._exit: ExitReport | None = None
         terminal = users_terminal()
         self._relay = None if terminal is None else Relay(client, terminal)
         # Events that were taken from the client, and not yet followed.
-        self._taken: deque[Json] = deque()
+        self._taken: deque[Event] = deque()
 
     @property
     def ended(self) -> bool:
-        return self._exit is not None
+        """Whether the run has ended, or we have left it."""
+        return self._exit is not None or self._closed or self.client.has_detached
 
     def ask(self, line: str) -> Json:
         """The command's public answer. If it resumes the run, that includes the next stop or the exit."""
-        answer = self.answer(self.client.command(line))
-        return answer | self.wait() if self.running and answer["ok"] else answer
+        answer = self.answer(request := self.client.command(line))
+        return answer | self.wait() if request.result().get("resumed") else answer
 
     def answer(self, request: Future[Json]) -> Json:
-        """Wait for the answer alone. `running` then says whether the command resumed the run."""
+        """Wait for the answer alone. `running` then says whether the run goes on."""
         # The command may start a program that asks at the terminal.
-        request.add_done_callback(lambda _: self.client.events.put({"event": "answer"}))
+        request.add_done_callback(lambda _: self.client.events.put({"event": "wakeup"}))
         while not request.done():
             self._take_event()
         answer = request.result()
-        self.running |= bool(answer.get("resumed"))
-        if not self.running:
+        if answer.get("resumed"):
+            while self.next_event()["event"] not in ("resumed", "closed"):
+                pass
+        elif not self.running:
             self._catch_up()
         return {key: value for key, value in answer.items() if key not in _PRIVATE_KEYS}
 
     def wait(self) -> Json:
         """Wait for `{"stop": …}` or `{"exit": …}`."""
-        while self._exit is None:
-            event = self._next()
+        while not self.ended:
+            event = self.next_event()
             if event["event"] == "stop":
                 return {"stop": event["stop"]}
-        return {"exit": self._exit}
+        return self._ending()
 
-    def finish(self) -> Json:
+    def finish(self) -> None:
         """Let the run go on to its end without stopping."""
-        self.client.detach()
+        if not self.ended:
+            self.client.run_on()
         while not self.ended:
-            self.wait()
+            event = self.next_event()
+            # The host heeds us only while nobody else has control.
+            if event["event"] == "control" and event["client"] is None:
+                self.client.run_on()
         # Ansible may still be writing its output, or a callback sending its report.
-        while not self._closed:
-            self._next()
-        return self.close()
+        while not (self._closed or self.client.start.screen):
+            self.next_event()
 
     def close(self) -> Json:
-        """End the run now, if it is live. Returns `code` and `stats`."""
+        """Leave, as `Client.close` does. Returns `{"exit": …}`, or `{"detached": …}` if the run goes on."""
         if self._relay:
             self._relay.take_back()
         self._closing = True
         self.client.close()
         self._catch_up()
-        assert self._exit is not None
-        return self._exit
+        return self._ending()
 
-    def _catch_up(self) -> None:
-        while not self.client.events.empty():
-            self._take_event()
-        while self._taken:
-            self._next()
-
-    def _take_event(self) -> None:
-        """Wait for an event. If a program takes the terminal, wait until it has finished with it."""
-        while True:
-            event = self.client.events.get()
-            if event["event"] in ("notice", "refused"):
-                warn(event.get("text") or event["error"])
-            elif event["event"] in ("stop", "exit", "closed"):
-                self._taken.append(event)
-            elif self._relay and not (self._closing and event["event"] == "terminal_wanted"):
-                self._relay.follow(event)
-            if not (self._relay and self._relay.is_lent):
-                return
-
-    def _next(self) -> Json:
+    def next_event(self, timeout: float | None = None) -> Event:
+        """The next one that moves the run or its control. Raises `queue.Empty` when the time is up."""
         while not self._taken:
-            self._take_event()
+            self._take_event(timeout)
         event = self._taken.popleft()
         match event["event"]:
-            case "stop":
-                self.running = False
+            case "stop" | "resumed":
+                self.running = event["event"] == "resumed"
             case "exit":
                 self.running, self._exit = False, event["exit"]
             case "closed":
                 self._closed = True
         return event
+
+    @contextmanager
+    def meanwhile(self, show: Callable[[Event], None]) -> Iterator[None]:
+        """Follow what other clients do, on another thread, while this one waits for the user."""
+        is_over = threading.Event()
+
+        def follow() -> None:
+            while not (is_over.is_set() or self._closed):
+                self._take_event()
+                while self._taken:
+                    show(self.next_event())
+
+        thread = threading.Thread(target=follow, name="meanwhile", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            self.client.events.put({"event": "wakeup"})
+            thread.join()
+
+    def _ending(self) -> Json:
+        return {"exit": self._exit} if self._exit else {"detached": self.client.session}
+
+    def _catch_up(self) -> None:
+        while not self.client.events.is_empty():
+            self._take_event()
+        while self._taken:
+            self.next_event()
+
+    def _take_event(self, timeout: float | None = None) -> None:
+        """Wait for an event. If a program takes the terminal, wait until it has finished with it."""
+        self._show(self.client.events.get(timeout))
+        while self._relay and self._relay.is_lent:
+            self._show(self.client.events.get())
+
+    def _show(self, event: Event) -> None:
+        if event["event"] in _FOLLOWED:
+            self._taken.append(event)
+        match event["event"]:
+            case "notice":
+                warn(event["text"])
+            case "refused":
+                warn(event["error"])
+            case "command" if event["client"] != self.client.name:
+                warn(f"{event['client']}: {event['line']}")
+            case "output" if not self._program_asks:
+                print_output(event["text"], self._output)
+            case "terminal_wanted" | "terminal_output" | "terminal_released":
+                if event["event"] != "terminal_output":
+                    self._program_asks = event["event"] == "terminal_wanted" and self._relay is not None
+                self._lend(event)
+            # On the host's terminal, the text of Ansible's own questions comes as output.
+            case "prompt" if self.client.start.screen and self.client.has_control:
+                self._lend(
+                    {
+                        "event": "terminal_wanted",
+                        "context": "",
+                        "text": "",
+                        "optional": bool(event["seconds"]),
+                    }
+                )
+            case "answered" | "control" | "exit" | "closed" if self.client.start.screen and self._relay:
+                if event["event"] != "control" or event["client"] != self.client.name:
+                    self._relay.take_back()
+
+    def _lend(self, event: Event) -> None:
+        if event["event"] == "terminal_wanted" and self._relay is None and not event["optional"]:
+            warn("The run asks a question, and there is no terminal here. Attach at one to answer it.")
+        if self._relay and not (self._closing and event["event"] == "terminal_wanted"):
+            self._relay.follow(event)

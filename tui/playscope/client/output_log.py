@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from rich.text import Text
 
-from playscope.format.text import visible
+from playscope.format.text import COLOUR, uncoloured, visible
 
 MAX_LINES = 200_000
 MAX_LINE_CHARACTERS = 4_000
 _PARTING_LINES = 200
-_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
 
 
 class OutputLog:
@@ -56,12 +53,8 @@ class OutputLog:
         self._partial_cut += max(0, len(piece) - room)
 
 
-def uncoloured(line: str) -> str:
-    return _COLOUR.sub("", line)
-
-
 def coloured(line: str) -> Text:
     """Ansible's colours are kept. Every other escape is shown, not obeyed."""
-    pieces = _COLOUR.split(line)
+    pieces = COLOUR.split(line)
     pieces[::2] = map(visible, pieces[::2])
     return Text.from_ansi("".join(pieces))

@@ -13,8 +13,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from playscope.host.pseudoterminal import in_foreground
 from playscope.host.terminal import LINE_ENDS
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import Event
 
 if TYPE_CHECKING:
     from playscope.client.client import Client
@@ -27,20 +28,6 @@ _ESCAPE_KEY = b"\x1d"
 _BARE_LINE_FEED, _INDEX = re.compile(r"(?<!\r)\n"), "\x1bD"
 _SECOND_SCREEN = re.compile(r"\x1b\[\?1049([hl])")
 _LEAVE_SECOND_SCREEN = "\x1b[m\x1b[?1l\x1b>\x1b[?1049l\x1b[?25h"
-
-
-def users_terminal() -> int | None:
-    """A new descriptor of our terminal, if we have one."""
-    try:
-        return os.open("/dev/tty", os.O_RDWR)
-    except OSError:
-        return None
-
-
-def in_foreground(terminal: int) -> bool:
-    with suppress(OSError):
-        return os.tcgetpgrp(terminal) == os.getpgrp()
-    return False
 
 
 class Relay:
@@ -65,7 +52,7 @@ class Relay:
     def is_lent(self) -> bool:
         return self._keys is not None
 
-    def follow(self, event: Json) -> None:
+    def follow(self, event: Event) -> None:
         match event["event"]:
             case "terminal_wanted":
                 # A timed pause needs no key, so it must not suspend a background job.
@@ -120,6 +107,8 @@ class Relay:
                     self._client.resize(*size)
                 if not select.select([self._user], [], [], _TICK_SECONDS)[0]:
                     continue
+                if self._released.is_set() and time.monotonic() >= typing_until:
+                    return
                 if not (keys := os.read(self._user, 4096)):
                     return
                 if self._on_escape and keys == _ESCAPE_KEY:

@@ -25,6 +25,10 @@ class Host:
 class RunState:
     def __init__(self, start: Start) -> None:
         self.mode = start.mode
+        self.session = start.session
+        # This client's name, and that of the one with control.
+        self.client: str | None = None
+        self.controller: str | None = None
         self.phase: Phase = "starting"
         # Counts stops and exits, so that "has anything happened since?" is one comparison.
         self.moves = 0
@@ -59,6 +63,10 @@ class RunState:
     def live(self) -> bool:
         """Whether leaving now would end a run."""
         return self.mode == "run" and self.phase != "ended"
+
+    @property
+    def watching(self) -> bool:
+        return self.client != self.controller
 
     @property
     def loaded(self) -> bool:
@@ -100,6 +108,8 @@ class RunState:
                 self.playbook, self.play = event["playbook"], event["name"]
                 for name in event["hosts"]:
                     self._host(name)
+                if self.host not in event["hosts"]:
+                    self.host, self.item = next(iter(event["hosts"]), None), None
             case "started":
                 self._start(event)
             case "finished":
@@ -114,7 +124,15 @@ class RunState:
                 self._stop(event["stop"])
             case "focus":
                 self.host, self.item = event["host"], event["item"]
-                self.edits, self.secrets_shown = event["edits"], event["secrets_shown"]
+                self.secrets_shown = event["secrets_shown"]
+            case "edits":
+                self.edits = event["count"]
+            case "resumed" if not self.moving:
+                self.resume()
+            case "attached":
+                self.client, self.controller = event["client"], event["controller"]
+            case "control":
+                self.controller = event["client"]
             case "notice" | "refused":
                 self.notices.append(event.get("text") or event["error"])
             case "exit":

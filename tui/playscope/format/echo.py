@@ -13,4 +13,8 @@ _SECRET_ASSIGNMENT = re.compile(
 
 
 def echo_of(line: str, answer: Json) -> str:
-    return _SECRET_ASSIGNMENT.sub(lambda found: found[1] + MASK, answer.get("echo") or line)
+    return mask_assignments(answer.get("echo") or line)
+
+
+def mask_assignments(line: str) -> str:
+    return _SECRET_ASSIGNMENT.sub(lambda found: found[1] + MASK, line)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
-from playscope.format.text import label
-from playscope_engine.api.protocol import Json
+from playscope.format.text import label, uncoloured
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -20,7 +20,13 @@ def warn(sentence: str) -> None:
         print(f"playscope: {label(sentence)}", file=sys.stderr, flush=True)
 
 
-def print_json(message: Json) -> None:
+def print_output(text: str, stream: TextIO) -> None:
+    """Ansible's own. It printed to a terminal, so in colour."""
+    stream.write(text if stream.isatty() else uncoloured(text))
+    stream.flush()
+
+
+def print_json(message: Mapping[str, object]) -> None:
     print(json.dumps(message), flush=True)
 
 

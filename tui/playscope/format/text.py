@@ -10,6 +10,11 @@ from collections.abc import Iterator
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Text that YAML reads back as the same string without quotes.
 _BARE = re.compile(r"(?!(?:true|false|yes|no|on|off|null)\Z)(?:[^\W\d]|/)[\w ./@=+-]*(?<! )", re.IGNORECASE)
+COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
+
+
+def uncoloured(text: str) -> str:
+    return COLOUR.sub("", text)
 
 
 def visible(text: str) -> str:

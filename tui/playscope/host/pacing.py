@@ -10,9 +10,8 @@ import io
 import socket
 import threading
 import time
+from collections.abc import Mapping
 from typing import Any
-
-from playscope_engine.api.protocol import Json
 
 NAP_SECONDS = 0.06
 # More than this at once is a flood, which would fill the socket or the terminal during a nap.
@@ -40,10 +39,10 @@ class PacedReader(io.RawIOBase):
         self._last_size = self._channel.recv_into(buffer)
         return self._last_size
 
-    def received(self, message: Json) -> None:
+    def received(self, message: Mapping[str, object]) -> None:
         self._only_progress = message.get("event") in _PROGRESS
 
-    def sent(self, message: Json) -> None:
+    def sent(self, message: Mapping[str, object]) -> None:
         if "line" in message:
             self._alert_until = time.monotonic() + _ALERT_SECONDS
         self._asked.set()

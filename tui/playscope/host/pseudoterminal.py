@@ -1,4 +1,4 @@
-"""One pty, seen from its master."""
+"""One pty, seen from its master, and our own terminal."""
 
 from __future__ import annotations
 
@@ -10,6 +10,20 @@ from contextlib import suppress
 
 READ_BYTES = 65536
 _READS_AT_ONCE = 64
+
+
+def users_terminal() -> int | None:
+    """A new descriptor of our terminal, if we have one."""
+    try:
+        return os.open("/dev/tty", os.O_RDWR)
+    except OSError:
+        return None
+
+
+def in_foreground(terminal: int) -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    return False
 
 
 class Pty:

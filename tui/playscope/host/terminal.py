@@ -13,8 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from playscope.host.pacing import NAP_SECONDS, TRICKLE_BYTES
-from playscope.host.pseudoterminal import Pty
-from playscope_engine.api.protocol import Json
+from playscope.host.pseudoterminal import READ_BYTES, Pty
+from playscope_engine.api.events import Event, Prompt
 
 # Enter, Ctrl-C and Ctrl-D.
 LINE_ENDS = (b"\r", b"\n", b"\x03", b"\x04")
@@ -33,7 +33,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 class PrivateTerminal:
     """Read on a thread of its own. docs/protocol.md describes the events that go to `on_event`.
 
-    With a screen, the runner's standard output and error are a second pty, whose text goes to `on_output`.
+    With a screen, the runner's standard output and error are a second pty, whose text goes to the log.
     That keeps Ansible's unfinished lines apart from questions, and a program's drawing out of the log.
     """
 
@@ -47,10 +47,9 @@ class PrivateTerminal:
             mode[tty.OFLAG] &= ~termios.ONLCR
             termios.tcsetattr(self.output_end, termios.TCSANOW, mode)
         self._usual_mode = termios.tcgetattr(self.runner_end)
-        self.on_output: Callable[[str], None] = lambda text: None
-        self.on_event: Callable[[Json], None] = lambda event: None
+        self.on_event: Callable[[Event], None] = lambda event: None
         # Ansible's open question. A screen asks those in a dialog.
-        self._prompt: Json | None = None
+        self._prompt: Prompt | None = None
         self._wanted = False
         # When the signs last agreed with `_wanted`.
         self._agreed_at = time.monotonic()
@@ -63,6 +62,8 @@ class PrivateTerminal:
         self._hidden = self._was_hidden = False
         self._lock = threading.RLock()
         self._closed = threading.Event()
+        self._is_idle = False
+        self._wake_read, self._wake_write = os.pipe()
         self._thread = threading.Thread(target=self._pump, name="terminal", daemon=True)
         self.resize(80, 24)
 
@@ -92,7 +93,7 @@ class PrivateTerminal:
             for pty in () if self._closed.is_set() else self._ptys:
                 termios.tcsetwinsize(pty.master, (rows, columns))
 
-    def before(self, event: Json) -> None:
+    def before(self, event: Event) -> None:
         """Pass on what was printed before the engine sent this event."""
         with self._lock:
             self._prompt = event if event["event"] == "prompt" else None
@@ -100,7 +101,23 @@ class PrivateTerminal:
             self._drain()
             if self._prompt:
                 self._set_wanted(not self._streams)
-            self._pass_held()
+            # A question's text must not show before the client has turned its echo off for it.
+            is_question = self._streams and self._unfinished and event["event"] in ("prompt", "answered")
+            if not is_question:
+                self._pass_held()
+
+    def set_idle(self, is_idle: bool) -> None:
+        """While the runner waits for us, no program of its starts to ask, and we need not look."""
+        with self._lock:
+            if self._is_idle and not is_idle and not self._closed.is_set():
+                os.write(self._wake_write, b".")
+            self._is_idle = is_idle
+
+    def discard_keys(self) -> None:
+        """Half an answer must not become the start of the next one."""
+        with self._lock, suppress(termios.error):
+            if not self._closed.is_set():
+                termios.tcflush(self.runner_end, termios.TCIFLUSH)
 
     def take_back(self) -> None:
         """No program of the run is left to ask, whatever state the last one left the terminal in."""
@@ -118,12 +135,12 @@ class PrivateTerminal:
             self._set_wanted(False)
             self._closed.set()
         if self._thread.ident:
-            # An echo ends the thread's wait at once.
-            with suppress(OSError):
-                os.write(self._tty.master, b" ")
+            os.write(self._wake_write, b".")
             self._thread.join()
         for pty in self._ptys:
             pty.close()
+        os.close(self._wake_read)
+        os.close(self._wake_write)
 
     @property
     def _ptys(self) -> list[Pty]:
@@ -131,7 +148,10 @@ class PrivateTerminal:
 
     def _pump(self) -> None:
         while True:
-            ready = select.select([pty.master for pty in self._ptys], [], [], _LOOK_SECONDS)[0]
+            seconds = None if self._is_idle and not (self._wanted or self._held) else _LOOK_SECONDS
+            ready = select.select([self._wake_read, *(pty.master for pty in self._ptys)], [], [], seconds)[0]
+            if self._wake_read in ready:
+                os.read(self._wake_read, READ_BYTES)
             with self._lock:
                 if self._closed.is_set():
                     return
@@ -192,9 +212,7 @@ class PrivateTerminal:
             time.sleep(_LOOK_SECONDS)
 
     def _release(self) -> None:
-        # Keys that nobody read must not answer a later question.
-        with suppress(termios.error):
-            termios.tcflush(self.runner_end, termios.TCIFLUSH)
+        self.discard_keys()
         self._unfinished = False
         self._set_wanted(False)
 
@@ -203,9 +221,11 @@ class PrivateTerminal:
             return
         self._wanted, self._agreed_at = wanted, time.monotonic()
         if wanted:
-            text = "\r\n".join(self._context.split("\n")[-_CONTEXT_LINES:]) + self._held
+            context = "\r\n".join(self._context.split("\n")[-_CONTEXT_LINES:])
             optional = bool(self._prompt and self._prompt["seconds"])
-            self.on_event({"event": "terminal_wanted", "text": text, "optional": optional})
+            self.on_event(
+                {"event": "terminal_wanted", "context": context, "text": self._held, "optional": optional}
+            )
         else:
             self.on_event({"event": "terminal_released"})
         self._held = self._context = ""
@@ -219,4 +239,4 @@ class PrivateTerminal:
 
     def _log(self, text: str) -> None:
         self._context = (self._context + text[-_CONTEXT_CHARACTERS:])[-_CONTEXT_CHARACTERS:]
-        self.on_output(text)
+        self.on_event({"event": "output", "text": text})

@@ -5,37 +5,34 @@ from __future__ import annotations
 import os
 import signal
 import time
-from collections import defaultdict
 
-from playscope.format.text import label, place, some
-from playscope_engine.api.protocol import Json
+from playscope.format.text import label
+from playscope_engine.api.events import Event, TaskStarted
+from playscope_engine.api.wording import tasks_on_hosts
 
 _GRACE_SECONDS = 1.0
 
 
 class Workers:
     def __init__(self) -> None:
-        self._busy: dict[str, Json] = {}
+        self._busy: dict[str, TaskStarted] = {}
 
     def __bool__(self) -> bool:
         return bool(self._busy)
 
-    def follow(self, event: Json) -> None:
+    def follow(self, event: Event) -> None:
         if event["event"] == "started":
             self._busy[event["host"]] = event
         elif event["event"] == "finished":
             self._busy.pop(event["host"], None)
 
     def describe(self) -> str:
-        hosts: dict[str, list[str]] = defaultdict(list)
-        for host, started in self._busy.copy().items():
-            where = place(started.get("file"), started.get("line"))
-            hosts[label(started["task"]) + (f" ({where})" if where else "")].append(host)
-        return "; ".join(f"{task} on {some(names, 20)}" for task, names in hosts.items())
+        busy = self._busy.copy().values()
+        return label(tasks_on_hosts((one["task"], one["file"], one["line"], one["host"]) for one in busy))
 
     def end(self, runner: int) -> None:
         """End the runner's process group, and the groups that workers lead from ansible-core 2.19 on."""
-        groups = [runner, *(started["pid"] for started in self._busy.values() if started.get("pid"))]
+        groups = [runner, *(started["pid"] for started in self._busy.values() if started["pid"])]
         deadline = time.monotonic() + _GRACE_SECONDS
         groups = signal_groups(groups, signal.SIGTERM)
         while groups and time.monotonic() < deadline:

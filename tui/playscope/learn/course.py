@@ -8,8 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from playscope.app.app import PlayscopeApp
-from playscope.cli.arguments import UsageError
-from playscope.client.launch import LaunchError
+from playscope.errors import UsageError
 from playscope.format.printing import warn
 from playscope.learn.lesson import Lesson, LessonError
 from playscope.learn.loader import COURSE, load_course
@@ -48,7 +47,7 @@ class CourseApp(PlayscopeApp):
         lesson, self._index = self._lessons[index], index
         try:
             client = self._runs.enter_context(scratch_run(lesson, self._python))
-        except (LaunchError, OSError) as error:
+        except (UsageError, OSError) as error:
             self.errors.append(f"cannot start the lesson: {error}")
             self.exit()
             return

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from playscope.client.output_log import uncoloured
 from playscope.client.state import RunState
+from playscope.format.text import uncoloured
 from playscope.learn.goal import Reading
 from playscope.learn.guess import UNDEFINED
 from playscope.learn.lesson import Lesson, LessonError, Step

@@ -72,7 +72,7 @@ class Player:
     def observe(self, event: Json) -> None:
         """Call this with every event, once the run's state has taken it."""
         kind = event["event"]
-        if kind == "focus":
+        if kind in ("focus", "edits"):
             self._changes += 1
         elif kind in ("stop", "exit") and self.step.mend and self.card.stage in ("mend", "passed"):
             stop = event.get("stop", {})

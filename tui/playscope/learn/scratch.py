@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playscope.client.client import Client
-from playscope.client.launch import find_python, launch
+from playscope.client.launch import find_python, launch, plan_for
 from playscope.learn.lesson import Lesson
 from playscope_engine.api.protocol import Start
 
@@ -28,7 +28,7 @@ def scratch_run(lesson: Lesson, python: str | None) -> Iterator[Client]:
         # Were there none, Ansible would go on to ~/.ansible.cfg.
         (project / "ansible.cfg").touch()
         start = Start(args=lesson.args, screen=True)
-        client = launch(start, python=python, cwd=project, env=_environment(project, python))
+        client = launch(plan_for(start, python, project, _environment(project, python)))
         try:
             yield client
         finally:

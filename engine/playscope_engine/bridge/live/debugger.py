@@ -19,8 +19,8 @@ from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.tasks import short_name
+from playscope_engine.server.server import Server
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
-from playscope_engine.session.session import Session
 
 # These pay no heed to `when`.
 _UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
@@ -29,8 +29,9 @@ _UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
 class Debugger:
     target: LiveTarget
 
-    def __init__(self, session: Session, hooks: Hooks, listeners: list[Listener]) -> None:
-        self.session = session
+    def __init__(self, server: Server, hooks: Hooks, listeners: list[Listener]) -> None:
+        self.server = server
+        self.session = server.session
         self.hooks = hooks
         # Complete before the first event.
         self.listeners = listeners
@@ -50,7 +51,8 @@ class Debugger:
     @property
     def is_observed(self) -> bool:
         """False if nobody can ever look, so that nothing needs keeping."""
-        return not self.session.start.no_stop or self.session.start.recording is not None
+        start = self.session.start
+        return not start.no_stop or start.recording is not None or start.session is not None
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -82,7 +84,7 @@ class Debugger:
         goal = self.session.rules.goal
         # What was typed ahead of the first stop is meant for that stop.
         if goal is None or goal.reason != "entry":
-            self.session.serve()
+            self.server.serve()
 
     def play_started(self, strategy: Any, iterator: Any, play_context: Any) -> None:
         batch = Batch(strategy, iterator, play_context, PlayOutline(iterator))
@@ -98,8 +100,10 @@ class Debugger:
         self.target.forget()
         self.hooks.tasks.forget()
         self.session.phase = "running"
-        if self.session.host not in iterator._host_states:
-            self.session.host = next(iter(self.target.in_inventory_order(iterator._host_states)), None)
+        if self.session.default_host not in iterator._host_states:
+            self.session.default_host = next(
+                iter(self.target.in_inventory_order(iterator._host_states)), None
+            )
         if self.is_observed:
 
             @around(iterator, "add_tasks")
@@ -130,13 +134,13 @@ class Debugger:
                 hosts = target.in_inventory_order(host.name for host, _ in host_tasks)
                 stop = rules.before(self.hooks.tasks.info(task, self.batch.play), hosts, target)
         if stop is not None:
-            self.session.stop_at(stop)
+            self.server.stop_at(stop)
             self._stepped_into = task._uuid if rules.goal or rules.awaited else None
         return stop is not None
 
     def has_consent_for(self, task: Any) -> bool:
         """Whether the question that `--step` asks has been answered through the debugger."""
-        return task._uuid == self._stepped_into or (self.stands_in_for_step and self.session.has_answered)
+        return task._uuid == self._stepped_into or (self.stands_in_for_step and self.server.has_answered)
 
     def fresh_variables(self, host: Any, task: Any) -> dict[str, Any]:
         options = self.target.strategy_options()

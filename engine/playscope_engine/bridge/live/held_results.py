@@ -250,7 +250,7 @@ class HeldResults:
             self._target.forget()
             with self._debugger.guard():
                 stop.notes = side_effects.at_stop(attempts, self._session, self._target)
-            self._session.stop_at(stop)
+            self._debugger.server.stop_at(stop)
             if all(attempt.redo is None for attempt in attempts):
                 break
             # In place, so that each dropped result is freed: a larger process forks more slowly.

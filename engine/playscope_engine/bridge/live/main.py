@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from playscope_engine.bridge import startup
-from playscope_engine.session.session import Session
+from playscope_engine.server.server import Server
 
 
-def main(session: Session) -> int:
+def main(server: Server) -> int:
     def install() -> Any:
         from playscope_engine.bridge.live.runner import Runner
 
-        return Runner(session)
+        return Runner(server)
 
     try:
-        runner = startup.start(session, install)
+        runner = startup.start(server, install)
     except SystemExit as stop:
-        session.channel.event("exit", exit={"code": (code := startup.exit_code(stop)), "stats": {}})
+        code = startup.exit_code(stop)
+        server.session.send({"event": "exit", "exit": {"code": code, "stats": {}}})
         return code
     return int(runner.run())

@@ -1,8 +1,8 @@
-"""Telling the UI what is running."""
+"""Telling clients what is running."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from playscope_engine.api.protocol import MASK
 from playscope_engine.bridge.compat import Result
@@ -13,7 +13,7 @@ from playscope_engine.masking.encoder import Encoder
 from playscope_engine.session.session import Session
 
 _LABEL_CHARACTERS = 120
-_KINDS = {
+_KINDS: dict[str, Literal["item", "retry", "poll"]] = {
     "v2_runner_item_on_ok": "item",
     "v2_runner_item_on_failed": "item",
     "v2_runner_item_on_skipped": "item",
@@ -27,48 +27,66 @@ class Progress(Listener):
         self._session = session
 
     def play_started(self, target: LiveTarget) -> None:
-        if self._session.start.screen:
+        if self._session.start.sends_progress:
             play = target.batch.play
-            self._session.channel.event(
-                "play",
-                name=self._session.secrets.mask(str(play.get_name())),
-                playbook=target.hooks.tasks.place(getattr(play, "_ds", None))[0],
-                hosts=target.in_inventory_order(target.batch.iterator._host_states),
+            self._session.send(
+                {
+                    "event": "play",
+                    "name": self._session.secrets.mask(str(play.get_name())),
+                    "playbook": target.hooks.tasks.place(getattr(play, "_ds", None))[0],
+                    "hosts": target.in_inventory_order(target.batch.iterator._host_states),
+                }
             )
 
     def started(self, target: LiveTarget, attempt: Attempt) -> None:
+        # A name that Ansible has templated may hold a secret, and finding those costs a decryption.
         info, name = attempt.info, str(attempt.queued.name or attempt.info.name)
-        self._session.channel.event(
-            "started",
-            host=attempt.host.name,
-            # A name that Ansible has templated may hold a secret, and finding those costs a decryption.
-            task=info.name
-            if name == info.name or not self._session.start.screen
-            else self._session.secrets.mask(name),
-            file=info.file,
-            line=info.line,
-            pid=attempt.pid,
+        self._session.send(
+            {
+                "event": "started",
+                "host": attempt.host.name,
+                "task": info.name
+                if name == info.name or not self._session.start.sends_progress
+                else self._session.secrets.mask(name),
+                "file": info.file,
+                "line": info.line,
+                "pid": attempt.pid,
+            }
         )
 
     def finished(self, target: LiveTarget, attempt: Attempt) -> None:
-        self._session.channel.event(
-            "finished", host=attempt.host.name, status=attempt.status, ignored=attempt.tolerated
+        self._session.send(
+            {
+                "event": "finished",
+                "host": attempt.host.name,
+                "status": attempt.status,
+                "ignored": attempt.tolerated,
+            }
         )
 
     def on_callback(self, name: str, args: tuple[Any, ...]) -> None:
         """Called on Ansible's results thread."""
         kind = _KINDS.get(name)
-        if kind is None or not self._session.start.screen:
+        if kind is None or not self._session.start.sends_progress:
             return
         result = Result(args[0])
         data = result.data
         if kind == "item":
-            hidden = result.no_log and not self._session.secrets.shown
-            text = MASK if hidden else Encoder(self._session.secrets, _LABEL_CHARACTERS).encode(result.label)
+            text = (
+                MASK
+                if result.no_log
+                else Encoder(self._session.secrets, _LABEL_CHARACTERS).encode(result.label)
+            )
         elif kind == "retry":
             text = f"{result.retries_left} {'retry' if result.retries_left == 1 else 'retries'} left"
         else:
             text = f"job {data.get('ansible_job_id')} is still running"
-        self._session.channel.event(
-            "progress", host=result.host.name, kind=kind, status=result.status, text=str(text)
+        self._session.send(
+            {
+                "event": "progress",
+                "host": result.host.name,
+                "kind": kind,
+                "status": result.status,
+                "text": str(text),
+            }
         )

@@ -1,4 +1,4 @@
-"""Telling the UI when Ansible asks something on its terminal. The asking stays Ansible's."""
+"""Telling clients when Ansible asks something on its terminal. The asking stays Ansible's."""
 
 from __future__ import annotations
 
@@ -35,14 +35,19 @@ class Prompts:
     def _asking(self, text: str, hidden: bool, seconds: int | None = None) -> Iterator[None]:
         flush_output()
         self.is_open = True
-        self._session.channel.event(
-            "prompt", text=self._session.secrets.mask(str(text)), hidden=hidden, seconds=seconds
+        self._session.send(
+            {
+                "event": "prompt",
+                "text": self._session.secrets.mask(str(text)),
+                "hidden": hidden,
+                "seconds": seconds,
+            }
         )
         try:
             yield
         finally:
             self.is_open = False
-            self._session.channel.event("answered")
+            self._session.send({"event": "answered"})
 
     def _hidden_input(self, original: Hook, prompt: str = "", *args: Any, **kwargs: Any) -> Any:
         with self._asking(prompt, hidden=True):
@@ -73,20 +78,25 @@ class Prompts:
         return password
 
 
-class MaskedOutput:
-    """Ansible's output on its way to our screen."""
+class SharedOutput:
+    """Ansible's output on its way to clients: through the host's terminal, or else as a copy."""
 
     def __init__(self, stream: Any, session: Session) -> None:
         self._stream = stream
-        self._secrets = session.secrets
+        self._session = session
 
     def write(self, text: str) -> int:
-        self._stream.write(self._secrets.mask(text))
+        session = self._session
+        is_revealed = session.start.show_secrets and session.controller_reveals
+        shared = text if is_revealed else session.secrets.mask_always(text)
+        self._stream.write(shared if session.start.screen else text)
+        if not session.start.screen:
+            session.send({"event": "output", "text": shared})
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
 
-def mask_output(session: Session) -> None:
-    sys.stdout, sys.stderr = MaskedOutput(sys.stdout, session), MaskedOutput(sys.stderr, session)
+def share_output(session: Session) -> None:
+    sys.stdout, sys.stderr = SharedOutput(sys.stdout, session), SharedOutput(sys.stderr, session)

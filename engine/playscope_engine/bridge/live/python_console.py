@@ -187,7 +187,9 @@ class PythonConsole:
                 text = _spelled(value)
                 yield editing.set_variable(request, (name,), compat.trusted(value), text)["message"]
             while value is MISSING and name in request.scope(accepted=False).variables:
-                popper = Request(request.session, request.encoder, options={"--var": paths.spell((name,))})
+                popper = Request(
+                    request.session, request.encoder, request.focus, options={"--var": paths.spell((name,))}
+                )
                 yield popping.pop(popper)["message"]
         if task is None:
             return

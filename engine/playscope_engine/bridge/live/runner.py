@@ -24,25 +24,26 @@ from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_job
 from playscope_engine.bridge.live.task_commands import TaskCommands
 from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.bridge.project.hooks import Hooks
-from playscope_engine.session.session import Session
+from playscope_engine.server.server import Server
 
 _STAT_NAMES = {"failures": "failed"}
 
 
 class Runner:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._session = session = server.session
         self._queue_manager: Any = None
         hooks, asking = Hooks(session), prompts.Prompts(session)
         self._progress = Progress(session)
-        self._debugger = Debugger(session, hooks, [self._progress, RouteKeeper(session.edits)])
+        self._debugger = Debugger(server, hooks, [self._progress, RouteKeeper(session.edits)])
         self._task_commands = TaskCommands(self._debugger, asking)
-        self._shutdown = Shutdown(session, self._workers_in_flight, self._finish_by_force)
+        self._shutdown = Shutdown(server, self._workers_in_flight, self._finish_by_force)
         # With the script on standard input, nobody could answer the questions of `--step`.
         with contextlib.suppress(OSError):
             self._debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
-        session.commands |= self._task_commands.commands | PythonConsole(self._debugger).commands
-        session.commands["reload"] = Reloading(self._debugger).reload
+        server.dispatcher.commands |= self._task_commands.commands | PythonConsole(self._debugger).commands
+        server.dispatcher.commands["reload"] = Reloading(self._debugger).reload
         compat.check_hooks()
         asking.install()
         strategy.install(self._debugger)
@@ -60,8 +61,8 @@ class Runner:
 
             self._debugger.listeners.append(Recorder(session, hooks))
         self._shutdown.install()
-        if session.start.screen:
-            prompts.mask_output(session)
+        if session.start.sends_progress:
+            prompts.share_output(session)
 
     def run(self) -> int:
         try:
@@ -87,10 +88,10 @@ class Runner:
     def _finish(self, code: int) -> None:
         stats = self._stats()
         self._debugger.tell("ended", code, stats)
-        self._session.finish(code, stats)
+        self._server.finish({"code": code, "stats": stats})
 
     def _finish_by_force(self) -> None:
-        self._session.channel.event("exit", exit={"code": QUIT_CODE, "stats": self._stats()})
+        self._session.send({"event": "exit", "exit": {"code": QUIT_CODE, "stats": self._stats()}})
         os._exit(QUIT_CODE)
 
     def _stats(self) -> Json:

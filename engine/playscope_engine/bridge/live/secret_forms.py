@@ -13,7 +13,7 @@ from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.origins.playbook import is_private
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.derived import Derived
+from playscope_engine.masking.derived import Derived
 from playscope_engine.masking.secrets import Secrets
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from ansible import constants
 
-from playscope_engine.session.session import Session
+from playscope_engine.server.server import Server
 
 # How long Ansible gets to end by itself. It cannot while another thread waits at a prompt.
 GRACE_SECONDS = 2.0
@@ -19,9 +19,9 @@ GRACE_SECONDS = 2.0
 
 class Shutdown:
     def __init__(
-        self, session: Session, worker_ids: Callable[[], list[int]], finish: Callable[[], None]
+        self, server: Server, worker_ids: Callable[[], list[int]], finish: Callable[[], None]
     ) -> None:
-        self._session = session
+        self._server = server
         self._worker_ids = worker_ids
         self._finish = finish
         self._runner = os.getpid()
@@ -29,7 +29,7 @@ class Shutdown:
         self._is_over = False
 
     def install(self) -> None:
-        self._session.end_run = self._interrupt
+        self._server.end_run = self._interrupt
         # A shell leaves SIGINT ignored in what it starts in the background.
         signal.signal(signal.SIGINT, signal.default_int_handler)
 

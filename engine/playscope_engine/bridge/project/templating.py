@@ -12,7 +12,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.effects import harmlessly
 from playscope_engine.bridge.looking import brief, looking
 from playscope_engine.model.layers import Variables
-from playscope_engine.model.scope import Scope, TemplateProblem
+from playscope_engine.model.scope import Scope, TemplateProblem, lookups_allowed
 from playscope_engine.model.stack import Stack
 
 
@@ -38,7 +38,7 @@ class AnsibleScope(Scope):
 
     def _with_templar(self, work: Callable[..., Any], lookups: bool, *args: Any) -> Any:
         try:
-            with looking(lookups, self._accepted):
+            with looking(lookups and lookups_allowed.get(), self._accepted):
                 # Kept, because making one costs more than most templates do.
                 self._templar = self._templar or Templar(loader=self._loader)
                 self._templar.available_variables = self.variables

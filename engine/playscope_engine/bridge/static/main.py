@@ -11,10 +11,12 @@ from typing import Any
 
 from playscope_engine.api.protocol import QUIT_CODE
 from playscope_engine.bridge import startup
-from playscope_engine.session.session import Session, SessionEnded
+from playscope_engine.server.server import Server, SessionEnded
 
 
-def main(session: Session) -> int:
+def main(server: Server) -> int:
+    session = server.session
+
     def install() -> Any:
         from playscope_engine.bridge.static.reading import Reader
 
@@ -22,19 +24,20 @@ def main(session: Session) -> int:
 
     try:
         with _no_log_or_home_folder():
-            reader = startup.start(session, install)
+            reader = startup.start(server, install)
         # Python would leave compiled files beside the project's plugins.
         sys.dont_write_bytecode = True
         target = reader.load()
     except SystemExit as stop:
-        session.channel.event("exit", exit={"code": (code := startup.exit_code(stop)), "stats": {}})
+        code = startup.exit_code(stop)
+        session.send({"event": "exit", "exit": {"code": code, "stats": {}}})
         return code
     from playscope_engine.bridge.static.selecting import Selecting
 
     with contextlib.suppress(SessionEnded):
-        Selecting(session, target).serve()
+        Selecting(server, target).serve()
     code = QUIT_CODE if session.is_ending else 0
-    session.finish(code, {})
+    server.finish({"code": code, "stats": {}})
     return code
 
 

@@ -14,25 +14,26 @@ from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
 from playscope_engine.model.stops import Breakpoint, Stop
 from playscope_engine.model.tasks import Frame
+from playscope_engine.server.server import Server
 from playscope_engine.session.request import Request
-from playscope_engine.session.session import Session
 
 
 class Selecting:
-    def __init__(self, session: Session, target: StaticTarget) -> None:
-        self._session = session
+    def __init__(self, server: Server, target: StaticTarget) -> None:
+        self._server = server
+        self._session = session = server.session
         self._target = session.target = target
-        session.commands |= {"select": self._select, "host": self._host, "shadowed": self._shadowed}
+        server.dispatcher.commands |= {"select": self._select, "host": self._host, "shadowed": self._shadowed}
         in_plays = (host for play in target.static_plays for host in play.hosts)
-        session.host = next(in_plays, None) or next(iter(target.host_names()), "localhost")
+        session.default_host = next(in_plays, None) or next(iter(target.host_names()), "localhost")
 
     def serve(self) -> None:
         """Stops again after each change of scope, until a script ends or the user leaves."""
         while not self._session.rules.no_stop:
-            self._session.stop_at(self._stop())
+            self._server.stop_at(self._stop())
 
     def _stop(self) -> Stop:
-        target, host = self._target, str(self._session.host)
+        target, host = self._target, str(self._session.default_host)
         target.forget()
         play = target.play_of(host)
         if play:
@@ -46,9 +47,9 @@ class Selecting:
         return stop
 
     def _host(self, request: Request) -> Json:
-        target, before = self._target, self._session.host
-        host = self._session.host = request.known_host(request.text)
-        self._session.chosen_item = None
+        target, before = self._target, self._session.default_host
+        host = self._session.default_host = request.known_host(request.text)
+        request.focus["host"], request.focus["item"] = host, None
         play = target.play_of(host)
         answer: Json = {"host": host, "message": f"The focus is on {host}."}
         if play is target.play_of(before) and bool(target.visit_of(host)) == bool(target.visit_of(before)):
@@ -73,7 +74,7 @@ class Selecting:
             selection = self._by_number(play or target.play_of(host), host, int(request.text))
         else:
             selection = self._by_name([play] if play else self._plays_for(host), host, request.text)
-        target.selection, self._session.host = selection, host
+        target.selection, self._session.default_host = selection, host
         return self._session.resume()
 
     def _shadowed(self, request: Request) -> Json:

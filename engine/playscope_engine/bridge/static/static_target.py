@@ -175,7 +175,7 @@ class StaticTarget(ProjectTarget):
         return dict.fromkeys([*self.host_names(), *in_plays], "waiting")
 
     def task_list(self) -> TaskList:
-        host = self._session.host
+        host = self._session.default_host
         play, current = self.play_of(host), self.visit_of(host)
         visits = self.walk(play, host).visits if play else []
         return TaskList(

@@ -22,7 +22,7 @@ _NOT_KEPT = "Files were reloaded after the task ran, and the values that it had 
 
 
 def explain(request: Request) -> Json:
-    inputs, item = _inputs(request, request.host), request.session.item_of(request.host)
+    inputs, item = _inputs(request, request.host), request.item_of(request.host)
     outcome = request.target.outcome(request.host) if request.target.is_past_task(request.host) else None
     status, data, message = None, {}, None
     if outcome:
@@ -50,7 +50,7 @@ def inputs_as_run(request: Request) -> dict[tuple[str, int | None], Inputs]:
         start = edits.at_start.get(host)
         if start and start.reloads == edits.reloads and request.target.is_past_task(host):
             with contextlib.suppress(CommandError), _as_of(request, start):
-                kept[host, request.session.item_of(host)] = _inputs(request, host)
+                kept[host, request.item_of(host)] = _inputs(request, host)
     return kept
 
 
@@ -77,7 +77,7 @@ def _beside_the_run(
     request: Request, start: Snapshot, now: list[Used], status: Status | None, data: Mapping[str, Any]
 ) -> Json:
     """Only a value that the task had can be a suspect of its result."""
-    why, kept = request.why, start.inputs.get((request.host, request.session.item_of(request.host)))
+    why, kept = request.why, start.inputs.get((request.host, request.item_of(request.host)))
     rows = {one.path: {**one.row, "suspect": None} for one in now}
     if not kept and start.reloads != request.session.edits.reloads:
         return {"variables": list(rows.values()), "warnings": [_NOT_KEPT]}

@@ -44,12 +44,12 @@ def _pause(request: Request) -> Json:
 
 
 def _quit(request: Request) -> Json:
-    # The session's reader, which takes this command, ends the run once the answer is out.
+    # The server's reader, which takes this command, ends the run once the answer is out.
     return {"resumed": True, "warnings": request.session.losses()}
 
 
 def _host(request: Request) -> Json:
-    request.session.host, request.session.chosen_item = request.known_host(request.text), None
+    request.focus["host"], request.focus["item"] = request.known_host(request.text), None
     in_play = request.target.is_in_play(request.text)
     outside = "" if in_play else " It is not in this play, so it shows as other hosts see it in hostvars."
     return {"host": request.text, "message": f"The focus is on {request.text}.{outside}"}
@@ -62,14 +62,14 @@ def _item(request: Request) -> Json:
     index = number(request.text, "an item")
     if index >= len(items):
         raise CommandError(f"there is no item {index}: they go from 0 to {len(items) - 1}")
-    request.session.chosen_item = index
+    request.focus["item"] = index
     return {"item": index, "message": f"The focus is on item {index} of {len(items)}."}
 
 
 def _secrets(request: Request) -> Json:
-    secrets = request.session.secrets
-    secrets.shown = "--hide" not in request.options and ("--show" in request.options or not secrets.shown)
-    return {"message": f"Secrets are {'shown' if secrets.shown else 'masked'}."}
+    shown = "--hide" not in request.options and ("--show" in request.options or not request.focus["reveal"])
+    request.focus["reveal"] = shown
+    return {"message": f"Secrets are {'shown' if shown else 'masked'}."}
 
 
 def _help(request: Request) -> Json:

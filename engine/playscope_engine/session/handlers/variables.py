@@ -17,7 +17,6 @@ from playscope_engine.model.paths import MISSING
 from playscope_engine.model.references import as_template, check_expression, references
 from playscope_engine.model.scope import Scope, TemplateProblem
 from playscope_engine.model.stack import ShownLayer
-from playscope_engine.server import dispatch
 from playscope_engine.session.interrupts import in_own_process
 from playscope_engine.session.request import Handler, Request
 from playscope_engine.session.user_files import write_new_file
@@ -26,7 +25,7 @@ from playscope_engine.session.user_files import write_new_file
 def isolated(request: Request, work: Callable[[], Json]) -> Json:
     """For work that may run lookups, change values or never end."""
     request.session.secrets.settle()
-    return in_own_process(lambda: dispatch.guarded(request, work))
+    return in_own_process(lambda: dict(request.guarded(work)))
 
 
 def _evaluate(scope: Scope, expression: str) -> Any:

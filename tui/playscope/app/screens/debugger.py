@@ -12,7 +12,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from playscope.app.command_queue import CommandQueue, command_of
+from playscope.app.command_queue import CommandQueue
 from playscope.app.keyboard import KeyScreen
 from playscope.app.keys import Keymap
 from playscope.app.link import Link
@@ -39,6 +39,7 @@ from playscope.app.widgets.transcript import TranscriptPane
 from playscope.app.widgets.why import WhyPane
 from playscope.client.client import Client
 from playscope.format.text import label
+from playscope_engine.api.commands import command_of
 from playscope_engine.api.protocol import Json
 
 if TYPE_CHECKING:
@@ -105,6 +106,9 @@ class DebuggerScreen(KeyScreen[None]):
         """Hook: `q`. Asks first while the run is live."""
         if not self.state.live:
             self._follower.end_run()
+            return
+        if self.state.watching:
+            self.run_command("detach")
             return
         dialog = QuitDialog(self._follower.end_run)
         self.app.push_screen(dialog)

@@ -11,8 +11,7 @@ from playscope.app.link import Link
 from playscope.app.screens.overlay import Overlay
 from playscope.app.widgets.bars import KeyBar
 from playscope.app.widgets.line import Line
-from playscope.client.output_log import uncoloured
-from playscope.format.text import label, visible
+from playscope.format.text import label, uncoloured, visible
 from playscope_engine.api.protocol import Json
 
 

@@ -53,6 +53,7 @@ class Follower:
         if commands.unanswered:
             self._screen.set_timer(_GIVE_UP_SECONDS, self._leave_if_stuck)
         if self._screen.state.live:
+            self._screen.link.client.ends_run = True
             commands.submit("quit")
         self.queue_changed()
 
@@ -106,11 +107,19 @@ class Follower:
                 self._stopped(event["stop"])
             case "exit":
                 self._ended()
-            case "focus":
+            case "command" if event["client"] != screen.state.client:
+                screen.tell(f"{event['client']}: {event['line']}", "cyan", keep=True)
+                screen.why.show_task()
+                screen.link.spawn(self._list_hosts_and_breakpoints())
+            case "control" if screen.state.watching:
+                self._close(PromptDialog)
+            case "focus" | "edits":
                 if not screen.state.secrets_shown:
                     screen.transcript.drop_revealed()
                 self._refresh()
-            case "prompt" if event is screen.state.prompt and event["seconds"] is None:
+            case "prompt" if (
+                event is screen.state.prompt and event["seconds"] is None and not screen.state.watching
+            ):
                 self._prompted()
             case "answered":
                 self._close(PromptDialog)
@@ -237,6 +246,8 @@ class Follower:
         elif name in (*_BREAKPOINT_COMMANDS, "try"):
             screen.link.spawn(self._list_hosts_and_breakpoints())
         screen.answered(line, name, answer)
+        if "detached" in answer:
+            screen.leave()
 
     def _show_answer(self, asked: Text, told: Text, cut: bool) -> None:
         """A short answer goes beside the echo, and leaves the panes as they are."""

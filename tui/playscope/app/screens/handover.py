@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, cast
 
 from textual.app import SuspendNotSupported
 
-from playscope.client.relay import Relay, users_terminal
+from playscope.client.relay import Relay
+from playscope.host.pseudoterminal import users_terminal
+from playscope_engine.api.events import Event
 from playscope_engine.api.protocol import Json
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Handover:
         if event["event"] == "terminal_released":
             self._text = None
         else:
-            self._text = ((self._text or "") + event["text"])[-_MOST_CHARACTERS:]
+            self._text = ((self._text or "") + event.get("context", "") + event["text"])[-_MOST_CHARACTERS:]
         if self._is_aside:
             self._events.put_nowait(event)
         elif event["event"] == "terminal_wanted":
@@ -47,7 +49,7 @@ class Handover:
             return
         self._is_aside, self._events = True, asyncio.Queue()
         text = _HEADING + (self._text or "")
-        self._events.put_nowait({"event": "terminal_wanted", "text": text, "optional": False})
+        self._events.put_nowait({"event": "terminal_wanted", "context": "", "text": text, "optional": False})
         self._screen.drop_typed_ahead("a program")
         self._screen.link.spawn(self._stay_aside())
 
@@ -74,7 +76,7 @@ class Handover:
         relay = Relay(self._screen.link.client, terminal, on_escape)
         try:
             while (event := await self._events.get())["event"] != "terminal_released":
-                relay.follow(event)
+                relay.follow(cast(Event, event))
         finally:
             relay.close()
         return event is escape

@@ -9,7 +9,8 @@ from rich.text import Text
 from playscope.app.link import Link
 from playscope.app.widgets.document import Paragraph
 from playscope.app.widgets.pane import Pane
-from playscope.client.output_log import coloured, uncoloured
+from playscope.client.output_log import coloured
+from playscope.format.text import uncoloured
 
 _MAX_UNFOLDED = 200
 

@@ -24,6 +24,8 @@ _REASONS = {
 def crumbs(state: RunState, width: int) -> tuple[Text, Text]:
     """Playbook, play and task, then the focus. The task is the last to give way."""
     facts = [Text(counted(state.edits, "edit"), "yellow")] if state.edits else []
+    if state.watching and state.live:
+        facts.append(Text("WATCHING", "bold magenta"))
     if state.secrets_shown:
         facts.append(Text("secrets shown", "bold red"))
     if state.host:
@@ -52,6 +54,8 @@ def situation(state: RunState, commands: CommandQueue, keys: Keymap, width: int)
             f"at the next stop: {some(commands.typed_ahead, 4)}",
             [("pause", "drops that and pauses")],
         )
+    if state.watching and state.live:
+        advice = [("quit", "leaves the run as it is")]
     hints = [
         Text.assemble((keys.label(action), "bold"), f" {what}")
         for action, what in advice
@@ -157,6 +161,8 @@ def offered_keys(state: RunState, target: Target, keys: Keymap) -> list[tuple[st
 
 
 def _run_actions(state: RunState) -> list[str]:
+    if state.watching and state.live:
+        return ["control", "detach"]
     if state.prompt and state.prompt["seconds"] is None:
         return ["answer"]
     if state.moving:

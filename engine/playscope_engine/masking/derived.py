@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer
-from playscope_engine.spellings import MIN_LENGTH
+from playscope_engine.masking.spellings import MIN_LENGTH
 
 _MAX_REMEMBERED = 256
 # What a line of a config file sets: up to `=` or `:`, or else its first word.

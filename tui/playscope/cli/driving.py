@@ -1,0 +1,88 @@
+"""Hands a client to the TUI, the prompt, a script or a job that waits, and sees it off."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+
+from playscope.cli.arguments import Arguments
+from playscope.cli.script import run_script
+from playscope.client.client import Client, Kind
+from playscope.client.conversation import Conversation
+from playscope.format.printing import print_json, warn
+from playscope.host.lost_client import left_running
+
+
+def drive(client: Client, kind: Kind, commands: Iterable[str] | None, arguments: Arguments) -> int:
+    if client.start.screen:
+        with suppress(OSError):
+            client.resize(*os.get_terminal_size())
+    try:
+        return _run_screen(client) if kind == "TUI" else _run_lines(client, kind, commands, arguments)
+    finally:
+        client.close()
+        if client.session and not client.exit and not arguments.has("--json"):
+            warn(
+                left_running(
+                    client.session,
+                    client.is_stopped,
+                    client.has_detached or not client.has_control,
+                    client.in_flight(),
+                )
+            )
+
+
+def _run_lines(client: Client, kind: Kind, commands: Iterable[str] | None, arguments: Arguments) -> int:
+    as_json = arguments.has("--json")
+    conversation = Conversation(client, as_json)
+    signal.signal(signal.SIGTSTP, lambda number, frame: _suspend_with(client))
+    try:
+        if commands is not None:
+            run_script(
+                conversation, commands, as_json=as_json, halt_on_error=arguments.has("--halt-on-error")
+            )
+        elif kind == "job":
+            from playscope.cli.waiting import run_waiting
+
+            run_waiting(conversation, float(str(arguments.value("--wait"))))
+        else:
+            from playscope.cli.plain import run_prompt
+
+            run_prompt(conversation)
+    except SystemExit as signalled:
+        client.signalled(int(str(signalled.code)) - 128)
+        raise
+    finally:
+        ending = conversation.close()
+        if as_json:
+            print_json(ending)
+    return client.close()
+
+
+def _suspend_with(client: Client) -> None:
+    with client.suspended():
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def _run_screen(client: Client) -> int:
+    try:
+        # Textual's modules live as long as we do, so no collection need walk them.
+        gc.disable()
+        from playscope.app.app import run_tui
+
+        gc.freeze()
+        gc.enable()
+        code = run_tui(client)
+        # Nor need one at exit walk the widgets.
+        gc.freeze()
+        return code
+    except BaseException as error:
+        # A signal or Ctrl-C came before the screen was up.
+        client.signalled(int(str(error.code)) - 128 if isinstance(error, SystemExit) else signal.SIGINT)
+        client.close()
+        for sentence in client.last_words:
+            warn(sentence)
+        raise

@@ -1,0 +1,165 @@
+"""From the command line to a session and its client."""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Iterable
+from pathlib import Path
+
+from playscope.cli.arguments import Arguments
+from playscope.cli.driving import drive
+from playscope.cli.script import open_script
+from playscope.cli.sessions import warnings_of_others
+from playscope.client.client import Kind
+from playscope.client.launch import attach, find_python, launch, plan_for
+from playscope.errors import UsageError
+from playscope.format.printing import print_json, warn
+from playscope.host import registry
+from playscope.host.plan import Plan
+from playscope_engine.api import end_notes
+from playscope_engine.api.protocol import Mode, Start
+
+_MODES: dict[str, Mode] = {"why": "static", "inspect": "static", "shadowed": "static", "replay": "replay"}
+
+
+def start_of(arguments: Arguments) -> Start:
+    mode = _MODES.get(arguments.subcommand, "run")
+    return Start(
+        mode=mode,
+        args=arguments.ansible,
+        stop_at_entry=not (arguments.has("--continue") or arguments.has("--wait")),
+        breaks=arguments.values("--break"),
+        show_secrets=arguments.has("--show-secrets"),
+        secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
+        recording=arguments.operand if mode == "replay" else arguments.value("--record"),
+        overwrite=arguments.has("--overwrite"),
+    )
+
+
+def start_session(arguments: Arguments) -> int:
+    python, start = find_python(arguments.value("--python")), start_of(arguments)
+    kind, commands = _client_for(arguments)
+    is_headless, is_run = arguments.has("--headless"), start.mode == "run" and not arguments.lists_only
+    at_terminal = kind == "TUI" or (kind == "prompt" and os.isatty(0) and os.isatty(1))
+    is_named = arguments.has("--session") and is_run
+    start.no_stop = commands == [] and not (
+        is_headless or arguments.has("--json") or arguments.has("--script")
+    )
+    start.screen = kind == "TUI" or (
+        is_run
+        and (at_terminal or is_headless or (is_named and kind != "job" and not arguments.has("--no-stop")))
+    )
+    folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
+
+    plan = plan_for(start, python, folder, env)
+    plan.playbook = arguments.playbook or ("site.yml" if folder else None)
+    plan.ends_with_owner = not (is_run and at_terminal)
+    plan.keep_stdin = arguments.value("--script") in ("-", "/dev/stdin") or kind == "prompt"
+    plan.keep_stdout = arguments.has("--json")
+    if audit_file := arguments.value("--audit"):
+        from playscope.host.audit import open_log
+
+        open_log(audit_file).close()
+        plan.audit_file = os.path.abspath(audit_file)
+    notices = warnings_of_others(plan.folder) if is_run else []
+    plan.start.stop_at_entry |= bool(notices) and at_terminal
+    listener = None
+    if is_run and (at_terminal or is_headless or is_named or kind == "job"):
+        listener = _listen(plan, arguments.value("--session"), at_terminal and not is_named, notices)
+    plan.start.reports_commands = bool(listener or plan.audit_file)
+    if at_terminal or is_headless or kind == "prompt":
+        notices += end_notes.take(registry.notes_file())
+    for notice in notices if kind != "TUI" else ():
+        warn(notice)
+
+    had_terminal = os.isatty(2)
+    client = launch(plan, kind, listener)
+    if is_headless:
+        client.detach()
+        client.close()
+        print_json({"session": client.session}) if arguments.has("--json") else print(client.session)
+        return 0
+    for notice in notices if kind == "TUI" else ():
+        client.events.put({"event": "notice", "text": notice})
+    try:
+        return drive(client, kind, commands, arguments)
+    finally:
+        if client.last_words and had_terminal and not os.isatty(2):
+            end_notes.keep(
+                registry.notes_file(), plan.folder, f"Its terminal had closed. {' '.join(client.last_words)}"
+            )
+
+
+def join_session(arguments: Arguments) -> int:
+    kind, commands = _client_for(arguments)
+    if arguments.has("--watch") and arguments.has("--show-secrets"):
+        raise UsageError("a client that only watches cannot reveal secrets")
+    try:
+        client = attach(arguments.operand, kind, arguments.has("--watch"), arguments.has("--show-secrets"))
+    except UsageError:
+        # The session that is looked for may be one that was killed.
+        for note in end_notes.take(registry.notes_file()):
+            warn(note)
+        raise
+    return drive(client, kind, commands, arguments)
+
+
+def _configured_secret_names() -> list[str]:
+    from playscope.app.config import config_path, secret_patterns
+
+    patterns, problems = secret_patterns(config_path())
+    for problem in problems:
+        warn(problem)
+    return patterns
+
+
+def _client_for(arguments: Arguments) -> tuple[Kind, Iterable[str] | None]:
+    """With a script's commands."""
+    if (script := arguments.value("--script")) is not None:
+        return "script", open_script(script)
+    if arguments.has("--no-stop") or arguments.has("--headless") or arguments.lists_only:
+        return "script", []
+    if arguments.has("--wait"):
+        return "job", None
+    if arguments.has("--json"):
+        raise UsageError("--json needs --script FILE (`-` is standard input) or --no-stop")
+    if arguments.has("--plain"):
+        return "prompt", None
+    _require_screen()
+    return "TUI", None
+
+
+def _listen(plan: Plan, name: str | None, is_optional: bool, notices: list[str]) -> socket.socket | None:
+    try:
+        plan.start.session, listener = registry.listen(name, plan.playbook)
+    except UsageError as error:
+        if not is_optional:
+            raise
+        # A home folder that cannot be written must not keep anybody from debugging.
+        notices.append(f"This run will end with its terminal: {error}.")
+        plan.ends_with_owner = True
+        return None
+    return listener
+
+
+def _require_screen() -> None:
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UsageError(
+            "there is no terminal for the full screen; pass --script FILE (`-` is standard input), "
+            "--no-stop or --plain"
+        )
+    if os.environ.get("TERM") == "dumb":
+        raise UsageError("this terminal (TERM=dumb) cannot show the full screen; pass --plain")
+
+
+def _prepare_demo(start: Start) -> tuple[Path, dict[str, str]]:
+    import tempfile
+
+    from playscope.demo import ARGS, copy_demo, demo_environment
+
+    folder = copy_demo(Path(tempfile.mkdtemp(prefix="playscope-demo-")))
+    warn(f"the demo project is in {folder}")
+    start.args = [*ARGS, *start.args]
+    start.recording = start.recording and os.path.abspath(start.recording)
+    return folder, demo_environment()

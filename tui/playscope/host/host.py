@@ -1,0 +1,386 @@
+"""One session: its runner, its event log, and the clients that come and go."""
+
+from __future__ import annotations
+
+import itertools
+import socket
+import threading
+from contextlib import suppress
+from typing import Literal, cast
+
+from playscope.format.echo import mask_assignments
+from playscope.host import audit, lost_client, registry
+from playscope.host.event_queue import EventQueue
+from playscope.host.peer import Peer
+from playscope.host.plan import Plan
+from playscope.host.runner import Runner
+from playscope_engine.api import commands, protocol
+from playscope_engine.api.events import Event
+from playscope_engine.api.requests import (
+    Answer,
+    ClientMessage,
+    Focus,
+    RequestMessage,
+    SessionSummary,
+    refusal,
+)
+
+LOG_CHARACTERS = 4_000_000
+# How long a run's end waits for somebody to see it.
+UNSEEN_SECONDS = 24 * 3600
+_LAST_WRITE_SECONDS = 2
+_HOST_NAME = "playscope"
+
+
+class Host:
+    """It starts at once, and works on threads of its own. `owner` is the client that started the session."""
+
+    def __init__(self, plan: Plan, owner: socket.socket, listener: socket.socket | None = None) -> None:
+        self._plan = plan
+        self._name = plan.start.session
+        self._listener = listener
+        self._lock = threading.RLock()
+        self._log: EventQueue[Event] = EventQueue(LOG_CHARACTERS)
+        self._numbers = itertools.count(1)
+        self._peers: list[Peer] = []
+        self._owner: Peer | None = None
+        self._has_greeted_owner = False
+        self._controller: Peer | None = None
+        # The requests that the runner has yet to answer, oldest first, by the id that it was given.
+        self._pending: dict[int, tuple[Peer | None, RequestMessage]] = {}
+        self._state: Literal["running", "stopped", "ended"] = "running"
+        self._has_runner = True
+        # Nobody need hear of the end any more.
+        self._is_seen = False
+        self._done = threading.Event()
+        with self._lock:
+            self._runner = Runner(plan, self._publish, self._answer)
+        threading.Thread(target=self._serve, args=(owner, True), name="peer", daemon=True).start()
+
+    def wait(self) -> None:
+        self._done.wait()
+        for peer in self._peers:
+            peer.wait_until_written(_LAST_WRITE_SECONDS)
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(OSError):
+            while True:
+                connection, _ = listener.accept()
+                if registry.is_same_user(connection):
+                    threading.Thread(target=self._serve, args=(connection,), name="peer", daemon=True).start()
+                else:
+                    connection.close()
+
+    def _serve(self, connection: socket.socket, is_owner: bool = False) -> None:
+        try:
+            peer = Peer(connection)
+        except (OSError, protocol.ProtocolError):
+            connection.close()
+            if is_owner:
+                self._end()
+            return None
+        if self._controller and peer.greeting.get("role") == "control":
+            self._runner.forget_controller()
+        if not self._admit(peer, is_owner):
+            return peer.dismiss()
+        if is_owner and self._listener:
+            threading.Thread(
+                target=self._accept, args=(self._listener,), name="listener", daemon=True
+            ).start()
+        try:
+            # A message that is none of ours ends only that client's connection.
+            with suppress(KeyError, TypeError, AttributeError):
+                for message in peer.messages():
+                    self._receive(peer, message)
+        finally:
+            self._lose(peer)
+
+    def _admit(self, peer: Peer, is_owner: bool) -> bool:
+        with self._lock:
+            if peer.greeting.get("role") == "describe":
+                peer.send(cast(Answer, self._summary()))
+                return False
+            if peer.greeting.get("release") != protocol.RELEASE:
+                error = (
+                    f"the session {self._name} runs playscope {protocol.RELEASE}, and this is "
+                    f"{peer.greeting.get('release')}; attach with the playscope that started it"
+                )
+                peer.send({"event": "refused", "error": error})
+                return False
+            if self._done.is_set():
+                return False
+            controller = peer if peer.greeting["role"] == "control" else self._controller
+            peer.send(
+                {
+                    "event": "attached",
+                    "session": self._name,
+                    "client": peer.name,
+                    "controller": controller.name if controller else None,
+                    "runner": self._runner.pid,
+                }
+            )
+            if is_owner:
+                self._owner, self._has_greeted_owner = peer, True
+            if peer.greeting["role"] == "control":
+                self._take_control(peer)
+            for event in self._log.snapshot():
+                self._deliver(peer, event)
+            self._peers.append(peer)
+            return True
+
+    def _summary(self) -> SessionSummary:
+        # A job that waits for help is nobody who looks.
+        clients = [
+            peer for peer in self._peers if peer is not self._owner or peer.greeting["role"] == "control"
+        ]
+        return {
+            "name": self._name or "",
+            "state": self._state,
+            "playbook": self._plan.playbook,
+            "folder": self._plan.folder,
+            "clients": len(clients),
+        }
+
+    def _take_control(self, peer: Peer) -> None:
+        before, self._controller = self._controller, peer
+        if before and before is not peer:
+            if self._plan.start.screen:
+                before.send({"event": "terminal_released"})
+            before.send(
+                {"event": "notice", "text": f"{peer.name} has taken control. `control` takes it back."}
+            )
+            peer.send(
+                {"event": "notice", "text": f"You have taken control from {before.name}, who now watches."}
+            )
+        self._publish({"event": "control", "client": peer.name})
+
+    def _publish(self, event: Event) -> None:
+        with self._lock:
+            event["number"] = next(self._numbers)
+            revealed = event.pop("revealed", None) if event["event"] == "stop" else None
+            self._follow(event)
+            if self._listener or not self._has_greeted_owner:
+                self._log.put(event)
+            for peer in self._peers:
+                if event["event"] == "stop" and revealed and peer is self._controller and peer.reveals:
+                    peer.send({**event, "stop": revealed})
+                else:
+                    self._deliver(peer, event)
+            if event["event"] in ("exit", "closed"):
+                self._settle()
+
+    def _deliver(self, peer: Peer, event: Event) -> None:
+        start = self._plan.start
+        if event["event"] == "output":
+            # Without a screen the owner's streams have it already. With --show-secrets it holds secrets.
+            gets_it = start.screen if peer is self._owner else peer.reveals or not start.show_secrets
+        else:
+            gets_it = not event["event"].startswith("terminal_") or peer is self._keyboard_holder
+        if gets_it:
+            peer.send(event)
+
+    @property
+    def _keyboard_holder(self) -> Peer | None:
+        return self._controller if self._plan.start.screen else self._owner
+
+    def _follow(self, event: Event) -> None:
+        match event["event"]:
+            case "stop":
+                self._state = "stopped"
+            case "resumed":
+                self._state = "running"
+            case "exit":
+                self._state = "ended"
+                if self._name:
+                    timer = threading.Timer(UNSEEN_SECONDS, self._expire)
+                    timer.daemon = True
+                    timer.start()
+            case "closed":
+                self._has_runner = False
+                for number in list(self._pending):
+                    self._answer({**refusal("ended", "the run has ended"), "id": number})
+            case "command":
+                event["line"] = mask_assignments(event["line"])
+                if self._plan.audit_file:
+                    try:
+                        audit.write(self._plan.audit_file, self._name, event)
+                    except OSError as error:
+                        self._publish({"event": "notice", "text": f"The audit log lacks a command: {error}"})
+
+    def _answer(self, answer: Answer) -> None:
+        with self._lock:
+            peer, request = self._pending.pop(answer["id"])
+            if peer:
+                peer.reveals = answer.get("focus", request["focus"])["reveal"] and not request["watching"]
+                peer.send({**answer, "id": request["id"]})
+
+    def _receive(self, peer: Peer, message: ClientMessage) -> None:
+        if "id" in message:
+            self._request(peer, cast(RequestMessage, message))
+            return
+        controls = peer is self._controller
+        match message["control"]:
+            case "detach" | "abandon":
+                self._release(peer, is_lost=message["control"] == "abandon")
+            case "leave" if controls or peer is self._owner:
+                self._leave(peer)
+            case "leave":
+                self._release(peer, is_lost=False)
+            case "run-on" if controls or (peer is self._owner and self._controller is None):
+                if self._state != "ended":
+                    self._publish(
+                        {"event": "command", "client": peer.name, "line": "(run on without stopping)"}
+                    )
+                self._runner.send(message)
+            case "interrupt" if controls or self._is_being_answered(peer):
+                self._runner.send(message)
+            case "keys" if controls or peer is self._keyboard_holder:
+                self._runner.type(message["text"])
+            case "resize" if peer is self._keyboard_holder:
+                self._runner.resize(message["columns"], message["rows"])
+
+    def _request(self, peer: Peer, request: RequestMessage) -> None:
+        word = request["line"].strip() if "view" not in request else ""
+        if word == "detach":
+            self._detach(peer, request["id"])
+        elif word == "control":
+            self._control(peer, request["id"])
+        else:
+            self._forward(
+                peer,
+                {
+                    **request,
+                    "focus": request["focus"],
+                    "client": peer.name,
+                    "watching": peer is not self._controller,
+                },
+            )
+
+    def _detach(self, peer: Peer, number: int) -> None:
+        if self._name and (self._plan.start.screen or peer is not self._owner):
+            peer.send({"id": number, "ok": True, "detached": self._name})
+        else:
+            error = (
+                "this run ends with its client; to leave a scripted run waiting, start it with --session NAME"
+            )
+            if self._plan.start.mode != "run":
+                error = "detach works only in a live run"
+            return peer.send({**refusal("unavailable", error), "id": number})
+        return self._release(peer, is_lost=False)
+
+    def _control(self, peer: Peer, number: int) -> None:
+        if peer.greeting["role"] != "control":
+            error = "this client was started with --watch; attach without it to take control"
+            return peer.send({**refusal("watching", error), "id": number})
+        self._runner.forget_controller()
+        with self._lock:
+            self._take_control(peer)
+            for event in self._log.snapshot():
+                if event["event"].startswith("terminal_"):
+                    self._deliver(peer, event)
+        return peer.send({"id": number, "ok": True, "message": "You have control."})
+
+    def _forward(self, peer: Peer | None, request: RequestMessage) -> None:
+        with self._lock:
+            number = next(self._numbers)
+            self._pending[number] = peer, request
+            if not self._has_runner:
+                return self._answer({**refusal("ended", "the run has ended"), "id": number})
+        # Not under the lock, since a runner that is stuck would block every client.
+        return self._runner.send({**request, "id": number})
+
+    def _is_being_answered(self, peer: Peer) -> bool:
+        """Whether the runner is at work on a look of this client's."""
+        with self._lock:
+            asker, request = next(iter(self._pending.values()), (None, None))
+        command = commands.command_of(request.get("line", "")) if request else None
+        return asker is peer and (command is None or command.effect != "changes" or command.name == "p")
+
+    def _lose(self, peer: Peer) -> None:
+        with self._lock:
+            if peer not in self._peers:
+                return
+            if peer.terminal is not None and not peer.is_leaving:
+                sentence = ""
+                if self._name and self._state != "ended":
+                    sentence = lost_client.left_running(
+                        self._name,
+                        self._state == "stopped",
+                        peer is not self._controller,
+                        self._runner.in_flight(),
+                    )
+                lost_client.restore_terminal(peer.terminal, peer.greeting["full_screen"], sentence)
+        if peer is self._owner and self._plan.ends_with_owner:
+            self._leave(peer)
+        else:
+            self._release(peer, is_lost=True)
+
+    def _release(self, peer: Peer, is_lost: bool) -> None:
+        """The client goes, and the session stays."""
+        if self._is_being_answered(peer):
+            self._runner.send({"control": "interrupt"})
+        if peer is self._controller:
+            self._runner.forget_controller()
+        with self._lock:
+            if peer not in self._peers:
+                return
+            for number, (asker, request) in self._pending.items():
+                self._pending[number] = None if asker is peer else asker, request
+            must_pause = is_lost and peer is self._controller and self._state != "ended"
+            self._owner = None if peer is self._owner else self._owner
+            if peer is self._controller:
+                self._controller = None
+                self._publish({"event": "control", "client": None, "lost": is_lost})
+            if self._state == "ended" and not is_lost:
+                peer.is_leaving = self._is_seen = True
+            else:
+                self._dismiss(peer)
+            self._settle()
+        if must_pause:
+            focus: Focus = {"host": None, "item": None, "reveal": False}
+            self._forward(
+                None, {"id": 0, "line": "pause", "focus": focus, "client": _HOST_NAME, "watching": False}
+            )
+
+    def _leave(self, peer: Peer) -> None:
+        """The client goes, and a run that is live ends."""
+        with self._lock:
+            if self._state != "ended":
+                self._publish({"event": "command", "client": peer.name, "line": "quit"})
+                self._runner.end()
+            peer.is_leaving = self._is_seen = True
+            self._settle()
+
+    def _end(self) -> None:
+        with self._lock:
+            self._is_seen = True
+            self._runner.end()
+            self._settle()
+
+    def _expire(self) -> None:
+        with self._lock:
+            for peer in self._peers:
+                peer.is_leaving = True
+            self._end()
+
+    def _dismiss(self, peer: Peer) -> None:
+        self._peers.remove(peer)
+        peer.dismiss()
+
+    def _settle(self) -> None:
+        """After the run's end: let go those who are leaving, and close once nobody is left to see it."""
+        if self._state != "ended" or not self._is_seen or self._done.is_set():
+            return
+        # A host in its owner's process goes with that.
+        is_owners = self._owner is not None and not self._plan.start.screen
+        if not all(peer.is_leaving for peer in ([self._owner] if self._owner and is_owners else self._peers)):
+            for peer in [peer for peer in self._peers if peer.is_leaving]:
+                self._dismiss(peer)
+        elif self._has_runner:
+            self._runner.end()
+        else:
+            if self._name:
+                registry.unlist(self._name)
+            for peer in self._peers:
+                peer.dismiss()
+            self._done.set()
