@@ -9,9 +9,9 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from playscope_engine.masking.encoder import same
 from playscope_engine.model.paths import MISSING
 from playscope_engine.model.scope import Scope
+from playscope_engine.model.values import differ
 
 
 def may_differ(one: Scope, other: Scope) -> set[Any]:
@@ -23,7 +23,7 @@ def may_differ(one: Scope, other: Scope) -> set[Any]:
     for name in {*one.variables, *other.variables} - found:
         raw, others = (scope.variables.get(name, MISSING) for scope in (one, other))
         templates = list(one.templates_in(raw))
-        if raw is others or (templates == list(other.templates_in(others)) and _are_same(raw, others)):
+        if raw is others or (templates == list(other.templates_in(others)) and not differ(raw, others)):
             for word in set(re.findall(r"\w+", " ".join(templates))):
                 users[word].append(name)
         else:
@@ -34,11 +34,3 @@ def may_differ(one: Scope, other: Scope) -> set[Any]:
         found.update(reached)
         pending += reached
     return found
-
-
-def _are_same(one: Any, other: Any) -> bool:
-    try:
-        return same(one, other)
-    except Exception:
-        # Comparing decrypts, and there may be no password.
-        return False

@@ -13,6 +13,7 @@ from playscope_engine.analysis.why import Why, settled_references
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.model import paths
+from playscope_engine.model.edits import Inputs
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import Reference, as_template, included_templates, references
 from playscope_engine.model.scope import Scope
@@ -24,16 +25,6 @@ MAX_TEMPLATES = 50
 # These see the task's own result.
 _AFTER_THE_RESULT = ("failed_when", "changed_when", "until")
 _CONNECTION_VARIABLES = ("ansible_host", "ansible_port", "ansible_user", "ansible_connection")
-
-
-class Inputs(NamedTuple):
-    """What a task has to go by."""
-
-    before: Scope
-    # With the task's result.
-    after: Scope
-    details: TaskDetails
-    template: str | None
 
 
 class Used(NamedTuple):

@@ -14,7 +14,7 @@ from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model import paths
 from playscope_engine.model.paths import MISSING, Path
 from playscope_engine.model.references import Reference, computed_references
-from playscope_engine.model.scope import Looked, Scope
+from playscope_engine.model.scope import Evaluation, Scope
 from playscope_engine.model.stack import Definition, Resolution
 from playscope_engine.model.target import Target
 
@@ -72,7 +72,7 @@ class Why:
         }
         return entry | texts
 
-    def look_up(self, scope: Scope, path: Path) -> Looked:
+    def look_up(self, scope: Scope, path: Path) -> Evaluation:
         scope, path = self._follow_hostvars(scope, path)
         return scope.look_up(path)
 

@@ -20,9 +20,10 @@ from playscope_engine.bridge.compat import jinja
 from playscope_engine.bridge.looking import state
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.masking.derived import Derived
-from playscope_engine.masking.secrets import Secrets, scalars
+from playscope_engine.masking.runtime_taint import RuntimeTaint
+from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.scope import Deferred
+from playscope_engine.model.values import scalars
 
 _BUILT_IN_FOLDERS = tuple(os.path.join(package.__path__[0], "") for package in (ansible, jinja2))
 # These say something about a value, and give none of it.
@@ -30,8 +31,8 @@ _DESCRIBING_FILTERS = ("type_debug", "length", "count")
 _ARITHMETIC = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul}
 
 
-def install(secrets: Secrets, files: Files) -> Derived:
-    derived = Derived(secrets, jinja.texts_in)
+def install(secrets: Secrets, files: Files) -> RuntimeTaint:
+    derived = RuntimeTaint(secrets, jinja.texts_in)
     _Templating(secrets, derived).install()
     _follow_registry(secrets)
 
@@ -61,7 +62,7 @@ def _follow_registry(secrets: Secrets) -> None:
 
 
 class _Templating:
-    def __init__(self, secrets: Secrets, derived: Derived) -> None:
+    def __init__(self, secrets: Secrets, derived: RuntimeTaint) -> None:
         self._secrets = secrets
         self._derived = derived
 

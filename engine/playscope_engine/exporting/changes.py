@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from playscope_engine.exporting import Unplaced, spelling
+from playscope_engine.exporting import Unplaced, yaml_values
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model import paths
@@ -72,7 +72,7 @@ def plain_value(value: Any, scope: Scope, secrets: Secrets) -> Any:
     masked, whole = (Encoder(secrets, masking=masking).encode(value) for masking in (True, False))
     if masked != whole:
         raise Unplaced("its value is a secret")
-    return spelling.plain(value, scope.is_template)
+    return yaml_values.plain(value, scope.is_template)
 
 
 def typed_as(edit: Edit, path: Path) -> str | None:
@@ -103,10 +103,10 @@ class Changes:
 
     def scope(self, edit: Edit, host: str) -> tuple[Scope, Stack]:
         """Where the edit was made, with the stack as the project's files give it."""
-        route = self._edits.route
-        index = min(edit.moment.visit, len(route) - 1) if edit.moment else None
+        history = self._edits.history
+        index = min(edit.made_at.index, len(history) - 1) if edit.made_at else None
         if (index, host) not in self._scopes:
-            scope = self._target.scope(host) if index is None else route[index].scope(host)
+            scope = self._target.scope(host) if index is None else history[index].scope(host)
             pushed = (layer for layer in scope.stack.layers if layer.pushed)
             self._scopes[index, host] = scope, _without(scope.stack, pushed)
         return self._scopes[index, host]
@@ -183,9 +183,9 @@ def _by_definition(name: Any, writes: list[Write], scope: Scope, stack: Stack) -
 
 def _is_later(layer: Layer, edit: Edit) -> bool:
     """A result that was held when the edit was made counts as written before it."""
-    task, moment = edit.task, edit.moment
+    task, made_at = edit.task, edit.made_at
     was_held = (
-        moment and moment.after and task and (task.file, task.line) == (layer.file, layer.place.fallback)
+        made_at and made_at.after and task and (task.file, task.line) == (layer.file, layer.place.fallback)
     )
     return layer.serial > edit.serial and not was_held
 

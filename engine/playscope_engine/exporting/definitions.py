@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from playscope_engine.api.levels import TITLES
-from playscope_engine.exporting import Unplaced, ini_file, spelling, task_file
+from playscope_engine.exporting import Unplaced, ini_file, task_file, yaml_values
 from playscope_engine.exporting.changes import Change, typed_as
-from playscope_engine.exporting.drafts import Draft, Drafts
+from playscope_engine.exporting.patched_files import PatchedFile, PatchedFiles
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model import paths
+from playscope_engine.model.history import TaskHistory
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import MISSING, Path
-from playscope_engine.model.route import Route
 from playscope_engine.model.target import Target
 
 _NO_FILE = {
@@ -32,8 +32,8 @@ def mapping_of(change: Change) -> object | None:
 
 
 class Definitions:
-    def __init__(self, drafts: Drafts, target: Target, route: Route, secrets: Secrets) -> None:
-        self._drafts, self._target, self._route, self._secrets = drafts, target, route, secrets
+    def __init__(self, files: PatchedFiles, target: Target, history: TaskHistory, secrets: Secrets) -> None:
+        self._files, self._target, self._history, self._secrets = files, target, history, secrets
 
     def change(self, change: Change) -> None:
         layer = change.layer
@@ -55,13 +55,13 @@ class Definitions:
         """They have one `mapping_of`."""
         layer = changes[0].layer
         assert layer and layer.file
-        with self._drafts.changing_yaml(layer.file) as (draft, file):
-            holder = _holder(draft, layer, changes)
+        with self._files.changing_yaml(layer.file) as (patched, file):
+            holder = _holder(patched, layer, changes)
             file.put_together(holder, {change.name: change.writes[0].value for change in changes})
 
     def _in_yaml(self, change: Change, layer: Layer, name: str) -> None:
-        with self._drafts.changing_yaml(name) as (draft, file):
-            holder = _holder(draft, layer, [change])
+        with self._files.changing_yaml(name) as (patched, file):
+            holder = _holder(patched, layer, [change])
             for write in change.writes:
                 path = write.path[layer.place.wrapped :]
                 if not path:
@@ -77,16 +77,16 @@ class Definitions:
             if layer.level == "inventory-host"
             else partial(ini_file.with_group_variable, value=value)
         )
-        with self._drafts.changing(file) as draft:
-            draft.change_line(self._target.sources[file], layer.place.lines[change.name], rewrite)
+        with self._files.changing(file) as patched:
+            patched.change_line(self._target.sources[file], layer.place.lines[change.name], rewrite)
 
     def _in_set_fact(self, change: Change, name: str, line: int) -> None:
-        visits = (one for one in reversed(self._route) if (one.task.file, one.task.line) == (name, line))
+        visits = (one for one in reversed(self._history) if (one.task.file, one.task.line) == (name, line))
         visit = next(visits, None)
         if visit is None or visit.source is None:
             raise Unplaced(f"the task that sets it cannot be found in {name}")
-        with self._drafts.changing_yaml(name) as (draft, file):
-            task = draft.mapping_path(visit.source, line, visit.task.column)
+        with self._files.changing_yaml(name) as (patched, file):
+            task = patched.mapping_path(visit.source, line, visit.task.column)
             holder = (*task, task_file.module_key(paths.find(file.data, task), visit.task.action))
             written = paths.find(file.data, holder)
             if not isinstance(written, dict) or change.name not in written:
@@ -97,12 +97,12 @@ class Definitions:
                 file.put((*holder, *write.path), write.value)
 
 
-def _holder(draft: Draft, layer: Layer, changes: list[Change]) -> Path:
+def _holder(patched: PatchedFile, layer: Layer, changes: list[Change]) -> Path:
     """The way to the mapping that has the layer's variables."""
     place = layer.place
     assert place.source
-    holder = (*(draft.mapping_path(place.source, *place.start) if place.start else ()), *place.prefix)
-    written = paths.find(spelling.load(draft.original or ""), holder)
+    holder = (*(patched.mapping_path(place.source, *place.start) if place.start else ()), *place.prefix)
+    written = paths.find(yaml_values.load(patched.original or ""), holder)
     if not place.wrapped and any(paths.child(written, change.name) is MISSING for change in changes):
         raise Unplaced(f"its definition cannot be found in {layer.file} as that is now")
     return holder

@@ -9,8 +9,8 @@ import warnings
 from typing import Any
 
 from playscope_engine.exporting import Unplaced
-from playscope_engine.masking.encoder import same
 from playscope_engine.model.paths import MISSING
+from playscope_engine.model.values import same
 
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\#])+|#.*""")
 

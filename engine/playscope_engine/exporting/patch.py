@@ -8,10 +8,10 @@ from typing import Any
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
-from playscope_engine.exporting import Unplaced, cautions, task_file
+from playscope_engine.exporting import Unplaced, patch_warnings, task_file
 from playscope_engine.exporting.changes import Change, Changes, plain_value, site, typed_as
 from playscope_engine.exporting.definitions import Definitions, mapping_of
-from playscope_engine.exporting.drafts import Drafts
+from playscope_engine.exporting.patched_files import PatchedFiles
 from playscope_engine.exporting.vars_files import homes
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.edits import EVERYONE, Edit, Edits, Set, TaskEdit
@@ -25,9 +25,9 @@ class Patch:
     def __init__(self, edits: Edits, target: Target, secrets: Secrets) -> None:
         self._edits, self._target, self._secrets = edits, target, secrets
         self._changes = Changes(edits, target)
-        self.drafts = Drafts(secrets)
-        self.warnings = self.drafts.warnings
-        self._definitions = Definitions(self.drafts, target, edits.route, secrets)
+        self.files = PatchedFiles(secrets)
+        self.warnings = self.files.warnings
+        self._definitions = Definitions(self.files, target, edits.history, secrets)
         # The changes that no definition can take, each with the reason.
         self._homeless: dict[Change, str] = {}
         # By edit and reason: the names and the hosts.
@@ -64,18 +64,18 @@ class Patch:
             self._give_up(edit, name, hosts, str(error))
 
     def _place_task_edit(self, edit: TaskEdit) -> None:
-        task, route = edit.task, self._edits.route
+        task, history = edit.task, self._edits.history
         if edit.command != edit.masked_command:
             raise Unplaced("its value is a secret")
-        if not (task and task.file and task.line and task.column and edit.source and edit.moment):
+        if not (task and task.file and task.line and task.column and edit.source and edit.made_at):
             raise Unplaced("the task is not written in a file")
-        value = plain_value(edit.value, self._changes.scope(edit, edit.moment.host)[0], self._secrets)
-        with self.drafts.changing_yaml(task.file) as (draft, file):
-            place = draft.mapping_path(edit.source, task.line, task.column)
+        value = plain_value(edit.value, self._changes.scope(edit, edit.made_at.host)[0], self._secrets)
+        with self.files.changing_yaml(task.file) as (patched, file):
+            place = patched.mapping_path(edit.source, task.line, task.column)
             if edit.keyword:
                 file.put((*place, _KEYWORDS.get(edit.name, edit.name)), value)
             else:
-                read = route[edit.moment.visit].read_arguments
+                read = history[edit.made_at.index].read_arguments
                 task_file.put_argument(file, place, task.action, edit.name, value, edit.text, read)
 
     def _place_variables(self) -> None:
@@ -98,7 +98,7 @@ class Patch:
         self._place_anew()
         written = [*(changes[0] for changes in by_site.values()), *self._homeless]
         for change in {change.name: change for change in written if not change.is_removal}.values():
-            self.warnings += cautions.of_later_winners(change, self._target)
+            self.warnings += patch_warnings.of_later_winners(change, self._target)
 
     def _check(self, change: Change) -> None:
         if change.problem:
@@ -118,7 +118,7 @@ class Patch:
     def _place_in_definitions(self, sites: list[list[Change]]) -> None:
         self._definitions.change_together([changes[0] for changes in sites])
         for changes in sites:
-            self.warnings += cautions.of_reach(changes, self._changes)
+            self.warnings += patch_warnings.of_reach(changes, self._changes)
 
     def _place_in_definition(self, changes: list[Change]) -> None:
         alike, *others = _alike(changes)
@@ -129,7 +129,7 @@ class Patch:
         except (Unplaced, CommandError) as error:
             self._homeless |= dict.fromkeys(alike, str(error))
         else:
-            self.warnings += cautions.of_reach(changes, self._changes)
+            self.warnings += patch_warnings.of_reach(changes, self._changes)
 
     def _place_anew(self) -> None:
         """In group_vars if a whole group needs the same, and otherwise in host_vars."""
@@ -152,7 +152,7 @@ class Patch:
                     raise Unplaced("it must be placed by itself")
                 by_home.setdefault(home, []).append(change)
         for home, changes in by_home.items():
-            with self.drafts.changing_yaml(home, may_be_new=True) as (_, file):
+            with self.files.changing_yaml(home, may_be_new=True) as (_, file):
                 file.put_together((), {change.name: change.writes[0].value for change in changes})
         for home, changes in by_home.items():
             for change in changes:
@@ -180,7 +180,7 @@ class Patch:
         for home in homes(change, group):
             with contextlib.suppress(Unplaced, CommandError):
                 value = change.plain_whole(change.stack.fold().get(change.name, MISSING), self._secrets)
-                with self.drafts.changing_yaml(home, may_be_new=True) as (_, file):
+                with self.files.changing_yaml(home, may_be_new=True) as (_, file):
                     file.put((change.name,), value, typed_as(change.edit, (change.name,)))
                 self._note_move(change, home)
                 return True

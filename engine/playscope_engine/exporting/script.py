@@ -12,7 +12,7 @@ from playscope_engine.api.levels import LEVELS
 from playscope_engine.api.wording import count
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.edits import Edit, Edits, Pop
-from playscope_engine.model.route import Visit
+from playscope_engine.model.history import ReachedTask
 from playscope_engine.model.stops import Breakpoint
 from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import BAD, short_name
@@ -39,7 +39,7 @@ def script_of(edits: Edits, target: Target, secrets: Secrets) -> Script:
         else:
             left_out += 1
             script.lines += "# Put the secret in place of the stars, and remove the #:", f"# {command}"
-        if edit.moment is None and _needs_its_task(edit):
+        if edit.made_at is None and _needs_its_task(edit):
             script.warnings.append(f"`{command}` works only at its task; add a `break` that leads there.")
     for line in script.lines:
         if _NOT_IN_A_LINE.search(line):
@@ -54,7 +54,7 @@ def script_of(edits: Edits, target: Target, secrets: Secrets) -> Script:
         )
     script.warnings += (
         f"The script does not repeat the `{visit.overruled_by}` at {_title(visit)}."
-        for visit in edits.route
+        for visit in edits.history
         if visit.overruled_by
     )
     return script
@@ -65,7 +65,7 @@ def _needs_its_task(edit: Edit) -> bool:
     return any(one.layer.level in _TASK_LEVELS and not one.layer.pushed for one in taken)
 
 
-def _title(visit: Visit) -> str:
+def _title(visit: ReachedTask) -> str:
     return " ".join(_NOT_IN_A_LINE.sub(" ", f'"{visit.task.name}"').split())
 
 
@@ -73,7 +73,7 @@ class _Guide:
     """Knows where the script has got to."""
 
     def __init__(self, edits: Edits, target: Target, secrets: Secrets) -> None:
-        self._route = edits.route
+        self._history = edits.history
         self._target = target
         self._secrets = secrets
         self._at = 0
@@ -81,16 +81,18 @@ class _Guide:
         self.breakpoints = 0
 
     def way_to(self, edit: Edit) -> Iterator[str]:
-        moment = edit.moment
-        if moment is None:
+        made_at = edit.made_at
+        if made_at is None:
             return
-        index = min(moment.visit, len(self._route) - 1)
-        visit = self._route[index]
+        index = min(made_at.index, len(self._history) - 1)
+        visit = self._history[index]
         # What mends a failure, or was redone, has to be in force when the task first runs.
-        after = moment.visit > index or (moment.after and not moment.failed and visit.redos == moment.redos)
+        after = made_at.index > index or (
+            made_at.after and not made_at.failed and visit.redos == made_at.redos
+        )
         after = after and short_name(visit.task.action) != "meta"
         # Without lockstep, hosts stop in another order than the one in which they started.
-        moves = index > self._at or visit.task.key != self._route[self._at].task.key
+        moves = index > self._at or visit.task.key != self._history[self._at].task.key
         if not moves and (self._is_after or not after):
             return
         if moves and not self.breakpoints:
@@ -98,26 +100,26 @@ class _Guide:
             yield from (f"catch --off {kind}" for kind in BAD)
         yield from ("", f"# {'After' if after else 'Before'} {self._secrets.mask(_title(visit))}")
         if moves:
-            yield from self._run_to(index, moment.host)
+            yield from self._run_to(index, made_at.host)
         if after:
             yield "after"
         self._at, self._is_after = index, after
 
     def _run_to(self, index: int, host: str) -> Iterator[str]:
-        visit = self._route[index]
+        visit = self._history[index]
         task = visit.task
         line = visit.source.newest_line(task.line) if visit.source and task.line else task.line
         point = Breakpoint(0, f"{task.file}:{line}" if task.file and line else task.name)
         met = [
             one
-            for one in self._route[self._at + 1 : index]
+            for one in self._history[self._at + 1 : index]
             if one.task.key == task.key
             or (one.source is visit.source and point.matches(one.task, self._target))
         ]
         host = host if host in visit.hosts else visit.hosts[0]
         own = [one for one in met if host in one.hosts]
         for_host = len(own) < len(met) or not visit.in_lockstep
-        asked = sum(one.asks_for_debugger for one in self._route[self._at + self._is_after : index])
+        asked = sum(one.asks_for_debugger for one in self._history[self._at + self._is_after : index])
         self.breakpoints += 1
         yield f"break {f'--hosts {quote(pattern_for([host]))} ' if for_host else ''}{quote(point.where)}"
         yield from ["continue"] * (len(own) + asked + 1)

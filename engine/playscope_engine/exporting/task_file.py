@@ -67,10 +67,10 @@ def put_argument(
 def _with_argument(line: str, name: str, text: Any, read: ArgumentReader) -> str | None:
     """The first spelling that Ansible reads as meant."""
     expected = paths.replaced(read(line) or {}, (name,), text)
-    return next((one for one in _spellings(line, name, text, read) if read(one) == expected), None)
+    return next((one for one in _candidates(line, name, text, read) if read(one) == expected), None)
 
 
-def _spellings(line: str, name: str, text: Any, read: ArgumentReader) -> Iterator[str]:
+def _candidates(line: str, name: str, text: Any, read: ArgumentReader) -> Iterator[str]:
     words = list(_WORD.finditer(line))
     if name == _FREE_FORM:
         named = [word[0] for word in words if _FREE_FORM not in (read(word[0]) or {_FREE_FORM: 1})]

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from playscope_engine.exporting import Unplaced, spelling, yaml_nodes
+from playscope_engine.exporting import Unplaced, yaml_nodes, yaml_values
 from playscope_engine.exporting.yaml_nodes import Node
-from playscope_engine.masking.encoder import same
 from playscope_engine.model import paths, yaml_input
 from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.values import same
 
 _COLON = re.compile(r"\s*:")
 
@@ -18,7 +18,7 @@ _COLON = re.compile(r"\s*:")
 class YamlFile:
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        self._is_json = spelling.is_json(text)
+        self._is_json = yaml_values.is_json(text)
         # A value was changed that aliases repeat elsewhere.
         self.changed_aliases = False
         # While several keys are put together: the start, end and new text of each splice.
@@ -85,7 +85,7 @@ class YamlFile:
         return tuple(written)
 
     def _read(self, text: str) -> None:
-        self.text, self.data = text, spelling.load(text)
+        self.text, self.data = text, yaml_values.load(text)
         self._root = yaml_nodes.parse(text)
 
     def _splice(self, start: int, end: int, new: str) -> None:
@@ -138,13 +138,15 @@ class YamlFile:
             self._put((*path, key), MISSING)
 
     def _start_document(self, data: dict[Any, Any]) -> None:
-        lines = "".join(f"{spelling.inline(key)}:{spelling.block(part, 0)}\n" for key, part in data.items())
+        lines = "".join(
+            f"{yaml_values.inline(key)}:{yaml_values.block(part, 0)}\n" for key, part in data.items()
+        )
         ending = re.search(r"(?m)^\.\.\.\s*$", self.text)
         at = ending.start() if ending else len(self.text)
         self._splice(at, at, "\n" * (at > 0 and self.text[at - 1] != "\n") + lines)
 
     def _inline(self, value: Any, style: str | None = None) -> str:
-        return spelling.as_json(value) if self._is_json else spelling.inline(value, style)
+        return yaml_values.as_json(value) if self._is_json else yaml_values.inline(value, style)
 
     def _replace(self, holder: Node, part: Any, value: Any, typed_as: str | None) -> None:
         key, node = holder.entry(part) or (holder, holder)
@@ -157,7 +159,7 @@ class YamlFile:
         colon = _COLON.match(self.text, key.end) if holder.kind == "mapping" else None
         lead = colon.end() if colon else begin + 1
         text = anchor + (
-            f" {typed_as}" if typed_as else spelling.block(value, self._column(begin), node.style)
+            f" {typed_as}" if typed_as else yaml_values.block(value, self._column(begin), node.style)
         )
         end, line_end = max(node.end, lead), self._line_end(lead)
         # The comment on the key's line stays there.
@@ -182,7 +184,7 @@ class YamlFile:
             self._splice(last.end, last.end, f",{gap}{f'{named} {typed_as or self._inline(value)}'.lstrip()}")
             return
         column = self._column(self._entry_start(holder, key))
-        text = f" {typed_as}" if typed_as else spelling.block(value, column)
+        text = f" {typed_as}" if typed_as else yaml_values.block(value, column)
         at = self._line_end(holder.end)
         self._splice(at, at, f"\n{' ' * column}{named or '-'}{text}")
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import yaml
 
-from playscope_engine.exporting import spelling
+from playscope_engine.exporting import yaml_values
 from playscope_engine.model.paths import Path
 from playscope_engine.model.yaml_positions import LOADER, Position, json_as_yaml
 
@@ -58,12 +58,12 @@ class Node:
 
 def _name(key: Node) -> Any:
     is_word = key.style or re.fullmatch(r"<<|=|[A-Za-z_][\w -]{5,}", key.text) or key.kind != "scalar"
-    return key.text if is_word else spelling.load(f"- {key.text}")[0]
+    return key.text if is_word else yaml_values.load(f"- {key.text}")[0]
 
 
 def parse(text: str) -> Node | None:
     """None for a document with nothing in it."""
-    if spelling.is_json(text):
+    if yaml_values.is_json(text):
         text = json_as_yaml(text)
     starts = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
     opened = [Node("sequence", 0, 0, (0, 0))]

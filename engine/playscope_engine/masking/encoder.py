@@ -20,53 +20,6 @@ _ENTRY_COST = 8
 _REST = "`save FILE EXPR` writes all of it"
 
 
-def mapped(value: Any, change: Callable[[Any], Any] = lambda part: part) -> Any:
-    """A copy with each scalar changed. What is shared or circular stays so, at any depth."""
-    copies: dict[int, Any] = {}
-    pending: list[Any] = []
-
-    def copy_of(part: Any) -> Any:
-        if not isinstance(part, (dict, list, tuple)):
-            return change(part)
-        if id(part) not in copies:
-            copies[id(part)] = {} if isinstance(part, dict) else []
-            pending.append(part)
-        return copies[id(part)]
-
-    top = copy_of(value)
-    # Kept, so that no id is used twice.
-    for part in pending:
-        if isinstance(part, dict):
-            copies[id(part)].update((key, copy_of(inner)) for key, inner in part.items())
-        else:
-            copies[id(part)].extend(map(copy_of, part))
-    return top
-
-
-def same(one: Any, other: Any) -> bool:
-    """Equal, where 1 is not true. Each pair of containers is compared once, since aliases repeat them."""
-    seen: dict[tuple[int, int], tuple[Any, Any]] = {}
-    pending = [(one, other)]
-    while pending:
-        one, other = pair = pending.pop()
-        if one is other or (id(one), id(other)) in seen:
-            continue
-        if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
-            pending += ((one[key], other[key]) for key in one)
-        elif isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)) and len(one) == len(other):
-            pending += zip(one, other, strict=True)
-        elif isinstance(one, (dict, list, tuple)) or not _same_scalar(one, other):
-            return False
-        seen[id(one), id(other)] = pair
-    return True
-
-
-def _same_scalar(one: Any, other: Any) -> bool:
-    if any(isinstance(one, kind) != isinstance(other, kind) for kind in (bool, float)):
-        return False
-    return bool(one == other) or (isinstance(one, float) and math.isnan(one) and math.isnan(other))
-
-
 class Encoder:
     def __init__(self, secrets: Secrets, limit: int | None = None, masking: bool | None = None) -> None:
         self._secrets = secrets

@@ -9,16 +9,17 @@ from typing import Any
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import MASK, Json
-from playscope_engine.masking.encoder import MAX_DEPTH, Encoder, mapped
-from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer, scalars
-from playscope_engine.masking.spellings import MIN_LENGTH
-from playscope_engine.masking.taint import Ingredients, Taint
+from playscope_engine.masking.encoder import MAX_DEPTH, Encoder
+from playscope_engine.masking.search import MIN_LENGTH
+from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer
+from playscope_engine.masking.taint import Dependencies, Taint
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import as_template
-from playscope_engine.model.scope import Looked, Scope
+from playscope_engine.model.scope import Evaluation, Scope
 from playscope_engine.model.sources import Source
+from playscope_engine.model.values import mapped, scalars
 
 # What JSON and YAML add to the data that they spell.
 _FORMAT_WORDS = frozenset(["true", "false", "null", "True", "False", "None"])
@@ -100,13 +101,13 @@ class Masker:
             "".join(line if line.rstrip("\r\n") in safe else f"{MASK}\n" for line in lines)
         )
 
-    def looked(self, looked: Looked, shown: Any) -> Json:
+    def looked(self, evaluation: Evaluation, shown: Any) -> Json:
         """The keys that say what templating gave. `shown` is its value, masked."""
-        if looked.deferred:
+        if evaluation.deferred:
             return {"value": None, "deferred": True}
-        if looked.problem is not None:
-            return {"value": None, "problem": self._encoder.text(looked.problem)}
-        return {"value": None if looked.undefined else shown}
+        if evaluation.problem is not None:
+            return {"value": None, "problem": self._encoder.text(evaluation.problem)}
+        return {"value": None if evaluation.undefined else shown}
 
     def _encode(self, value: Any, blanked: Callable[[], Any]) -> Any:
         if not self._encoder.masking:
@@ -145,13 +146,13 @@ class Masker:
             return self._blank(value, found)
         return done.get(pair, value)
 
-    def _blank(self, value: Any, found: Ingredients) -> Any:
+    def _blank(self, value: Any, found: Dependencies) -> Any:
         if not found.secrets:
             return value
         hides = self._hider(found)
         return mapped(value, lambda part: MASK if hides(part) else part)
 
-    def _hider(self, found: Ingredients) -> Callable[[Any], bool]:
+    def _hider(self, found: Dependencies) -> Callable[[Any], bool]:
         """Text in which the secrets cannot all be found may hold one in another form, such as a hash."""
         texts, open_parts = self._taint.texts(found), self._taint.open_parts(found)
         numeric = any(text is None or text.lstrip("-").replace(".", "", 1).isdigit() for text in texts)

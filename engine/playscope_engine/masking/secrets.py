@@ -10,13 +10,14 @@ from contextvars import ContextVar
 from typing import Any
 
 from playscope_engine.api.protocol import MASK
-from playscope_engine.masking.spellings import (
-    MAX_SPELLED_LENGTH,
+from playscope_engine.masking.search import (
+    MAX_ENCODED_LENGTH,
     MIN_LENGTH,
     MIN_PIECE_LENGTH,
     Match,
-    Spellings,
+    SecretSearch,
 )
+from playscope_engine.model.values import scalars
 
 # Python refuses to print much larger numbers.
 MAX_BITS = 10_000
@@ -59,20 +60,6 @@ def _is_integer(value: Any) -> bool:
     return isinstance(value, int) and not isinstance(value, bool)
 
 
-def scalars(value: Any, keys: bool = False) -> Iterator[Any]:
-    """Every value inside nested lists and mappings, each container once."""
-    seen: set[int] = set()
-    pending = [value]
-    while pending:
-        value = pending.pop()
-        if not isinstance(value, (dict, list, tuple, set)):
-            yield value
-        elif id(value) not in seen:
-            seen.add(id(value))
-            pending.extend(reversed(list(value.values() if isinstance(value, dict) else value)))
-            pending.extend(value if keys and isinstance(value, dict) else ())
-
-
 class Secrets:
     def __init__(self) -> None:
         self._revealing = ContextVar("revealing", default=False)
@@ -85,7 +72,7 @@ class Secrets:
         # Those too short to be hunted.
         self.short: set[str] = set()
         self._added: set[str] = set()
-        self._spellings = Spellings()
+        self._search = SecretSearch()
         self._pending: list[Callable[[], object]] = []
 
     @property
@@ -105,11 +92,11 @@ class Secrets:
     def count(self) -> int:
         """Grows with each text that is hunted."""
         self.settle()
-        return len(self._spellings)
+        return len(self._search)
 
     @property
     def longest(self) -> int:
-        return self._spellings.longest
+        return self._search.longest
 
     @property
     def is_empty(self) -> bool:
@@ -135,7 +122,7 @@ class Secrets:
 
     def is_known(self, text: str) -> bool:
         self.settle()
-        return text in self._spellings
+        return text in self._search
 
     def settle(self) -> None:
         while self._pending:
@@ -174,7 +161,7 @@ class Secrets:
         self.settle()
         found = [
             one
-            for one in self._spellings.find(text)
+            for one in self._search.find(text)
             if not (one.end - one.start == len("ansible") and _OWN_WORD(text, one.start))
         ]
         for start, end, secret in found:
@@ -192,6 +179,6 @@ class Secrets:
         if len(text) < MIN_LENGTH:
             self.short.add(text)
             return
-        self._spellings.add(text)
-        if "\n" in text and len(text) <= MAX_SPELLED_LENGTH:
+        self._search.add(text)
+        if "\n" in text and len(text) <= MAX_ENCODED_LENGTH:
             self.add([line for line in text.splitlines() if len(line.strip()) >= MIN_PIECE_LENGTH])

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from playscope_engine.masking.secrets import Secrets, is_password_name, scalars
+from playscope_engine.masking.secrets import Secrets, is_password_name
 from playscope_engine.model import paths
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import ANY, Pattern, indirect_references, references
 from playscope_engine.model.scope import Scope
+from playscope_engine.model.values import scalars
 
 # Through this lookup, `hostvars` and `vars`, a template can reach a variable without naming it as one.
 _NAMES_BY_TEXT = re.compile(r"""['"](?:ansible\.builtin\.)?vars['"]""").search
@@ -19,7 +20,7 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
 @dataclass
-class Ingredients:
+class Dependencies:
     """What went into a value."""
 
     # The variables that hold secrets, and those secrets.
@@ -77,13 +78,13 @@ class Taint:
             parts.append(re.escape(str(value)) if is_plain and part is not ANY else ".*")
         return "".join(parts)
 
-    def of_template(self, template: str) -> Ingredients:
+    def of_template(self, template: str) -> Dependencies:
         found = self.of(self.paths_in(template))
         found.open_values.append(template)
         return found
 
-    def of(self, used: Iterable[Path]) -> Ingredients:
-        found = Ingredients()
+    def of(self, used: Iterable[Path]) -> Dependencies:
+        found = Dependencies()
         seen: set[Path] = set()
         pending = list(used)
         while pending:
@@ -118,7 +119,7 @@ class Taint:
         survivors = self._scope.stack.resolve(path).survivors
         return [one.raw for one in survivors if one.layer.is_secret(path[0])]
 
-    def texts(self, found: Ingredients) -> list[str | None]:
+    def texts(self, found: Dependencies) -> list[str | None]:
         """Each secret as a template would print it. None stands for one that is not known here."""
         texts: list[str | None] = []
         for secret in found.secrets:
@@ -130,7 +131,7 @@ class Taint:
                     texts.append(None)
         return texts
 
-    def open_parts(self, found: Ingredients) -> set[str]:
+    def open_parts(self, found: Dependencies) -> set[str]:
         """The texts and numbers that went into a value and owe nothing to a secret."""
         parts: set[str] = set()
         for value in found.open_values:

@@ -5,27 +5,25 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from playscope_engine.api.levels import HOST_LEVELS
+from playscope_engine.model.history import TaskHistory
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
-from playscope_engine.model.route import Route
+from playscope_engine.model.scope import Scope
 from playscope_engine.model.sources import Source
-from playscope_engine.model.tasks import TaskInfo
-
-if TYPE_CHECKING:
-    from playscope_engine.analysis.suspects import Inputs
+from playscope_engine.model.tasks import TaskDetails, TaskInfo
 
 # Stands for every host, those added later too, and for the variables that Ansible reads without one.
 EVERYONE = "*"
 
 
 @dataclass(frozen=True)
-class Moment:
-    """Where on the route an edit was made."""
+class EditPoint:
+    """Where on the history an edit was made."""
 
-    visit: int
+    index: int
     host: str
     # The task had run, and its results were held.
     after: bool
@@ -46,7 +44,7 @@ class Edit:
     # Where it was made, and the text that the task's line counts in.
     task: TaskInfo | None = None
     source: Source | None = None
-    moment: Moment | None = None
+    made_at: EditPoint | None = None
     # Of the newest write that a task had made to its hosts.
     serial: int = 0
 
@@ -125,6 +123,16 @@ class HostEdits:
         return [layer for layer in self.pushed if Removal(layer, layer.key, ()) not in self.removals]
 
 
+class Inputs(NamedTuple):
+    """What a task has to go by."""
+
+    before: Scope
+    # With the task's result.
+    after: Scope
+    details: TaskDetails
+    template: str | None
+
+
 @dataclass
 class Snapshot:
     """The edits at one time."""
@@ -143,7 +151,7 @@ class Edits:
         self.version = 0
         # The log as it stood at the last `export`.
         self.exported: list[Edit] = []
-        self.route = Route()
+        self.history = TaskHistory()
         self.reloads = 0
         # By host: what was in force when its last task started.
         self.at_start: dict[str, Snapshot] = {}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import Source
+from playscope_engine.model.values import differ
 from playscope_engine.model.yaml_positions import Position
 
 Variables = Mapping[Any, Any]
@@ -171,14 +172,6 @@ def matching(actual: Variables, guess: Merge, combine: Combine, rest: Callable[[
     return Merge(
         [*guess.children, rest(unexplained)] if guess.deep is False else [guess, rest(unexplained)], False
     )
-
-
-def differ(one: Any, other: Any) -> bool:
-    try:
-        return one is not other and (isinstance(one, bool) != isinstance(other, bool) or bool(one != other))
-    except Exception:
-        # Comparing decrypts, and recurses.
-        return True
 
 
 def _without(node: Node, names: Collection[Any]) -> Node:

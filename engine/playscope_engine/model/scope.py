@@ -9,12 +9,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from playscope_engine.masking.secrets import scalars
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import MISSING, Path
 from playscope_engine.model.references import Reference, references
 from playscope_engine.model.stack import Stack
+from playscope_engine.model.values import scalars
 
 MAX_KEPT_SCOPES = 16
 
@@ -43,7 +43,7 @@ class TemplateProblem(Exception):
 
 
 @dataclass
-class Looked:
+class Evaluation:
     """A value, or why there is none."""
 
     value: Any = None
@@ -76,54 +76,54 @@ class Scope(ABC):
     def references_in(self, value: Any) -> list[Reference]:
         return [reference for text in self.templates_in(value) for reference in references(text)]
 
-    def look(self, raw: Any) -> Looked:
+    def look(self, raw: Any) -> Evaluation:
         """Template a value without running a lookup."""
         if next(self.templates_in(raw), None) is None:
-            return Looked(raw)
+            return Evaluation(raw)
         return self._attempt(self.template, raw)
 
-    def look_at(self, expression: str) -> Looked:
+    def look_at(self, expression: str) -> Evaluation:
         return self._attempt(self.evaluate, expression)
 
-    def look_up(self, path: Path) -> Looked:
+    def look_up(self, path: Path) -> Evaluation:
         path = path[1:] if path[:2] == ("vars", "hostvars") else path
         if path[0] == "hostvars" and len(path) > 1:
             return self._look_up_for(str(path[1]), path[2:])
         reached, raw = paths.descend(self.variables, path)
         if path in (("hostvars",), ("vars",)) and reached:
-            return Looked(raw if path == ("hostvars",) else "(all of this host's variables)")
+            return Evaluation(raw if path == ("hostvars",) else "(all of this host's variables)")
         templated = isinstance(raw, str) and self.is_template(raw)
         if reached != path and not templated:
-            return Looked(undefined=True)
+            return Evaluation(undefined=True)
         whole = self.variables[path[0]]
         if len(path) == 1 or next(self.templates_in(whole), None) is None:
             return self.look(raw)
         # Through Ansible, since some versions template a whole variable to give one key of it.
-        looked = self.look_at(paths.as_expression(path))
-        if looked.problem and reached != path:
+        evaluation = self.look_at(paths.as_expression(path))
+        if evaluation.problem and reached != path:
             holder = self.look(raw)
             if not holder.problem and paths.find(holder.value, path[len(reached) :]) is MISSING:
-                return Looked(undefined=True)
-        return looked
+                return Evaluation(undefined=True)
+        return evaluation
 
-    def _look_up_for(self, host: str, path: Path) -> Looked:
+    def _look_up_for(self, host: str, path: Path) -> Evaluation:
         """What `hostvars` gives for a host."""
         if not self.look_at(f"{host!r} in hostvars").value:
-            return Looked(undefined=True)
+            return Evaluation(undefined=True)
         if not path:
-            return Looked(f"(all of {host}'s variables)")
+            return Evaluation(f"(all of {host}'s variables)")
         if not self.look_at(f"{path[0]!r} in hostvars[{host!r}]").value:
-            return Looked(undefined=True)
+            return Evaluation(undefined=True)
         return self.look_at(paths.as_expression(("hostvars", host, *path)))
 
     @staticmethod
-    def _attempt(run: Any, subject: Any) -> Looked:
+    def _attempt(run: Any, subject: Any) -> Evaluation:
         try:
-            return Looked(run(subject))
+            return Evaluation(run(subject))
         except Deferred:
-            return Looked(deferred=True)
+            return Evaluation(deferred=True)
         except TemplateProblem as problem:
-            return Looked(problem=str(problem))
+            return Evaluation(problem=str(problem))
 
 
 _Kind = TypeVar("_Kind", bound=Scope)

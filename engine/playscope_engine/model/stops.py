@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from playscope_engine.model.layers import differ
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import looks_templated
-from playscope_engine.model.scope import Looked
+from playscope_engine.model.scope import Evaluation
 from playscope_engine.model.sources import ends_with
 from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import BAD, Frame, Status, TaskInfo
+from playscope_engine.model.values import differ
 
 # Highest first: where several apply, a stop has the first.
 AFTER_REASONS = ("redo", "step", "failed", "unreachable", "changed", "skipped", "debugger", "watch")
@@ -78,14 +78,14 @@ class Watch:
     def remember(self, target: Target, hosts: Iterable[str]) -> None:
         self.seen.update({host: self._value(target, host) for host in hosts})
 
-    def _value(self, target: Target, host: str) -> Looked:
+    def _value(self, target: Target, host: str) -> Evaluation:
         scope = target.scope(host)
-        looked = scope.look_up(self.path)
+        evaluation = scope.look_up(self.path)
         # With no value to compare, a change of the template is the change.
         return (
-            Looked(scope.variables.get(self.path[0]), deferred=True)
-            if looked.deferred or looked.problem
-            else looked
+            Evaluation(scope.variables.get(self.path[0]), deferred=True)
+            if evaluation.deferred or evaluation.problem
+            else evaluation
         )
 
 
@@ -99,8 +99,12 @@ def end_line(task: TaskInfo, target: Target) -> int:
 def task_name(task: TaskInfo, target: Target, host: str) -> str:
     if not looks_templated(task.name):
         return task.name
-    looked = target.scope(host, accepted=False).look(task.name)
-    return task.name if looked.deferred or looked.problem or looked.value is None else str(looked.value)
+    evaluation = target.scope(host, accepted=False).look(task.name)
+    return (
+        task.name
+        if evaluation.deferred or evaluation.problem or evaluation.value is None
+        else str(evaluation.value)
+    )
 
 
 class StopRules:
@@ -162,9 +166,9 @@ def _holds(point: Breakpoint, target: Target, host: str, notes: list[str]) -> bo
     """A condition that cannot be decided stops, since running past could not be taken back."""
     if point.condition is None:
         return True
-    looked = target.scope(host).look_at(point.condition)
-    if looked.deferred or looked.problem:
-        cause = looked.problem or "it needs a lookup"
+    evaluation = target.scope(host).look_at(point.condition)
+    if evaluation.deferred or evaluation.problem:
+        cause = evaluation.problem or "it needs a lookup"
         notes.append(f"The condition of breakpoint {point.number} could not be decided for {host}: {cause}")
         return True
-    return bool(looked.value)
+    return bool(evaluation.value)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from playscope_engine.api.protocol import MASK
-from playscope_engine.masking.secrets import Secrets, is_pointer, scalars
-from playscope_engine.masking.spellings import MIN_LENGTH
+from playscope_engine.masking.search import MIN_LENGTH
+from playscope_engine.masking.secrets import Secrets, is_pointer
+from playscope_engine.model.values import scalars
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
 

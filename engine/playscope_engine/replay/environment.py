@@ -16,15 +16,15 @@ from jinja2.visitor import NodeTransformer
 from playscope_engine.bridge import pure
 from playscope_engine.model.scope import Deferred
 from playscope_engine.recording.codec import TOKEN
-from playscope_engine.replay.withheld import (
-    NeedsMore,
-    Withheld,
+from playscope_engine.replay.redacted import (
+    NotRecorded,
+    Redacted,
     is_certain,
     made_from,
     need_of,
     part_of,
+    redacted_if_masked,
     text_of,
-    withheld_if_masked,
 )
 
 # These hand a value on without looking into it, so it may be undefined, secret or not yet templated.
@@ -97,11 +97,11 @@ class Lazy(Mapping[Any, Any]):
 
     def __contains__(self, key: object) -> bool:
         if key not in self._keys and any(isinstance(one, str) and TOKEN.search(one) for one in self._keys):
-            raise NeedsMore("a key that is a secret")
+            raise NotRecorded("a key that is a secret")
         return key in self._keys
 
     def __iter__(self) -> Iterator[Any]:
-        return map(withheld_if_masked, self._keys)
+        return map(redacted_if_masked, self._keys)
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -127,7 +127,7 @@ def finished(value: Any) -> Any:
     def leaf(part: Any) -> Any:
         if isinstance(part, jinja2.Undefined):
             part._fail_with_undefined_error()
-        return text_of(part) if isinstance(part, Withheld) else part
+        return text_of(part) if isinstance(part, Redacted) else part
 
     return forced(value, leaf)
 
@@ -144,7 +144,7 @@ class _Functions(dict[str, Callable[..., Any]]):
         short = name.removeprefix("ansible.builtin.").removeprefix("ansible.legacy.")
 
         def absent(*args: Any, **kwargs: Any) -> NoReturn:
-            raise NeedsMore(f"the {self._kind} {name}")
+            raise NotRecorded(f"the {self._kind} {name}")
 
         return self[short] if short in self else _guarded(short, absent, self._kind, self._is_native)
 
@@ -158,9 +158,9 @@ def _guarded(name: str, function: Callable[..., Any], kind: str, is_native: bool
     @functools.wraps(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:
         given = (*args[skipped:], *kwargs.values())
-        secret = next((one for one in given if isinstance(one, Withheld)), None)
+        secret = next((one for one in given if isinstance(one, Redacted)), None)
         if name in _GUARDS:
-            if isinstance(given[0], Withheld) and not is_certain(given[0]):
+            if isinstance(given[0], Redacted) and not is_certain(given[0]):
                 return given[0] if name in ("default", "d") else _fail(need_of(given[0]))
             return function(*args, **kwargs)
         for one in given:
@@ -179,13 +179,13 @@ def _guarded(name: str, function: Callable[..., Any], kind: str, is_native: bool
         )
         if isinstance(result, _SEQUENCES):
             return list(result)
-        result = withheld_if_masked(result)
+        result = redacted_if_masked(result)
         return Text(result) if name in _TEXT_ONLY and isinstance(result, str) else result
 
     return guarded
 
 
-def _fail(need: NeedsMore) -> NoReturn:
+def _fail(need: NotRecorded) -> NoReturn:
     raise need
 
 
@@ -200,7 +200,7 @@ def _lookup(*args: Any, **kwargs: Any) -> NoReturn:
 
 
 def _joined(*parts: Any) -> Any:
-    return withheld_if_masked("".join(str(finished(part)) for part in parts))
+    return redacted_if_masked("".join(str(finished(part)) for part in parts))
 
 
 class _Rewriter(NodeTransformer):
@@ -209,7 +209,7 @@ class _Rewriter(NodeTransformer):
         return nodes.Call(nodes.Name("playscope_joined", "load"), parts, [], None, None, lineno=node.lineno)
 
     def visit_Include(self, node: nodes.Node) -> NoReturn:
-        raise NeedsMore("a file")
+        raise NotRecorded("a file")
 
     visit_Import = visit_FromImport = visit_Extends = visit_Include
 
@@ -230,7 +230,7 @@ class Environment(SandboxedEnvironment):
         self.tests = _Functions("test", tests, is_native)  # type: ignore[assignment]
         self.globals.update(
             dict.fromkeys(("lookup", "query", "q"), _lookup),
-            now=lambda *args, **kwargs: _fail(NeedsMore("the time of the run")),
+            now=lambda *args, **kwargs: _fail(NotRecorded("the time of the run")),
             undef=lambda hint=None: Undefined(hint or "Mandatory variable has not been overridden"),
             playscope_joined=_joined,
             **({"omit": OMIT} if is_native else {}),
@@ -245,11 +245,11 @@ class Environment(SandboxedEnvironment):
     def compiled(self, text: str) -> jinja2.Template:
         code = (piece for _, kind, piece in self.lex(text) if kind != "data")
         if TOKEN.search(text) and TOKEN.search("".join(code)):
-            raise NeedsMore("a part of the template that is a secret")
+            raise NotRecorded("a part of the template that is a secret")
         return self.from_string(_Rewriter().visit(self.parse(text)).set_environment(self))
 
     def call_binop(self, context: Any, name: str, left: Any, right: Any) -> Any:
-        secret = next((one for one in (left, right) if isinstance(one, Withheld)), None)
+        secret = next((one for one in (left, right) if isinstance(one, Redacted)), None)
         if secret is None:
             return super().call_binop(context, name, left, right)
         if self.binop_table[name] is operator.add and (isinstance(left, str) or isinstance(right, str)):
@@ -257,12 +257,12 @@ class Environment(SandboxedEnvironment):
         raise need_of(secret)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        return part_of(obj) if isinstance(obj, Withheld) else super().getattr(obj, attribute)
+        return part_of(obj) if isinstance(obj, Redacted) else super().getattr(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if isinstance(argument, Withheld):
+        if isinstance(argument, Redacted):
             raise need_of(argument)
-        return part_of(obj) if isinstance(obj, Withheld) else super().getitem(obj, argument)
+        return part_of(obj) if isinstance(obj, Redacted) else super().getitem(obj, argument)
 
     def unsafe_undefined(self, obj: Any, attribute: str) -> NoReturn:
-        raise NeedsMore(f"the Python attribute {attribute}, which the sandbox refuses")
+        raise NotRecorded(f"the Python attribute {attribute}, which the sandbox refuses")

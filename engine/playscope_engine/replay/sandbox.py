@@ -16,8 +16,8 @@ from playscope_engine.model.layers import Variables
 from playscope_engine.model.scope import Deferred, TemplateProblem
 from playscope_engine.model.target import Target
 from playscope_engine.recording import codec
+from playscope_engine.replay.redacted import NotRecorded
 from playscope_engine.replay.templating import Templating
-from playscope_engine.replay.withheld import NeedsMore
 from playscope_engine.session import interrupts
 
 # Of processor time, so that a busy machine gives the same answers.
@@ -128,7 +128,7 @@ def _answer(templating: Templating, request: Json) -> Json:
         return {"deferred": True}
     except MemoryError:
         return {"problem": _OUT_OF_MEMORY}
-    except (TemplateProblem, NeedsMore) as problem:
+    except (TemplateProblem, NotRecorded) as problem:
         return {"problem": str(problem)[:2000], "undefined": getattr(problem, "undefined", False)}
     if isinstance(packed, dict) and "unrecorded" in packed:
         return {"problem": "the value is too large for a replay, or is not plain data"}

@@ -7,7 +7,7 @@ from typing import Any
 from playscope_engine.bridge import pure
 from playscope_engine.model import paths
 from playscope_engine.model.paths import Path
-from playscope_engine.model.scope import Deferred, Looked, Scope, TemplateProblem
+from playscope_engine.model.scope import Deferred, Evaluation, Scope, TemplateProblem
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.target import Target
 from playscope_engine.recording.codec import TOKEN
@@ -36,14 +36,14 @@ class ReplayScope(Scope):
     def is_template(self, text: str) -> bool:
         return is_template(text)
 
-    def look_up(self, path: Path) -> Looked:
+    def look_up(self, path: Path) -> Evaluation:
         if self.lies_in_a_secret(path):
-            return Looked(paths.descend(self.variables, path)[1])
+            return Evaluation(paths.descend(self.variables, path)[1])
         return super().look_up(path)
 
-    def _look_up_for(self, host: str, path: Path) -> Looked:
+    def _look_up_for(self, host: str, path: Path) -> Evaluation:
         if not self._target.has_host(host):
-            return Looked(undefined=True)
+            return Evaluation(undefined=True)
         return self._target.hostvars_scope(host).look_up(path) if path else super()._look_up_for(host, path)
 
     def lies_in_a_secret(self, path: Path) -> bool:

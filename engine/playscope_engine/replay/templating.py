@@ -19,7 +19,7 @@ from playscope_engine.model.scope import TemplateProblem
 from playscope_engine.model.target import Target
 from playscope_engine.recording.codec import HostVars, Unrecorded, Untrusted
 from playscope_engine.replay.environment import OMIT, Environment, Lazy, Text, Undefined, finished, forced
-from playscope_engine.replay.withheld import NeedsMore, withheld_if_masked
+from playscope_engine.replay.redacted import NotRecorded, redacted_if_masked
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w*)\s*\}\}$")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
@@ -82,7 +82,7 @@ class Templating:
             held = self.variables["vars"]
             # Before 2.19 what `vars` holds is given as it is written.
             return _Names(
-                held, (lambda one: forced(held[one], withheld_if_masked)) if self._is_old else self._variable
+                held, (lambda one: forced(held[one], redacted_if_masked)) if self._is_old else self._variable
             )
         return self._or_undefined(self.variables[name])
 
@@ -97,7 +97,7 @@ class Templating:
         if isinstance(raw, HostVars):
             return _EveryHost(dict.fromkeys(self._target.host_names()), self._host)
         if isinstance(raw, str):
-            return self._templated(raw) if is_template(raw) else withheld_if_masked(raw)
+            return self._templated(raw) if is_template(raw) else redacted_if_masked(raw)
         if isinstance(raw, list):
             return [(self._deep if self._is_old else self._or_undefined)(part) for part in raw]
         if not isinstance(raw, Mapping):
@@ -113,7 +113,7 @@ class Templating:
             try:
                 variables = self._target.hostvars_scope(host).variables
             except CommandError:
-                raise NeedsMore(f"the variables of {host}, which were not recorded") from None
+                raise NotRecorded(f"the variables of {host}, which were not recorded") from None
             self._others[host] = Templating(variables, self._target, self._flavour)
         other = self._others[host]
 
@@ -127,7 +127,7 @@ class Templating:
 
     def _templated(self, text: str) -> Any:
         if text.startswith("#jinja2:"):
-            raise NeedsMore("the settings in a #jinja2: line")
+            raise NotRecorded("the settings in a #jinja2: line")
         only = _ONE_NAME.match(text) if self._is_old else None
         if only and isinstance(self.variables.get(only[1], ""), (bool, int, float, type(None))):
             return self.variables[only[1]]
@@ -140,7 +140,7 @@ class Templating:
             self._in_progress.discard(id(text))
         if isinstance(value, str):
             value += "\n" * (_last_newlines(text) - _last_newlines(value))
-        return withheld_if_masked(value)
+        return redacted_if_masked(value)
 
     def _render(self, text: str, keeps_backslashes: bool) -> list[Any]:
         template = _compiled(str.__str__(text), not self._is_old, keeps_backslashes)
@@ -160,7 +160,7 @@ class Templating:
         if len(parts) == 1 and self._flavour == "jinja2_native" and not isinstance(parts[0], str):
             return forced(parts[0])
         if any(part is OMIT for part in parts):
-            raise NeedsMore("`omit` as a part of a text")
+            raise NotRecorded("`omit` as a part of a text")
         text = "".join(str(finished(part)) for part in parts)
         is_data = self._flavour == "jinja2_native" or text.startswith(("{", "[")) or text in ("True", "False")
         return self._as_data(text) if self._is_old and is_data else text
@@ -170,7 +170,7 @@ class Templating:
             tree = ast.parse(text, mode="eval")
             value = ast.literal_eval(_JsonWords().visit(tree) if self._flavour == "text" else tree)
             return (
-                f"{text[0]}{value}{text[0]}" if isinstance(value, str) else forced(value, withheld_if_masked)
+                f"{text[0]}{value}{text[0]}" if isinstance(value, str) else forced(value, redacted_if_masked)
             )
         return text
 

@@ -3,11 +3,11 @@ import yaml
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from playscope_engine.exporting import Unplaced, ini_file, spelling
+from playscope_engine.exporting import Unplaced, ini_file, yaml_values
 from playscope_engine.exporting.yaml_file import YamlFile
-from playscope_engine.masking.encoder import same
 from playscope_engine.model import paths
 from playscope_engine.model.paths import MISSING
+from playscope_engine.model.values import same
 
 CASES = [
     ("a:   1  # why\nb: 2\n", "a", 5, "a:   5  # why\nb: 2\n"),
@@ -36,7 +36,7 @@ CASES = [
     ("a: &p 1\nb: *p\n", "a", 2, "a: &p 2\nb: *p\n"),
     ("---\n# nothing\n", "a.b", 1, "---\n# nothing\na: {b: 1}\n"),
     ("a: !vault |\n  123\nb: 1\n", "b", 2, "a: !vault |\n  123\nb: 2\n"),
-    ("a: x\n", "a", spelling.Tagged("!unsafe", "{{ x }}"), 'a: !unsafe "{{ x }}"\n'),
+    ("a: x\n", "a", yaml_values.Tagged("!unsafe", "{{ x }}"), 'a: !unsafe "{{ x }}"\n'),
     ('{\n\t"a": 1\n}', "b", ["é", None], '{\n\t"a": 1,\n\t"b": ["é", null]\n}'),
     ("{}\n", "a", True, '{"a": true}\n'),
     ('{"a": 1}\n', "a", MISSING, "{}\n"),
@@ -99,8 +99,8 @@ def test_keys_put_together_give_the_text_that_one_by_one_gives(old, values, flow
 
 def test_keys_put_together_cost_one_reading(monkeypatch):
     file = YamlFile("".join(f"v{n}: {n} # {n}\n" for n in range(6)))
-    read, load = [], spelling.load
-    monkeypatch.setattr(spelling, "load", lambda text: read.append(text) or load(text))
+    read, load = [], yaml_values.load
+    monkeypatch.setattr(yaml_values, "load", lambda text: read.append(text) or load(text))
     file.put_together((), {"v0": MISSING, "v1": "one", "v2": MISSING, "v3": MISSING, "new": [1], "v5": 6})
     assert file.text == "v1: one # 1\nv4: 4 # 4\nv5: 6 # 5\nnew: [1]\n"
     assert [text for text in read if "#" in text] == [file.text]

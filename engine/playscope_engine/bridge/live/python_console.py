@@ -19,10 +19,11 @@ from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.live.purity import only_computes
 from playscope_engine.bridge.looking import brief, looking
 from playscope_engine.bridge.project.tasks import copy_of
-from playscope_engine.masking.encoder import Encoder, mapped, same
+from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model import paths, yaml_input
 from playscope_engine.model.paths import MISSING
+from playscope_engine.model.values import mapped, same
 from playscope_engine.session.handlers import editing, popping
 from playscope_engine.session.handlers.variables import isolated
 from playscope_engine.session.request import Handler, Request

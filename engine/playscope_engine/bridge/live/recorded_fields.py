@@ -19,7 +19,7 @@ from playscope_engine.bridge.project import details
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
-from playscope_engine.masking.secrets import is_password_name, scalars
+from playscope_engine.masking.secrets import is_password_name
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer, Step
 from playscope_engine.model.references import references
@@ -27,6 +27,7 @@ from playscope_engine.model.scope import Scope
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.stops import end_line
 from playscope_engine.model.tasks import Item, TaskDetails, TaskInfo, short_name
+from playscope_engine.model.values import scalars
 from playscope_engine.recording.container import Output
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.sources import SourceFiles

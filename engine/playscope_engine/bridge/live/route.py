@@ -1,4 +1,4 @@
-"""Keeping the route of a live run."""
+"""Keeping the history of a live run."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.project.project_target import Spot
 from playscope_engine.model.edits import Edits
-from playscope_engine.model.route import Visit
+from playscope_engine.model.history import ReachedTask
 from playscope_engine.model.scope import Scope
 
 
-class _LiveVisit(Visit):
+class _LiveVisit(ReachedTask):
     def __init__(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         batch = target.batch
         info = target.hooks.tasks.info(task, batch.play)
@@ -42,10 +42,10 @@ class _LiveVisit(Visit):
 class RouteKeeper(Listener):
     def __init__(self, edits: Edits) -> None:
         self._edits = edits
-        self._newest: dict[str, Visit] = {}
+        self._newest: dict[str, ReachedTask] = {}
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
-        self._edits.route.append(visit := _LiveVisit(target, task, hosts))
+        self._edits.history.append(visit := _LiveVisit(target, task, hosts))
         self._newest.update(dict.fromkeys(hosts, visit))
 
     def started(self, target: LiveTarget, attempt: Attempt) -> None:

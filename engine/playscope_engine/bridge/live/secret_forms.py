@@ -13,7 +13,7 @@ from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.origins.playbook import is_private
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.masking.derived import Derived
+from playscope_engine.masking.runtime_taint import RuntimeTaint
 from playscope_engine.masking.secrets import Secrets
 
 
@@ -26,7 +26,7 @@ class _WithSecrets:
 
 
 class SecretForms(Listener):
-    def __init__(self, secrets: Secrets, derived: Derived) -> None:
+    def __init__(self, secrets: Secrets, derived: RuntimeTaint) -> None:
         self._secrets = secrets
         self._derived = derived
         # In a worker: how many of the secrets the controller has.

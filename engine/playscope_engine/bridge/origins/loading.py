@@ -16,10 +16,11 @@ from playscope_engine.bridge import compat, copies
 from playscope_engine.bridge.looking import PLACE, causes, looking, state
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.masking.secrets import Secrets, mentions_password, scalars
+from playscope_engine.masking.secrets import Secrets, mentions_password
 from playscope_engine.model.layers import Layer, Place
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import Source, Sources, real_path, shown_path
+from playscope_engine.model.values import scalars
 from playscope_engine.model.yaml_positions import LOADER, Outline, Position
 
 

@@ -18,10 +18,10 @@ from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.hooks import Hooks
 from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
-from playscope_engine.masking.secrets import scalars
 from playscope_engine.model.layers import Layer, Node, leaves
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import DATA_EXTENSIONS
+from playscope_engine.model.values import scalars
 
 MAX_DEPTH = 6
 MAX_KEYS_A_VARIABLE = 2000

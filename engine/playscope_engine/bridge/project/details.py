@@ -15,10 +15,10 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.project import rendering
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.bridge.project.templating import AnsibleScope
-from playscope_engine.masking.secrets import scalars
 from playscope_engine.model.references import as_template
 from playscope_engine.model.scope import Deferred, Scope, TemplateProblem
 from playscope_engine.model.tasks import Item, TaskDetails, short_name
+from playscope_engine.model.values import scalars
 
 _CONDITIONS = ("when", "failed_when", "changed_when", "until")
 _TEMPLATED_KEYWORDS = ("loop", "delegate_to", "become_user", "remote_user", "environment")

@@ -16,7 +16,6 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.project.templating import AnsibleScope
-from playscope_engine.masking.secrets import scalars
 from playscope_engine.model import paths
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import references
@@ -24,6 +23,7 @@ from playscope_engine.model.scope import Deferred, Scope
 from playscope_engine.model.sources import DATA_EXTENSIONS, shown_path
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.tasks import short_name
+from playscope_engine.model.values import scalars
 
 MAX_CANDIDATES = 200
 ALL_BELOW = os.path.join("**", "*")

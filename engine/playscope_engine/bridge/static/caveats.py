@@ -18,10 +18,10 @@ from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
-from playscope_engine.masking.secrets import scalars
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
+from playscope_engine.model.values import scalars
 
 if TYPE_CHECKING:
     from playscope_engine.bridge.static.static_target import StaticTarget

@@ -30,11 +30,11 @@ from playscope_engine.bridge.project.project_target import MAX_FILE_BYTES
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import writers_at
 from playscope_engine.bridge.static.static_target import StaticPlay, StaticTarget
-from playscope_engine.masking.secrets import scalars
 from playscope_engine.model.layers import Layer, leaves
 from playscope_engine.model.references import references
 from playscope_engine.model.sources import real_path, shown_path
 from playscope_engine.model.tasks import short_name
+from playscope_engine.model.values import scalars
 
 _INVENTORY_LEVELS = HOST_LEVELS[:8]
 _UP_TO_VARS_FILES = (*_INVENTORY_LEVELS, "play-vars", "vars-prompt", "vars-files")

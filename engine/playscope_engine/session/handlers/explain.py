@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from playscope_engine.analysis import suspects
-from playscope_engine.analysis.suspects import Inputs, Used
+from playscope_engine.analysis.suspects import Used
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
-from playscope_engine.model.edits import Snapshot
-from playscope_engine.model.layers import differ
-from playscope_engine.model.scope import MAX_KEPT_SCOPES, Looked
+from playscope_engine.model.edits import Inputs, Snapshot
+from playscope_engine.model.scope import MAX_KEPT_SCOPES, Evaluation
 from playscope_engine.model.tasks import Status
+from playscope_engine.model.values import differ
 from playscope_engine.session import reports
 from playscope_engine.session.request import Request
 
@@ -97,6 +97,6 @@ def _beside_the_run(
     return {"variables": [*ranked, *rows.values()]}
 
 
-def _differ(one: Looked, other: Looked) -> bool:
+def _differ(one: Evaluation, other: Evaluation) -> bool:
     states = [(each.undefined, each.deferred, each.problem) for each in (one, other)]
     return states[0] != states[1] or differ(one.value, other.value)

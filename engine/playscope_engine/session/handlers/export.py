@@ -39,8 +39,8 @@ def _patch(request: Request) -> Json:
 
     edits = request.session.edits
     patch = Patch(edits, request.target, request.session.secrets)
-    files, unplaced = [draft.file for draft in patch.drafts.changed], patch.unplaced
-    _write(request, patch.drafts.patch())
+    files, unplaced = [draft.file for draft in patch.files.changed], patch.unplaced
+    _write(request, patch.files.patch())
     edits.exported = list(dict.fromkeys([*edits.exported, *patch.placed]))
     left_out = [
         f"Not placed: {some(one['names'])} for {some(one['hosts'])}, because {one['reason']}."

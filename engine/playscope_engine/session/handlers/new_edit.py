@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from playscope_engine.api.commands import pattern_for, quote
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
-from playscope_engine.model.edits import EVERYONE, Edit, Moment
+from playscope_engine.model.edits import EVERYONE, Edit, EditPoint
 from playscope_engine.model.tasks import BAD
 from playscope_engine.session.request import Request
 
@@ -39,7 +39,7 @@ class Reach:
 
 
 def record(request: Request, edit: Edit, message: str) -> Json:
-    edit.task, edit.moment = request.target.task(request.host), _moment(request)
+    edit.task, edit.made_at = request.target.task(request.host), _made_at(request)
     edit.source = request.target.sources.get(edit.task.file or "") if edit.task else None
     hosts = request.target.host_names() if EVERYONE in edit.hosts else edit.hosts
     edit.serial = max(
@@ -50,14 +50,14 @@ def record(request: Request, edit: Edit, message: str) -> Json:
     return {"message": message}
 
 
-def _moment(request: Request) -> Moment | None:
-    route, stop = request.session.edits.route, request.session.stop
+def _made_at(request: Request) -> EditPoint | None:
+    route, stop = request.session.edits.history, request.session.stop
     if not route:
         return None
     if request.session.phase == "ended":
         index, hosts, after = len(route) - 1, route[-1].hosts, True
     elif stop is None or stop.task is None:
-        return Moment(len(route), request.host, after=False, failed=False, redos=0)
+        return EditPoint(len(route), request.host, after=False, failed=False, redos=0)
     else:
         hosts, after = (
             [request.host, *stop.hosts] if request.host in stop.hosts else stop.hosts,
@@ -65,4 +65,4 @@ def _moment(request: Request) -> Moment | None:
         )
         index = route.newest(hosts[0], stop.task.id)
     failed = after and any(one and one.status in BAD for one in map(request.target.outcome, hosts))
-    return Moment(index, hosts[0], after, failed, route[index].redos)
+    return EditPoint(index, hosts[0], after, failed, route[index].redos)

@@ -20,7 +20,7 @@ MIN_LENGTH = 4
 # Of a piece of a secret, or a loose match: shorter ones are too often everyday words.
 MIN_PIECE_LENGTH = 2 * MIN_LENGTH
 # A longer secret is found only as it is.
-MAX_SPELLED_LENGTH = 100_000
+MAX_ENCODED_LENGTH = 100_000
 # With more needles, one pass over the text is faster than a search for each.
 _MAX_SEARCHES = 500
 
@@ -66,7 +66,7 @@ class _Needles:
                 at = text.find(needle, at + len(needle))
 
 
-class Spellings:
+class SecretSearch:
     def __init__(self) -> None:
         self.longest = 0
         self._exact = _Needles()
@@ -82,7 +82,7 @@ class Spellings:
     def add(self, secret: str) -> None:
         self._exact.add(secret, secret)
         self.longest = max(self.longest, len(secret))
-        if len(secret) > MAX_SPELLED_LENGTH:
+        if len(secret) > MAX_ENCODED_LENGTH:
             return
         encoded = set(_inside_base64(secret))
         self._in_base64 |= encoded

@@ -7,23 +7,23 @@ from typing import Any, NoReturn
 from playscope_engine.recording.codec import TOKEN, Unrecorded
 
 
-class NeedsMore(BaseException):
+class NotRecorded(BaseException):
     """Not an Exception, because a filter would catch that and give a wrong value."""
 
     def __init__(self, what: str) -> None:
         super().__init__(f"a replay cannot work this out: it needs {what}")
 
 
-def _refuse(withheld: Withheld, *args: Any) -> NoReturn:
-    raise withheld._need
+def _refuse(redacted: Redacted, *args: Any) -> NoReturn:
+    raise redacted._need
 
 
-class Withheld:
+class Redacted:
     def __init__(self, text: str, is_certain: bool = True) -> None:
         self._text = text
         # False for a part of a secret, which may not exist.
         self._is_certain = is_certain
-        self._need = NeedsMore(
+        self._need = NotRecorded(
             "a value that was not recorded"
             if isinstance(text, Unrecorded)
             else "a secret, which the recording does not hold"
@@ -38,35 +38,35 @@ class _Digest(str):
     """The token of a secret, standing for a text that a filter made of it."""
 
 
-def withheld_if_masked(value: Any) -> Any:
+def redacted_if_masked(value: Any) -> Any:
     is_masked = isinstance(value, Unrecorded) or (isinstance(value, str) and TOKEN.search(value))
-    return Withheld(value) if is_masked else value
+    return Redacted(value) if is_masked else value
 
 
-def need_of(withheld: Withheld) -> NeedsMore:
-    return withheld._need
+def need_of(redacted: Redacted) -> NotRecorded:
+    return redacted._need
 
 
-def text_of(withheld: Withheld) -> str:
+def text_of(redacted: Redacted) -> str:
     """With the tokens, which show as the mask."""
-    if isinstance(withheld._text, Unrecorded):
-        raise withheld._need
-    return str.__str__(withheld._text)
+    if isinstance(redacted._text, Unrecorded):
+        raise redacted._need
+    return str.__str__(redacted._text)
 
 
-def made_from(withheld: Withheld) -> Withheld:
+def made_from(redacted: Redacted) -> Redacted:
     """A text that comes out of a secret, and is a secret as a whole."""
-    token = TOKEN.search(text_of(withheld))
+    token = TOKEN.search(text_of(redacted))
     assert token
-    return Withheld(_Digest(token[0]), withheld._is_certain)
+    return Redacted(_Digest(token[0]), redacted._is_certain)
 
 
-def part_of(withheld: Withheld) -> Withheld:
+def part_of(redacted: Redacted) -> Redacted:
     """A secret may be a list or mapping, unless it is known to be text."""
-    if isinstance(withheld._text, _Digest) or not TOKEN.fullmatch(withheld._text):
-        raise withheld._need
-    return Withheld(withheld._text, is_certain=False)
+    if isinstance(redacted._text, _Digest) or not TOKEN.fullmatch(redacted._text):
+        raise redacted._need
+    return Redacted(redacted._text, is_certain=False)
 
 
-def is_certain(withheld: Withheld) -> bool:
-    return withheld._is_certain
+def is_certain(redacted: Redacted) -> bool:
+    return redacted._is_certain

@@ -11,9 +11,9 @@ from typing import Any
 import yaml
 
 from playscope_engine.exporting import Unplaced
-from playscope_engine.masking.encoder import same
 from playscope_engine.model import yaml_input
 from playscope_engine.model.references import looks_templated
+from playscope_engine.model.values import same
 from playscope_engine.model.yaml_positions import LOADER
 
 _FLOW_WIDTH = 60

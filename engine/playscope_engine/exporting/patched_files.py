@@ -9,13 +9,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from playscope_engine.exporting import Unplaced, spelling, yaml_nodes
+from playscope_engine.exporting import Unplaced, yaml_nodes, yaml_values
 from playscope_engine.exporting.yaml_file import YamlFile
-from playscope_engine.masking.encoder import same
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model import paths
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import WORKING_FOLDER, Source, real_path
+from playscope_engine.model.values import same
 
 _CONTEXT = 3
 _BOM = "\ufeff"
@@ -27,7 +27,7 @@ def _lines(text: str) -> list[str]:
 
 
 @dataclass
-class Draft:
+class PatchedFile:
     # Relative to the working folder, with links followed, since git does not follow them.
     file: str
     # None for a file that is new.
@@ -51,7 +51,7 @@ class Draft:
             raise Unplaced(f"its place in {self.file} is not known")
         if source.text == self.original:
             return starts[0]
-        was, now = paths.find(spelling.load(source.text), starts[0]), spelling.load(self.original or "")
+        was, now = paths.find(yaml_values.load(source.text), starts[0]), yaml_values.load(self.original or "")
         moved = yaml_nodes.parse(self.original or "")
         for path in (starts[0], *(path for path, _ in (moved.mappings() if moved else ()))):
             if same(paths.find(now, path), was):
@@ -70,48 +70,50 @@ class Draft:
         self.text = "".join(self.lines.get(at, line) or "" for at, line in enumerate(original))
 
 
-class Drafts:
+class PatchedFiles:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._drafts: dict[str, Draft] = {}
+        self._files: dict[str, PatchedFile] = {}
         self.warnings: list[str] = []
 
     @property
-    def changed(self) -> list[Draft]:
-        return [draft for _, draft in sorted(self._drafts.items()) if draft.text != (draft.original or "")]
+    def changed(self) -> list[PatchedFile]:
+        return [
+            patched for _, patched in sorted(self._files.items()) if patched.text != (patched.original or "")
+        ]
 
     @contextlib.contextmanager
-    def changing(self, file: str, may_be_new: bool = False) -> Iterator[Draft]:
+    def changing(self, file: str, may_be_new: bool = False) -> Iterator[PatchedFile]:
         """All of the change is kept, or none."""
-        draft = self._draft(file, may_be_new)
-        before = draft.text, draft.lines
+        patched = self._opened(file, may_be_new)
+        before = patched.text, patched.lines
         try:
-            yield draft
-            self._diff(draft)
+            yield patched
+            self._diff(patched)
         except BaseException:
-            draft.text, draft.lines = before
+            patched.text, patched.lines = before
             raise
 
     @contextlib.contextmanager
-    def changing_yaml(self, file: str, may_be_new: bool = False) -> Iterator[tuple[Draft, YamlFile]]:
-        with self.changing(file, may_be_new) as draft:
-            document = YamlFile(draft.text or ("---\n" if draft.original is None else ""))
-            yield draft, document
-            draft.text = document.text
+    def changing_yaml(self, file: str, may_be_new: bool = False) -> Iterator[tuple[PatchedFile, YamlFile]]:
+        with self.changing(file, may_be_new) as patched:
+            document = YamlFile(patched.text or ("---\n" if patched.original is None else ""))
+            yield patched, document
+            patched.text = document.text
         if document.changed_aliases:
-            self.warnings.append(f"In {draft.file} the value has an anchor, so its aliases change with it.")
+            self.warnings.append(f"In {patched.file} the value has an anchor, so its aliases change with it.")
 
     def patch(self) -> str:
         return "".join(map(self._diff, self.changed))
 
-    def _draft(self, file: str, may_be_new: bool) -> Draft:
+    def _opened(self, file: str, may_be_new: bool) -> PatchedFile:
         path = real_path(file)
         below = os.path.relpath(path, WORKING_FOLDER)
         if below.split(os.sep)[0] == os.pardir:
             raise Unplaced(f"{file} is outside the working folder")
-        if below not in self._drafts and may_be_new and not os.path.exists(path):
-            self._drafts[below] = Draft(below, None, "")
-        if below not in self._drafts:
+        if below not in self._files and may_be_new and not os.path.exists(path):
+            self._files[below] = PatchedFile(below, None, "")
+        if below not in self._files:
             try:
                 with open(path, encoding="utf-8", errors="surrogateescape", newline="") as opened:
                     whole = opened.read()
@@ -120,23 +122,23 @@ class Drafts:
             if whole.startswith("$ANSIBLE_VAULT"):
                 raise Unplaced(f"{file} is vaulted; change it with `ansible-vault edit`")
             text = whole.removeprefix(_BOM)
-            self._drafts[below] = Draft(below, text, text, _BOM * whole.startswith(_BOM))
-        return self._drafts[below]
+            self._files[below] = PatchedFile(below, text, text, _BOM * whole.startswith(_BOM))
+        return self._files[below]
 
-    def _diff(self, draft: Draft) -> str:
+    def _diff(self, patched: PatchedFile) -> str:
         """Without a `diff --git` line, so that git takes the names as relative to the working folder."""
-        old, new = _lines(draft.bom + (draft.original or "")), _lines(draft.bom + draft.text)
-        was = "/dev/null" if draft.original is None else _name(f"a/{draft.file}")
-        parts = [f"--- {was}\n+++ {_name(f'b/{draft.file}')}\n"]
+        old, new = _lines(patched.bom + (patched.original or "")), _lines(patched.bom + patched.text)
+        was = "/dev/null" if patched.original is None else _name(f"a/{patched.file}")
+        parts = [f"--- {was}\n+++ {_name(f'b/{patched.file}')}\n"]
         for group in difflib.SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(_CONTEXT):
             rows: list[str] = []
             for tag, start, end, new_start, new_end in group:
                 rows += (f"{' ' if tag == 'equal' else '-'}{line}" for line in old[start:end])
                 rows += (f"+{line}" for line in new[new_start:new_end] if tag != "equal")
-            parts += self._hunks(draft, rows, group[0][1], group[0][3])
+            parts += self._hunks(patched, rows, group[0][1], group[0][3])
         return "".join(parts)
 
-    def _hunks(self, draft: Draft, rows: list[str], old_at: int, new_at: int) -> Iterator[str]:
+    def _hunks(self, patched: PatchedFile, rows: list[str], old_at: int, new_at: int) -> Iterator[str]:
         """Cut apart where a line holds a secret. Git needs one line after a change, and none before it."""
         run: list[str] = []
         for row in [*rows, None]:
@@ -145,7 +147,7 @@ class Drafts:
                 continue
             if row is not None and (row[0] != " " or (run and run[-1][0] != " ")):
                 raise Unplaced(
-                    f"the patch would show a secret that stands on or below that line of {draft.file}"
+                    f"the patch would show a secret that stands on or below that line of {patched.file}"
                 )
             old_count, new_count = (sum(one[0] != sign for one in run) for sign in "+-")
             if any(one[0] != " " for one in run):

@@ -11,7 +11,7 @@ from playscope_engine.model.sources import Source
 from playscope_engine.model.tasks import TaskInfo
 
 
-class Visit(ABC):
+class ReachedTask(ABC):
     """A moment at which the run could stop before a task."""
 
     def __init__(self, task: TaskInfo, hosts: list[str], source: Source | None, in_lockstep: bool) -> None:
@@ -35,7 +35,7 @@ class Visit(ABC):
         """What this task's module would get from a `name=value` line. None if Ansible refuses it."""
 
 
-class Route(list[Visit]):
+class TaskHistory(list[ReachedTask]):
     def newest(self, host: str, task_id: str) -> int:
         for index in reversed(range(len(self))):
             if self[index].task.id == task_id and host in self[index].hosts:

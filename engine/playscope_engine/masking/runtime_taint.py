@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from playscope_engine.masking.search import MIN_LENGTH
 from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer
-from playscope_engine.masking.spellings import MIN_LENGTH
 
 _MAX_REMEMBERED = 256
 # What a line of a config file sets: up to `=` or `:`, or else its first word.
@@ -29,7 +29,7 @@ class _Template(threading.local):
     short: set[str] | None = None
 
 
-class Derived:
+class RuntimeTaint:
     """Is told what templates read and make. It evaluates nothing."""
 
     def __init__(self, secrets: Secrets, texts_in: Callable[..., Iterator[str]]) -> None:

@@ -1,0 +1,95 @@
+"""Walking, copying and comparing users' values, which may be circular or hold vaults that do not open."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+# What reading one of Ansible's lazy values raises. By name, since only the bridge may import Ansible.
+_UNREADABLE = frozenset(["AnsibleError", "TemplateError", "UnicodeError", "RecursionError"])
+
+
+def scalars(value: Any, keys: bool = False) -> Iterator[Any]:
+    """Every value inside nested lists and mappings, each container once."""
+    seen: set[int] = set()
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if not isinstance(value, (dict, list, tuple, set)):
+            yield value
+        elif id(value) not in seen:
+            seen.add(id(value))
+            pending.extend(reversed(list(value.values() if isinstance(value, dict) else value)))
+            pending.extend(value if keys and isinstance(value, dict) else ())
+
+
+def mapped(value: Any, change: Callable[[Any], Any] = lambda part: part) -> Any:
+    """A copy with each scalar changed. What is shared or circular stays so, at any depth."""
+    copies: dict[int, Any] = {}
+    pending: list[Any] = []
+
+    def copy_of(part: Any) -> Any:
+        if not isinstance(part, (dict, list, tuple)):
+            return change(part)
+        if id(part) not in copies:
+            copies[id(part)] = {} if isinstance(part, dict) else []
+            pending.append(part)
+        return copies[id(part)]
+
+    top = copy_of(value)
+    # Kept, so that no id is used twice.
+    for part in pending:
+        if isinstance(part, dict):
+            copies[id(part)].update((key, copy_of(inner)) for key, inner in part.items())
+        else:
+            copies[id(part)].extend(map(copy_of, part))
+    return top
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equal, where 1 is not true. Each pair of containers is compared once, since aliases repeat them."""
+    seen: dict[tuple[int, int], tuple[Any, Any]] = {}
+    pending = [(one, other)]
+    while pending:
+        one, other = pair = pending.pop()
+        if one is other or (id(one), id(other)) in seen:
+            continue
+        if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+            pending += ((one[key], other[key]) for key in one)
+        elif isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)) and len(one) == len(other):
+            pending += zip(one, other, strict=True)
+        elif isinstance(one, (dict, list, tuple)) or not _same_scalar(one, other):
+            return False
+        seen[id(one), id(other)] = pair
+    return True
+
+
+def _same_scalar(one: Any, other: Any) -> bool:
+    if any(isinstance(one, kind) != isinstance(other, kind) for kind in (bool, float)):
+        return False
+    return bool(one == other) or (isinstance(one, float) and math.isnan(one) and math.isnan(other))
+
+
+def differ(one: Any, other: Any) -> bool:
+    """Comparing decrypts. What cannot be read is never taken for equal."""
+    try:
+        return not same(one, other)
+    except Exception as error:
+        if not _is_unreadable(error):
+            raise
+        return True
+
+
+def text_of(value: Any) -> str | None:
+    """None for a vaulted value that no given password opens."""
+    try:
+        return str(value)
+    except Exception as error:
+        if not _is_unreadable(error):
+            raise
+        return None
+
+
+def _is_unreadable(error: Exception) -> bool:
+    return any(kind.__name__ in _UNREADABLE for kind in type(error).__mro__)
