@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, TypedDict
 
+from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import ErrorCode
-from playscope_engine.api.events import FocusMoved
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import ExitReport, FocusMoved, StopReport
 
 if TYPE_CHECKING:
     from typing import NotRequired
@@ -28,7 +29,7 @@ class RequestMessage(TypedDict):
     focus: Focus
     line: NotRequired[str]
     view: NotRequired[str]
-    fields: NotRequired[Json]
+    fields: NotRequired[Mapping[str, object]]
     # The most characters of each value in the answer.
     limit: NotRequired[int | None]
     # The host adds these two.
@@ -79,22 +80,24 @@ class SessionSummary(TypedDict):
     clients: int
 
 
-class Answer(TypedDict):
+class Answer(Body):
     """The keys that any answer may have, beside those of its command or view."""
 
     ok: bool
     id: NotRequired[int]
     error: NotRequired[str]
     error_code: NotRequired[ErrorCode]
-    message: NotRequired[str]
-    warnings: NotRequired[list[str]]
+    # Where a template failed.
+    file: NotRequired[str | None]
+    line: NotRequired[int | None]
     # A value was shortened, and says so in place.
     cut: NotRequired[bool]
-    # A `stop` or `exit` event follows.
-    resumed: NotRequired[bool]
     # The line, masked, if it holds a secret.
     echo: NotRequired[str]
-    detached: NotRequired[str]
+    detached: NotRequired[str | None]
+    # For a script, the event that followed is part of the answer.
+    stop: NotRequired[StopReport]
+    exit: NotRequired[ExitReport]
     # For the client's next requests, and as it is shown.
     focus: NotRequired[Focus]
     focus_event: NotRequired[FocusMoved]

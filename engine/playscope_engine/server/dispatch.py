@@ -21,6 +21,7 @@ from playscope_engine.model.edits import Edit
 from playscope_engine.model.scope import allowing_lookups
 from playscope_engine.session import interrupts
 from playscope_engine.session.handlers import COMMANDS, VIEWS
+from playscope_engine.session.registry import handlers_of
 from playscope_engine.session.request import Handler, Request
 from playscope_engine.session.session import Session
 
@@ -41,6 +42,12 @@ class Dispatcher:
         self.commands: dict[str, Handler] = dict(COMMANDS)
         self.views: dict[str, Handler] = dict(VIEWS)
 
+    def register(self, *holders: object) -> None:
+        """Take the handlers of these modules or objects, over any that had the same name."""
+        for holder in holders:
+            for (kind, name), handler in handlers_of(holder):
+                (self.commands if kind == "command" else self.views)[name] = handler
+
     def answer(self, message: RequestMessage) -> Answer:
         session, watching = self._session, message.get("watching", False)
         focus = message["focus"].copy()
@@ -48,7 +55,7 @@ class Dispatcher:
         before, version = focus.copy(), session.edits.version
         with session.secrets.revealed(focus["reveal"]), allowing_lookups(not watching):
             encoder = Encoder(session.secrets, message.get("limit"))
-            request = Request(session, encoder, focus, watching, fields=message.get("fields", {}))
+            request = Request(session, encoder, focus, watching, fields=dict(message.get("fields", {})))
             answer = self._carry_out(request, message)
             if "line" in message:
                 is_edit = version != session.edits.version and message["line"].strip() != "undo"

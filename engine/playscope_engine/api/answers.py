@@ -1,0 +1,345 @@
+"""What each command answers. `Any` is a user's value, masked and perhaps cut short."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, cast
+
+from playscope_engine.api.events import Failure
+
+if TYPE_CHECKING:
+    from typing import NotRequired
+
+
+class Body(TypedDict):
+    """What a handler returns. For most commands this is all of it."""
+
+    message: NotRequired[str]
+    warnings: NotRequired[list[str]]
+    # A `stop` or `exit` event follows.
+    resumed: NotRequired[bool]
+
+
+BodyT = TypeVar("BodyT", bound=Mapping[str, object])
+
+
+class AnswerType(Generic[BodyT]):
+    """Ties a command's name to the type of its answer, for its handler and for whoever reads it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def read(self, answer: Mapping[str, object]) -> BodyT | None:
+        """None if the request was refused."""
+        return cast(BodyT, answer) if answer.get("ok", True) else None
+
+
+class Location(TypedDict):
+    file: str | None
+    line: int | None
+
+
+class Origin(Location):
+    level: str
+    # A group, role, task or the number of a `-e`.
+    owner: str | None
+
+
+class Definition(Origin):
+    raw: Any
+    # The layer's id, which `pop` and `restore` accept.
+    layer: str
+    popped: bool
+    # The rule by which it loses.
+    because: NotRequired[str]
+    # Only in a ladder.
+    wins: NotRequired[bool]
+
+
+class OutOfScope(Origin):
+    because: str
+    group: NotRequired[str]
+
+
+class Writer(Location):
+    """A task that would set a variable."""
+
+    task: str
+    action: str
+    level: str
+    loads: NotRequired[Location]
+
+
+class Templated(TypedDict):
+    value: Any
+    # There is no value, since it needs a lookup or its template fails.
+    deferred: NotRequired[bool]
+    problem: NotRequired[str]
+
+
+class Evaluated(Templated):
+    defined: bool
+
+
+class Variable(Evaluated):
+    name: str
+    # Near names, if it is undefined.
+    similar: NotRequired[list[str]]
+
+
+class Resolved(Variable):
+    # Highest first. The first wins, if the variable is defined.
+    definitions: list[Definition]
+    popped: NotRequired[list[Definition]]
+    # What replaced the mapping that held it.
+    hidden_by: NotRequired[Definition]
+
+
+class WhyAnswer(Body, Resolved):
+    # The variables that its template uses.
+    uses: list[WhyAnswer]
+    # This use closes a circle.
+    circular: NotRequired[bool]
+    # These two only if it is undefined.
+    elsewhere: NotRequired[list[OutOfScope]]
+    writers: NotRequired[list[Writer]]
+    notes: NotRequired[list[str]]
+
+
+class Rung(TypedDict):
+    level: str
+    title: str
+    definitions: list[Definition]
+
+
+class LadderAnswer(Body, Variable):
+    # Highest first.
+    rungs: list[Rung]
+    hidden_by: NotRequired[Definition]
+
+
+class Change(Location):
+    task: str | None
+    level: str
+    value: Any
+
+
+class HistoryAnswer(Body):
+    name: str
+    # Oldest first.
+    changes: list[Change]
+
+
+class UsedVariable(Variable, Location):
+    level: str | None
+    layer: str | None
+    # Words such as `when` and `args`, or the variable whose template uses it.
+    used_in: list[str]
+    # Why it may have caused the result.
+    suspect: str | None
+    # What the task had, if it has been edited since.
+    was: NotRequired[Evaluated]
+
+
+class ExplainAnswer(TypedDict):
+    status: str | None
+    # The result's own.
+    message: str | None
+    # The `when` or assertion that was false.
+    condition: str | None
+    # Suspects first.
+    variables: list[UsedVariable]
+    warnings: NotRequired[list[str]]
+
+
+class HostGroup(Templated):
+    hosts: list[str]
+
+
+class ValueAnswer(Body):
+    # A Python statement has none.
+    value: NotRequired[Any]
+    # In its place with `--hosts`: the hosts by their value, the largest group first.
+    groups: NotRequired[list[HostGroup]]
+
+
+class Difference(TypedDict):
+    name: str
+    # One for each host.
+    values: list[Any]
+    defined: list[bool]
+    deferred: NotRequired[bool]
+
+
+class DiffAnswer(Body):
+    hosts: list[str]
+    differences: list[Difference]
+
+
+class LayerHeading(TypedDict):
+    id: str
+    level: str
+    title: str
+    owner: str | None
+    file: str | None
+    popped: bool
+
+
+class ListedLayer(LayerHeading):
+    names: list[str]
+    # If only some are popped.
+    popped_names: NotRequired[list[str]]
+
+
+class LayersAnswer(Body):
+    # Highest first.
+    layers: list[ListedLayer]
+
+
+class RenderAnswer(Body):
+    file: str
+    value: str
+
+
+class ArgsAnswer(Body):
+    action: str
+    raw: dict[str, Any]
+    value: dict[str, Any]
+    deferred: list[str]
+    problems: dict[str, str]
+    # The user's `connection`, `address`, `port`, `user`, `become`, `become_user` and `delegate_to`.
+    connection: dict[str, Any] | None
+
+
+class TaskResult(Body):
+    status: str
+    value: Any
+    # In the unified format.
+    diff: str | None
+
+
+class ResultAnswer(TaskResult, Location):
+    held: bool
+    # The current task has no result yet, so this is the one before.
+    earlier: bool
+    task: str
+
+
+class TryAnswer(TaskResult):
+    # Check mode would not have held the task back, so it was not run.
+    refused: NotRequired[bool]
+
+
+class StackFrame(Location):
+    kind: Literal["task", "include", "role", "play"]
+    name: str
+
+
+class WhereAnswer(Body):
+    # Innermost first.
+    frames: list[StackFrame]
+
+
+class HostState(TypedDict):
+    name: str
+    # `waiting`, `running`, `stopped` or a status.
+    state: str
+    held: bool
+
+
+class HostsAnswer(Body):
+    hosts: list[HostState]
+    failures: list[Failure]
+
+
+class HostAnswer(Body):
+    host: str
+
+
+class ItemAnswer(Body):
+    item: int
+
+
+class NumberAnswer(Body):
+    number: int
+
+
+class ListedBreakpoint(Location):
+    number: int
+    kind: Literal["break", "watch"]
+    where: str
+    hosts: str | None
+    condition: str | None
+
+
+class BreakpointsAnswer(Body):
+    breakpoints: list[ListedBreakpoint]
+    catching: list[str]
+
+
+class ListedEdit(TypedDict):
+    command: str
+    hosts: list[str]
+
+
+class EditsAnswer(Body):
+    # Oldest first.
+    edits: list[ListedEdit]
+
+
+class UnplacedEdit(ListedEdit):
+    names: list[str]
+    reason: str
+
+
+class ExportAnswer(Body):
+    # Only with `--patch`.
+    files: NotRequired[list[str]]
+    unplaced: NotRequired[list[UnplacedEdit]]
+
+
+class Shadowed(Origin):
+    name: str
+    by: list[Origin]
+    because: str
+
+
+class ShadowedAnswer(Body):
+    shadowed: list[Shadowed]
+
+
+class CommandHelp(TypedDict):
+    usage: str
+    aliases: list[str]
+    summary: str
+    group: str
+
+
+class HelpAnswer(Body):
+    commands: list[CommandHelp]
+
+
+ARGS = AnswerType[ArgsAnswer]("args")
+BREAK = AnswerType[NumberAnswer]("break")
+BREAKPOINTS = AnswerType[BreakpointsAnswer]("breakpoints")
+DIFF = AnswerType[DiffAnswer]("diff")
+EDITS = AnswerType[EditsAnswer]("edits")
+EVAL = AnswerType[ValueAnswer]("eval")
+EXPLAIN = AnswerType[ExplainAnswer]("explain")
+EXPORT = AnswerType[ExportAnswer]("export")
+HELP = AnswerType[HelpAnswer]("help")
+HISTORY = AnswerType[HistoryAnswer]("history")
+HOST = AnswerType[HostAnswer]("host")
+HOSTS = AnswerType[HostsAnswer]("hosts")
+ITEM = AnswerType[ItemAnswer]("item")
+LADDER = AnswerType[LadderAnswer]("ladder")
+LAYERS = AnswerType[LayersAnswer]("layers")
+P = AnswerType[ValueAnswer]("p")
+PYTHON = AnswerType[ValueAnswer]("python")
+RENDER = AnswerType[RenderAnswer]("render")
+RESULT = AnswerType[ResultAnswer]("result")
+SHADOWED = AnswerType[ShadowedAnswer]("shadowed")
+TRY = AnswerType[TryAnswer]("try")
+WATCH = AnswerType[NumberAnswer]("watch")
+WHERE = AnswerType[WhereAnswer]("where")
+WHY = AnswerType[WhyAnswer]("why")
