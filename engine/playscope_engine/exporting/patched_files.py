@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from playscope_engine.exporting import Unplaced, yaml_nodes, yaml_values
+from playscope_engine.exporting import Unplaced, yaml_values
 from playscope_engine.exporting.yaml_file import YamlFile
 from playscope_engine.masking.secrets import Secrets
-from playscope_engine.model import paths
+from playscope_engine.model import paths, yaml_positions
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import WORKING_FOLDER, Source, real_path
 from playscope_engine.model.values import same
@@ -39,7 +39,7 @@ class PatchedFile:
 
     def mapping_path(self, source: Source, line: int, column: int | None) -> Path:
         """The way to the task, play or role entry that Ansible read at this place."""
-        root = yaml_nodes.parse(source.text)
+        root = source.outline.root
         starts = [
             path
             for path, node in (root.mappings() if root else ())
@@ -52,7 +52,7 @@ class PatchedFile:
         if source.text == self.original:
             return starts[0]
         was, now = paths.find(yaml_values.load(source.text), starts[0]), yaml_values.load(self.original or "")
-        moved = yaml_nodes.parse(self.original or "")
+        moved = yaml_positions.parse(self.original or "")
         for path in (starts[0], *(path for path, _ in (moved.mappings() if moved else ()))):
             if same(paths.find(now, path), was):
                 return path

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from playscope_engine.exporting import Unplaced, yaml_nodes, yaml_values
-from playscope_engine.exporting.yaml_nodes import Node
-from playscope_engine.model import paths, yaml_input
+from playscope_engine.exporting import Unplaced, yaml_values
+from playscope_engine.model import paths, yaml_input, yaml_positions
 from playscope_engine.model.paths import MISSING, Path
 from playscope_engine.model.values import same
+from playscope_engine.model.yaml_positions import Node
 
 _COLON = re.compile(r"\s*:")
 
@@ -86,7 +86,7 @@ class YamlFile:
 
     def _read(self, text: str) -> None:
         self.text, self.data = text, yaml_values.load(text)
-        self._root = yaml_nodes.parse(text)
+        self._root = yaml_positions.parse(text)
 
     def _splice(self, start: int, end: int, new: str) -> None:
         new = new.replace("\n", self._newline)

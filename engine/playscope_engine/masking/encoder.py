@@ -10,6 +10,7 @@ from typing import Any
 
 from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.secrets import MAX_BITS, Secrets, is_password_name
+from playscope_engine.model.values import text_of
 
 MAX_DEPTH = 100
 MAX_CHARACTERS = 200_000_000
@@ -45,7 +46,10 @@ class Encoder:
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, self._secrets.encrypted_types):
-            return MASK if self.masking else self._text(_decrypted(value))
+            if self.masking:
+                return MASK
+            text = text_of(value)
+            return self._text("(a vaulted value that no given password opens)" if text is None else text)
         if isinstance(value, (int, float)):
             return self._number(value)
         if isinstance(value, str):
@@ -122,10 +126,3 @@ class Encoder:
                 break
             encoded.append(self._encode(entry, parents))
         return encoded
-
-
-def _decrypted(value: Any) -> str:
-    try:
-        return str(value)
-    except Exception:
-        return "(a vaulted value that no given password opens)"

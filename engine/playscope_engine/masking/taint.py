@@ -12,7 +12,7 @@ from playscope_engine.model import paths
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import ANY, Pattern, indirect_references, references
 from playscope_engine.model.scope import Scope
-from playscope_engine.model.values import scalars
+from playscope_engine.model.values import scalars, text_of
 
 # Through this lookup, `hostvars` and `vars`, a template can reach a variable without naming it as one.
 _NAMES_BY_TEXT = re.compile(r"""['"](?:ansible\.builtin\.)?vars['"]""").search
@@ -124,11 +124,9 @@ class Taint:
         texts: list[str | None] = []
         for secret in found.secrets:
             for part in scalars(self._scope.look(secret).value):
-                try:
-                    texts += [] if isinstance(part, bool) else [None if part is None else str(part).strip()]
-                except Exception:
-                    # No given password opens it.
-                    texts.append(None)
+                if not isinstance(part, bool):
+                    text = None if part is None else text_of(part)
+                    texts.append(text and text.strip())
         return texts
 
     def open_parts(self, found: Dependencies) -> set[str]:

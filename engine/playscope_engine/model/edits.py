@@ -21,7 +21,7 @@ EVERYONE = "*"
 
 @dataclass(frozen=True)
 class EditPoint:
-    """Where on the history an edit was made."""
+    """Where in the run an edit was made."""
 
     index: int
     host: str

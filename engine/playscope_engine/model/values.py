@@ -81,10 +81,10 @@ def differ(one: Any, other: Any) -> bool:
         return True
 
 
-def text_of(value: Any) -> str | None:
+def text_of(value: Any, write: Callable[[Any], str] = str) -> str | None:
     """None for a vaulted value that no given password opens."""
     try:
-        return str(value)
+        return write(value)
     except Exception as error:
         if not _is_unreadable(error):
             raise

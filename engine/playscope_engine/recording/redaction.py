@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,12 +9,16 @@ from typing import Any
 from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.search import MIN_LENGTH
 from playscope_engine.masking.secrets import Secrets, is_pointer
-from playscope_engine.model.values import scalars
+from playscope_engine.model.values import scalars, text_of
 from playscope_engine.recording import entries
 from playscope_engine.recording.codec import TOKEN, Packer
 
 # A shorter value that is made from a secret is not hunted: it is too often an everyday word.
 MIN_DERIVED_LENGTH = 8
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(Packer().pack(value))
 
 
 class Redactor(Packer):
@@ -25,6 +28,8 @@ class Redactor(Packer):
         # Hashes and the like. Apart from the run's secrets, so that recording changes nothing on screen.
         self._derived = Secrets()
         self._numbers: dict[str, int] = {}
+        # Kept, so that no id is used twice.
+        self._unopened: dict[str, object] = {}
 
     @property
     def encrypted_types(self) -> tuple[type, ...]:  # type: ignore[override]
@@ -43,10 +48,11 @@ class Redactor(Packer):
         return self._is_template(text)
 
     def token(self, value: Any) -> str:
-        identity = "a vaulted value that no password opens"
-        with contextlib.suppress(Exception):
-            nested = isinstance(value, (dict, list))
-            identity = json.dumps(Packer().pack(value)) if nested else str(value)
+        identity = text_of(value, _as_json if isinstance(value, (dict, list)) else str)
+        if identity is None:
+            # It holds a vault that no password opens, so nothing says that it equals another.
+            identity = f"\0{id(value)}"
+            self._unopened[identity] = value
         return f"<<secret:{self._numbers.setdefault(identity, len(self._numbers) + 1)}>>"
 
     def password(self, value: Any, depth: int) -> Any:

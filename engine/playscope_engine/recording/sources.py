@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
-
 from playscope_engine.api.protocol import MASK, Json
 from playscope_engine.masking.masker import masked_text
 from playscope_engine.masking.secrets import is_pointer
 from playscope_engine.model.sources import Source
+from playscope_engine.model.yaml_positions import Node
 from playscope_engine.recording.codec import MAX_CHARACTERS
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.writer import Writer
@@ -66,28 +65,27 @@ def _without_no_log_values(source: Source) -> str:
     """Also for the tasks that the run never reaches. Line numbers stay as they are."""
     text, done = source.text, 0
     pieces: list[str] = []
-    for start, end in sorted({(one.start_mark.index, one.end_mark.index) for one in _hidden(source)}):
+    for start, end in sorted({(one.start, one.end) for one in _hidden(source)}):
         pieces += text[done:start], re.sub(r"\S[^\r\n]*", MASK, text[start:end])
         done = end
     return "".join([*pieces, text[done:]])
 
 
-def _hidden(source: Source) -> Iterator[ScalarNode]:
+def _hidden(source: Source) -> Iterator[Node]:
     # Each node with whether `no_log` is in force there, and whether it lies in a value of such a task.
-    pending: list[tuple[Node | None, bool, bool]] = [(source.outline.root, False, False)]
-    seen: set[tuple[int, bool, bool]] = set()
+    pending = [(source.outline.root, False, False)] if source.outline.root else []
+    seen: set[tuple[Node, bool, bool]] = set()
     while pending:
-        node, no_log, inside = pending.pop()
-        if (id(node), no_log, inside) in seen:
+        node, no_log, inside = state = pending.pop()
+        if state in seen:
             continue
-        seen.add((id(node), no_log, inside))
-        if isinstance(node, ScalarNode) and inside and not is_pointer(node.value):
+        seen.add(state)
+        if node.kind == "scalar" and inside and not is_pointer(node.text):
             yield node
-        elif isinstance(node, SequenceNode):
-            pending += ((part, no_log, inside) for part in node.value)
-        elif isinstance(node, MappingNode):
-            entries = source.outline.entries(node)
-            if "no_log" in entries and not inside:
-                no_log = str(entries["no_log"][1].value).lower() not in _FALSE
-            for key, (_, value) in entries.items():
-                pending.append((value, no_log, inside or (no_log and not _OPEN_KEYWORDS.fullmatch(str(key)))))
+        elif node.kind == "sequence":
+            pending += ((part.resolved, no_log, inside) for part in node.children)
+        entries = node.merged()
+        if "no_log" in entries and not inside:
+            no_log = entries["no_log"][1].text.lower() not in _FALSE
+        for key, (_, value) in entries.items():
+            pending.append((value, no_log, inside or (no_log and not _OPEN_KEYWORDS.fullmatch(str(key)))))

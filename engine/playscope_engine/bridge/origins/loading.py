@@ -202,8 +202,7 @@ class Files:
     def _note_positions(self, file: str, source: Source, data: list[Any]) -> None:
         for path, mapping in _mappings(data):
             if entry := source.outline.entry(path):
-                mark = entry[1].start_mark
-                self._json_positions[id(mapping)] = mapping, (file, mark.line + 1, mark.column + 1)
+                self._json_positions[id(mapping)] = mapping, (file, *entry[1].position)
 
     def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
         opened = original(*args, **kwargs)
