@@ -15,10 +15,10 @@ from functools import partial
 from playscope.client.conversation import Conversation
 from playscope.format.answers import PROMPT, command_name, describe, describe_stop
 from playscope.format.printing import print_text, warn
-from playscope_engine.api import commands
+from playscope_engine.api import commands, views
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.events import Event
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 _RUNNING_PROMPT = "(running) "
 _BLOCK_PROMPT = "... ".rjust(len(PROMPT))
@@ -101,7 +101,7 @@ class _Prompt:
     def _interject(self, prompt: str, event: Event) -> None:
         """Another client has moved the run while the user was at the prompt."""
         if event["event"] == "stop":
-            print_text(describe_stop(dict(event["stop"])))
+            print_text(describe_stop(event["stop"]))
         elif event["event"] == "exit":
             print(f"The run has ended with code {event['exit']['code']}. Enter leaves.")
         if event["event"] in ("stop", "exit"):
@@ -111,13 +111,15 @@ class _Prompt:
         if self._conversation.ended or not line.strip() or line.lstrip().startswith("#"):
             return
         name = command_name(line)
-        losses = self._await(self._client.view("leaving")).get("warnings", []) if name == "quit" else []
+        losses = (
+            self._await(self._client.view(views.LEAVING.name)).get("warnings", []) if name == "quit" else []
+        )
         answer = self._await(self._client.command(line))
         if answer["ok"] and losses:
             answer["warnings"] = list(dict.fromkeys([*losses, *answer.get("warnings", [])]))
         print_text(describe(name, answer))
 
-    def _await(self, request: Future[Json]) -> Json:
+    def _await(self, request: Future[Answer]) -> Answer:
         while True:
             try:
                 return self._conversation.answer(request)
@@ -128,9 +130,13 @@ class _Prompt:
     def _complete(self, word: str, index: int) -> str | None:
         if index == 0:
             line, begin = readline.get_line_buffer()[: readline.get_endidx()], readline.get_begidx()
-            answer = self._client.view("complete", text=line).result(_COMPLETION_SECONDS)
+            answer = views.COMPLETE.read(
+                self._client.view(views.COMPLETE.name, text=line).result(_COMPLETION_SECONDS)
+            )
             # The engine's word may start before or after readline's.
-            lines = [line[: answer["start"]] + candidate for candidate in answer.get("candidates", [])]
+            lines = (
+                [line[: answer["start"]] + candidate for candidate in answer["candidates"]] if answer else []
+            )
             self._matches = [
                 whole[begin:] for whole in lines if whole.startswith(line[:begin]) and whole.isprintable()
             ]

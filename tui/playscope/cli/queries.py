@@ -6,8 +6,9 @@ from playscope.cli.arguments import Arguments
 from playscope.client.conversation import Conversation
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text
+from playscope_engine.api.answers import SHADOWED
 from playscope_engine.api.commands import quote
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 _FOUND_CODE = 1
 _ERROR_CODE = 2
@@ -23,7 +24,7 @@ def run_query(conversation: Conversation, arguments: Arguments) -> int:
         from playscope.format.answers import describe
     if "exit" in conversation.wait():
         return _failure_code(conversation)
-    answer: Json = {}
+    answer: Answer = {"ok": True}
     for line in _why_lines(arguments) if name == "why" else [name]:
         answer = conversation.ask(line)
         if conversation.ended:
@@ -34,7 +35,8 @@ def run_query(conversation: Conversation, arguments: Arguments) -> int:
         print_json({key: value for key, value in answer.items() if key != "ok"})
     else:
         print_text(describe(name, answer))
-    return _FOUND_CODE if answer.get("shadowed") else 0
+    found = SHADOWED.read(answer) if name == SHADOWED.name else None
+    return _FOUND_CODE if found and found["shadowed"] else 0
 
 
 def _why_lines(arguments: Arguments) -> list[str]:

@@ -11,7 +11,8 @@ from typing import TextIO
 from playscope.client.conversation import Conversation
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import StopReport
+from playscope_engine.api.requests import Answer
 
 
 def open_script(path: str) -> Iterable[str]:
@@ -46,10 +47,10 @@ def run_script(
 
 
 def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, halt_on_error: bool) -> None:
-    show, client = _show_json if as_json else _show_words, conversation.client
+    client = conversation.client
     first = conversation.wait()
     if "stop" in first:
-        show(None, first)
+        _show_stop(first["stop"], as_json)
     elif not client.ends_run:
         # Whoever attaches hears first how the run stands, and that is its end.
         return
@@ -57,8 +58,8 @@ def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, ha
         if not as_json:
             _echo(line)
         left = "this client has detached" if client.has_detached else "the run has ended"
-        answer = {"ok": False, "error": left} if conversation.ended else conversation.ask(line)
-        show(line, answer)
+        answer: Answer = {"ok": False, "error": left} if conversation.ended else conversation.ask(line)
+        _show_answer(line, answer, as_json)
         if halt_on_error and not answer["ok"]:
             client.ends_run = True
             return
@@ -68,8 +69,13 @@ def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, ha
         client.detach()
 
 
-def _show_json(line: str | None, answer: Json) -> None:
-    print_json(answer)
+def _show_stop(stop: StopReport, as_json: bool) -> None:
+    if as_json:
+        print_json({"stop": stop})
+        return
+    from playscope.format.answers import describe_stop
+
+    print_text(describe_stop(stop))
 
 
 def _echo(line: str) -> None:
@@ -78,7 +84,10 @@ def _echo(line: str) -> None:
     print_text(describe_command(line))
 
 
-def _show_words(line: str | None, answer: Json) -> None:
-    from playscope.format.answers import command_name, describe, describe_stop
+def _show_answer(line: str, answer: Answer, as_json: bool) -> None:
+    if as_json:
+        print_json(answer)
+        return
+    from playscope.format.answers import command_name, describe
 
-    print_text(describe_stop(answer["stop"]) if line is None else describe(command_name(line), answer))
+    print_text(describe(command_name(line), answer))

@@ -10,13 +10,13 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from playscope.host.event_queue import EventQueue
 from playscope.host.workers import Workers, signal_groups
 from playscope_engine.api import protocol
 from playscope_engine.api.events import Event, ExitReport
-from playscope_engine.api.protocol import Json, Start
+from playscope_engine.api.protocol import Start
 from playscope_engine.api.requests import Answer, ClientMessage, Focus, Greeting, RequestMessage, refusal
 
 _UNREAD_CHARACTERS = 8_000_000
@@ -64,7 +64,7 @@ class Client:
         self._focus: Focus = {"host": None, "item": None, "reveal": start.show_secrets}
         self._workers = Workers()
         self._ids = itertools.count(1)
-        self._pending: dict[int, Future[Json]] = {}
+        self._pending: dict[int, Future[Any]] = {}
         self._sending = threading.RLock()
         self._runner: int | None = None
         self._had_terminal = os.isatty(1)
@@ -97,10 +97,10 @@ class Client:
     def wait_for_greeting(self) -> bool:
         return self._greeted.wait(_PARTING_SECONDS)
 
-    def command(self, line: str, limit: int | None = None) -> Future[Json]:
+    def command(self, line: str, limit: int | None = None) -> Future[Any]:
         return self._request({"id": next(self._ids), "focus": self._focus, "line": line, "limit": limit})
 
-    def view(self, name: str, /, limit: int | None = None, **fields: object) -> Future[Json]:
+    def view(self, name: str, /, limit: int | None = None, **fields: object) -> Future[Any]:
         return self._request(
             {"id": next(self._ids), "focus": self._focus, "view": name, "fields": fields, "limit": limit}
         )
@@ -167,7 +167,7 @@ class Client:
             self._wait_for_host()
         return self.exit["code"] if self.exit else 0
 
-    def _request(self, message: RequestMessage) -> Future[Json]:
+    def _request(self, message: RequestMessage) -> Future[Any]:
         future = self._pending[message["id"]] = Future()
         self._send(message)
         if self._gone.is_set():
@@ -235,7 +235,7 @@ class Client:
         if future := self._pending.pop(answer["id"], None):
             # Whoever asked may have cancelled the future.
             with suppress(InvalidStateError):
-                future.set_result(dict(answer))
+                future.set_result(answer)
 
     def _refuse(self, number: int) -> None:
         error = "the run has ended" if self.exit else "this client has left the session"

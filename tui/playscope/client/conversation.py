@@ -8,16 +8,25 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import TypedDict, cast
 
 from playscope.client.client import Client
 from playscope.client.relay import Relay
 from playscope.format.printing import print_output, warn
 from playscope.host.pseudoterminal import users_terminal
-from playscope_engine.api.events import Event, ExitReport
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import Event, ExitReport, StopReport
+from playscope_engine.api.requests import Answer
 
 _PRIVATE_KEYS = ("id", "resumed", "error_code", "echo")
 _FOLLOWED = ("stop", "resumed", "control", "exit", "closed")
+
+
+class Outcome(TypedDict, total=False):
+    """What waiting came to. It has one of these."""
+
+    stop: StopReport
+    exit: ExitReport
+    detached: str | None
 
 
 class Conversation:
@@ -38,12 +47,12 @@ class Conversation:
         """Whether the run has ended, or we have left it."""
         return self._exit is not None or self._closed or self.client.has_detached
 
-    def ask(self, line: str) -> Json:
+    def ask(self, line: str) -> Answer:
         """The command's public answer. If it resumes the run, that includes the next stop or the exit."""
         answer = self.answer(request := self.client.command(line))
-        return answer | self.wait() if request.result().get("resumed") else answer
+        return {**answer, **self.wait()} if request.result().get("resumed") else answer
 
-    def answer(self, request: Future[Json]) -> Json:
+    def answer(self, request: Future[Answer]) -> Answer:
         """Wait for the answer alone. `running` then says whether the run goes on."""
         # The command may start a program that asks at the terminal.
         request.add_done_callback(lambda _: self.client.events.put({"event": "wakeup"}))
@@ -55,10 +64,9 @@ class Conversation:
                 pass
         elif not self.running:
             self._catch_up()
-        return {key: value for key, value in answer.items() if key not in _PRIVATE_KEYS}
+        return cast(Answer, {key: value for key, value in answer.items() if key not in _PRIVATE_KEYS})
 
-    def wait(self) -> Json:
-        """Wait for `{"stop": …}` or `{"exit": …}`."""
+    def wait(self) -> Outcome:
         while not self.ended:
             event = self.next_event()
             if event["event"] == "stop":
@@ -78,7 +86,7 @@ class Conversation:
         while not (self._closed or self.client.start.screen):
             self.next_event()
 
-    def close(self) -> Json:
+    def close(self) -> Outcome:
         """Leave, as `Client.close` does. Returns `{"exit": …}`, or `{"detached": …}` if the run goes on."""
         if self._relay:
             self._relay.take_back()
@@ -121,7 +129,7 @@ class Conversation:
             self.client.events.put({"event": "wakeup"})
             thread.join()
 
-    def _ending(self) -> Json:
+    def _ending(self) -> Outcome:
         return {"exit": self._exit} if self._exit else {"detached": self.client.session}
 
     def _catch_up(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from rich.text import Text
 
@@ -28,8 +29,11 @@ from playscope.format.wording import (
     valued,
     word,
 )
-from playscope_engine.api import commands
+from playscope_engine.api import answers, commands
+from playscope_engine.api.answers import AnswerType, BodyT
+from playscope_engine.api.events import StopReport
 from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 PROMPT = "(playscope) "
 _MOST_HOST_ROWS = 30
@@ -43,13 +47,13 @@ def command_name(line: str) -> str:
     return commands.BY_NAME.get(first, commands.BY_NAME["python"]).name
 
 
-def describe(command_name: str, answer: Json) -> Text:
+def describe(command_name: str, answer: Answer | Json) -> Text:
     """What to show for a command's answer. It is empty if there is nothing to say."""
     command = commands.BY_NAME.get(command_name)
     return _joined(_answer(command.name if command else command_name, answer))
 
 
-def describe_stop(stop: Json) -> Text:
+def describe_stop(stop: StopReport | Json) -> Text:
     return _joined(_stop(stop))
 
 
@@ -67,18 +71,16 @@ def _joined(lines: Iterable[Text]) -> Text:
     return Text("\n").join(lines)
 
 
-def _answer(name: str, answer: Json) -> Lines:
+def _answer(name: str, answer: Answer | Json) -> Lines:
     if not answer.get("ok", True):
         yield from sentence("error", answer["error"], f"bold {BAD}")
         if answer.get("file"):
-            yield spaced("  at", location(answer))
+            yield spaced("  at", location({"file": answer["file"], "line": answer["line"]}))
         return
     if answer.get("message"):
         yield from paragraph(answer["message"])
     if name in _BODIES:
         yield from _BODIES[name](answer)
-    elif "value" in answer and not answer.get("message"):
-        yield from _value(answer)
     for warning in answer.get("warnings") or []:
         yield from sentence("warning", warning, WARNING)
     if "stop" in answer:
@@ -87,110 +89,118 @@ def _answer(name: str, answer: Json) -> Lines:
         yield Text(f"The run ended with code {answer['exit']['code']}.")
 
 
-def _stop(stop: Json) -> Lines:
-    task = spaced(word(stop.get("role")), word(stop.get("task")), gap=" : ")
+def _stop(stop: StopReport | Json) -> Lines:
+    task = spaced(word(stop["role"]), word(stop["task"]), gap=" : ")
     task.stylize(NAME)
-    reason = Text.assemble("(", status(stop.get("reason")), ")")
+    reason = Text.assemble("(", status(stop["reason"]), ")")
     if task:
-        yield spaced("Stopped", word(stop.get("when")), task, reason, location(stop))
+        yield spaced("Stopped", word(stop["when"]), task, reason, location(stop))
     else:
-        yield spaced("In play", word(stop["play"], NAME)) if stop.get("play") else Text("In no play")
-    others = [host for host in stop.get("hosts") or [] if host != stop.get("host")]
-    item = word(f"item {stop['item']}") if stop.get("item") is not None else None
-    if stop.get("host"):
+        yield spaced("In play", word(stop["play"], NAME)) if stop["play"] else Text("In no play")
+    others = [host for host in stop["hosts"] if host != stop["host"]]
+    item = word(f"item {stop['item']}") if stop["item"] is not None else None
+    if stop["host"]:
         also = word(f"(also {some(others)})", QUIET) if others else None
-        yield spaced("  host", word(stop["host"], NAME), item, status(stop.get("status")), also)
-    yield from indented(wording.failures(stop.get("failures")))
-    for note in stop.get("notes") or []:
+        yield spaced("  host", word(stop["host"], NAME), item, status(stop["status"]), also)
+    yield from indented(wording.failures(stop["failures"]))
+    for note in stop["notes"]:
         yield from indented(sentence("note", note, WARNING))
 
 
-def _value(answer: Json) -> Lines:
+def _value(answer: answers.ValueAnswer) -> Lines:
     for group in answer.get("groups") or []:
         hosts = word(f"{some(group['hosts'])}:", NAME)
-        if problem := group.get("problem") or group.get("error"):
-            yield spaced(hosts, word(problem, BAD))
+        if group.get("problem"):
+            yield spaced(hosts, word(group["problem"], BAD))
         else:
-            yield from valued(hosts, group.get("value"))
+            yield from valued(hosts, group["value"])
     if "value" in answer:
         yield from paragraph(block(answer["value"]))
 
 
-def _render(answer: Json) -> Lines:
+def _statement(answer: answers.ValueAnswer) -> Lines:
+    if not answer.get("message"):
+        yield from _value(answer)
+
+
+def _render(answer: answers.RenderAnswer) -> Lines:
     yield from paragraph(answer["value"])
 
 
-def _result(answer: Json) -> Lines:
-    if answer.get("earlier"):
+def _result(answer: answers.ResultAnswer) -> Lines:
+    if answer["earlier"]:
         lead = word("This task has no result yet. The last one is from", WARNING)
         yield spaced(lead, word(answer["task"], NAME), location(answer))
-    if answer.get("status"):
-        yield spaced(status(answer["status"]), word("(held)", QUIET) if answer.get("held") else None)
-    value = answer.get("value")
-    if answer.get("diff") and isinstance(value, dict):
-        value = {key: inner for key, inner in value.items() if key != "diff"}
-    yield from wording.diff(answer.get("diff"))
+    yield spaced(status(answer["status"]), word("(held)", QUIET) if answer["held"] else None)
+    yield from _result_value(answer)
+
+
+def _try(answer: answers.TryAnswer) -> Lines:
+    if not answer.get("refused"):
+        yield status(answer["status"])
+        yield from _result_value(answer, "invocation")
+
+
+def _result_value(answer: answers.TaskResult, *left_out: str) -> Lines:
+    value = answer["value"]
+    if answer["diff"]:
+        left_out += ("diff",)
+        yield from wording.diff(answer["diff"])
+    if isinstance(value, dict):
+        value = {key: inner for key, inner in value.items() if key not in left_out}
     yield from indented(paragraph(block(value)))
 
 
-def _try(answer: Json) -> Lines:
-    if not answer.get("refused"):
-        value = {key: inner for key, inner in answer["value"].items() if key != "invocation"}
-        yield from _result(answer | {"value": value})
-
-
-def _args(answer: Json) -> Lines:
-    yield word(answer.get("action"), NAME)
+def _args(answer: answers.ArgsAnswer) -> Lines:
+    yield word(answer["action"], NAME)
     raw, templated = answer["raw"], answer["value"]
-    if isinstance(raw, dict) and isinstance(templated, dict):
-        for name in raw | templated:
-            argument = {
-                "name": name,
-                "value": templated.get(name),
-                "deferred": name in (answer.get("deferred") or []),
-                "problem": (answer.get("problems") or {}).get(name),
-            }
-            yield from indented(wording.variable(argument))
-            if name in raw and raw[name] != templated.get(name):
-                yield from indented(valued(word("from", QUIET), raw[name]), "    ")
-    else:
-        yield from indented([*valued(Text("raw:"), raw), *valued(Text("value:"), templated)])
-    connection = answer.get("connection") or {}
+    for name in raw | templated:
+        argument: answers.Variable = {
+            "name": name,
+            "defined": True,
+            "value": templated.get(name),
+            "deferred": name in answer["deferred"],
+            "problem": answer["problems"].get(name, ""),
+        }
+        yield from indented(wording.variable(argument))
+        if name in raw and raw[name] != templated.get(name):
+            yield from indented(valued(word("from", QUIET), raw[name]), "    ")
+    connection = answer["connection"] or {}
     settings = [word(f"{key}={value}") for key, value in connection.items() if value not in (None, False)]
     if settings:
         yield spaced(word("via", QUIET), *settings)
 
 
-def _diff(answer: Json) -> Lines:
+def _diff(answer: answers.DiffAnswer) -> Lines:
     if not answer["differences"]:
         yield Text("No variable differs.")
         return
-    rows = [[Text(), *(word(host, QUIET) for host in answer["hosts"])]] if "hosts" in answer else []
+    rows = [[Text(), *(word(host, QUIET) for host in answer["hosts"])]]
     for each in answer["differences"]:
-        sides = zip(each["values"], each.get("defined", (True, True)), strict=True)
+        sides = zip(each["values"], each["defined"], strict=True)
         cells = [inline(value) if defined else word("undefined", BAD) for value, defined in sides]
         rows.append([word(each["name"], NAME), *cells])
     yield from table(rows, _WIDEST_VALUE_COLUMN)
 
 
-def _where(answer: Json) -> Lines:
+def _where(answer: answers.WhereAnswer) -> Lines:
     yield from table(
         [word(frame["kind"], QUIET), word(frame["name"], NAME), location(frame)] for frame in answer["frames"]
     )
 
 
-def _hosts(answer: Json) -> Lines:
+def _hosts(answer: answers.HostsAnswer) -> Lines:
     states: dict[tuple[str, bool], list[str]] = {}
     for host in answer["hosts"]:
-        states.setdefault((host["state"], bool(host.get("held"))), []).append(host["name"])
+        states.setdefault((host["state"], host["held"]), []).append(host["name"])
     yield from table(
         [status(state), word("held" if held else None, QUIET), word(some(names, _MOST_HOST_ROWS))]
         for (state, held), names in states.items()
     )
-    yield from wording.failures(answer.get("failures"))
+    yield from wording.failures(answer["failures"])
 
 
-def _breakpoints(answer: Json) -> Lines:
+def _breakpoints(answer: answers.BreakpointsAnswer) -> Lines:
     if not answer["breakpoints"]:
         yield Text("No breakpoints or watches.")
     yield from table(
@@ -198,21 +208,21 @@ def _breakpoints(answer: Json) -> Lines:
             word(each["number"]),
             word(each["kind"], QUIET),
             word(each["where"], PLACE),
-            word(f"on {each['hosts']}" if each.get("hosts") else None),
-            word(f"if {each['condition']}" if each.get("condition") else None),
+            word(f"on {each['hosts']}" if each["hosts"] else None),
+            word(f"if {each['condition']}" if each["condition"] else None),
         ]
         for each in answer["breakpoints"]
     )
     yield Text(f"Catching: {some(answer['catching']) or 'nothing'}.")
 
 
-def _edits(answer: Json) -> Lines:
+def _edits(answer: answers.EditsAnswer) -> Lines:
     if not answer["edits"]:
         yield Text("No edits.")
     yield from table([word(number), word(edit["command"])] for number, edit in enumerate(answer["edits"], 1))
 
 
-def _help(answer: Json) -> Lines:
+def _help(answer: answers.HelpAnswer) -> Lines:
     for group, members in itertools.groupby(answer["commands"], lambda command: command["group"]):
         yield word(group, "bold underline")
         for command in members:
@@ -221,23 +231,29 @@ def _help(answer: Json) -> Lines:
             yield from indented(paragraph(command["summary"]), "      ")
 
 
-_BODIES: dict[str, Callable[[Json], Lines]] = {
-    "args": _args,
-    "breakpoints": _breakpoints,
-    "diff": _diff,
-    "edits": _edits,
-    "eval": _value,
-    "explain": origins.explain,
-    "help": _help,
-    "history": origins.history,
-    "hosts": _hosts,
-    "ladder": origins.ladder,
-    "layers": origins.layers,
-    "p": _value,
-    "render": _render,
-    "result": _result,
-    "shadowed": origins.shadowed,
-    "try": _try,
-    "where": _where,
-    "why": origins.why,
-}
+def _worded(command: AnswerType[BodyT], lines: Callable[[BodyT], Lines]) -> dict[str, Callable[[Any], Lines]]:
+    return {command.name: lines}
+
+
+# A command that answers only with a message and warnings needs no entry.
+_BODIES = (
+    _worded(answers.ARGS, _args)
+    | _worded(answers.BREAKPOINTS, _breakpoints)
+    | _worded(answers.DIFF, _diff)
+    | _worded(answers.EDITS, _edits)
+    | _worded(answers.EVAL, _value)
+    | _worded(answers.EXPLAIN, origins.explain)
+    | _worded(answers.HELP, _help)
+    | _worded(answers.HISTORY, origins.history)
+    | _worded(answers.HOSTS, _hosts)
+    | _worded(answers.LADDER, origins.ladder)
+    | _worded(answers.LAYERS, origins.layers)
+    | _worded(answers.P, _value)
+    | _worded(answers.PYTHON, _statement)
+    | _worded(answers.RENDER, _render)
+    | _worded(answers.RESULT, _result)
+    | _worded(answers.SHADOWED, origins.shadowed)
+    | _worded(answers.TRY, _try)
+    | _worded(answers.WHERE, _where)
+    | _worded(answers.WHY, origins.why)
+)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.requests import Answer
 
 # The engine knows the real secrets. This catches a password in a line that it refused or took for harmless.
 _SECRET_ASSIGNMENT = re.compile(
@@ -12,8 +13,8 @@ _SECRET_ASSIGNMENT = re.compile(
 )
 
 
-def echo_of(line: str, answer: Json) -> str:
-    return mask_assignments(answer.get("echo") or line)
+def echo_of(line: str, answer: Answer | Json) -> str:
+    return mask_assignments(answer["echo"] if answer.get("echo") else line)
 
 
 def mask_assignments(line: str) -> str:

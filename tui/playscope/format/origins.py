@@ -22,14 +22,14 @@ from playscope.format.wording import (
     table,
     word,
 )
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import answers
 
 _LONGEST_RAW_VALUE = 200
 
 
-def why(answer: Json) -> Lines:
+def why(answer: answers.WhyAnswer) -> Lines:
     yield from wording.variable(answer)
-    uses = answer.get("uses") or []
+    uses = answer["uses"]
     yield from indented(_chain(answer), "│ " if uses else "  ")
     for index, use in enumerate(uses, 1):
         first, *rest = why(use)
@@ -38,9 +38,8 @@ def why(answer: Json) -> Lines:
         yield from indented(rest, "   " if last else "│  ")
 
 
-def _chain(answer: Json) -> Lines:
-    definitions = answer.get("definitions") or []
-    wins = bool(answer.get("defined", True))
+def _chain(answer: answers.WhyAnswer) -> Lines:
+    definitions, wins = answer["definitions"], answer["defined"]
     marked = [
         *((word("wins", GOOD) if wins else word("loses"), each) for each in definitions[:1]),
         *((word("loses", WARNING), each) for each in definitions[1:]),
@@ -55,31 +54,29 @@ def _chain(answer: Json) -> Lines:
             yield from indented(wording.paragraph(definition["because"], QUIET), indent)
     for other in answer.get("elsewhere") or []:
         yield spaced("defined out of this scope:", location(other), level(other), gap="  ")
-        if other.get("because"):
+        if other["because"]:
             yield from indented(wording.paragraph(other["because"], QUIET))
     for writer in answer.get("writers") or []:
-        action = word(f"({writer['action']})", QUIET) if writer.get("action") else None
+        action = word(f"({writer['action']})", QUIET)
         source = spaced("from", location(writer["loads"])) if writer.get("loads") else None
-        yield spaced("set by a task:", location(writer), word(writer.get("task")), action, source, gap="  ")
+        yield spaced("set by a task:", location(writer), word(writer["task"]), action, source, gap="  ")
     yield from _similar(answer)
-    for note in answer.get("notes") or []:
+    for note in answer.get("notes", []):
         yield from wording.sentence("note", note, WARNING)
 
 
-def _raw(definition: Json) -> Text:
-    if "raw" not in definition:
-        return Text()
+def _raw(definition: answers.Definition) -> Text:
     raw = inline(definition["raw"])
     raw.truncate(_LONGEST_RAW_VALUE, overflow="ellipsis")
     return raw
 
 
-def _similar(answer: Json) -> Lines:
+def _similar(answer: answers.Variable) -> Lines:
     if answer.get("similar"):
         yield Text(f"similar names: {some(answer['similar'])}")
 
 
-def ladder(answer: Json) -> Lines:
+def ladder(answer: answers.LadderAnswer) -> Lines:
     yield from wording.variable(answer)
     rows = []
     for rung in answer["rungs"]:
@@ -87,22 +84,22 @@ def ladder(answer: Json) -> Lines:
             rows.append([word(rung["title"], QUIET), word("-", QUIET), Text(), Text()])
         for each in rung["definitions"]:
             mark = word("wins", GOOD) if each.get("wins") else word("loses", WARNING)
-            mark = word("popped", QUIET) if each.get("popped") else mark
+            mark = word("popped", QUIET) if each["popped"] else mark
             rows.append([word(rung["title"], NAME), mark, location(each), _raw(each)])
     yield from indented(table(rows))
 
 
-def history(answer: Json) -> Lines:
+def history(answer: answers.HistoryAnswer) -> Lines:
     if not answer["changes"]:
         yield Text("No task has changed it on this host.")
     yield from table(
-        [word(each.get("task"), NAME), level(each), location(each), inline(each.get("value"))]
+        [word(each["task"], NAME), level(each), location(each), inline(each["value"])]
         for each in answer["changes"]
     )
 
 
-def explain(answer: Json) -> Lines:
-    if answer.get("condition"):
+def explain(answer: answers.ExplainAnswer) -> Lines:
+    if answer["condition"]:
         yield from wording.sentence("false", answer["condition"], WARNING)
     if not answer["variables"]:
         yield Text("This task uses no variables.")
@@ -111,39 +108,38 @@ def explain(answer: Json) -> Lines:
             yield spaced(word(each["name"], NAME), wording.change(each))
         else:
             yield from wording.variable(each)
-        used = word(f"used in {some(each['used_in'])}", QUIET) if each.get("used_in") else None
+        used = word(f"used in {some(each['used_in'])}", QUIET) if each["used_in"] else None
         if origin := spaced(location(each), level(each), used, gap="  "):
             yield from indented([origin])
-        if each.get("suspect"):
+        if each["suspect"]:
             yield from indented(wording.sentence("suspect", each["suspect"], WARNING))
         yield from indented(_similar(each))
 
 
-def layers(answer: Json) -> Lines:
+def layers(answer: answers.LayersAnswer) -> Lines:
     yield from table(
         [
             word(each["level"], QUIET if each["popped"] else NAME),
             word(_popped(each), WARNING),
-            word(each["file"], PLACE) if each.get("file") else word(each.get("owner")),
+            word(each["file"], PLACE) if each["file"] else word(each["owner"]),
             word(some(each["names"], 4), QUIET),
         ]
         for each in answer["layers"]
     )
 
 
-def _popped(layer: Json) -> str | None:
+def _popped(layer: answers.ListedLayer) -> str | None:
     if layer["popped"]:
         return "popped"
     return f"popped: {some(layer['popped_names'], 3)}" if layer.get("popped_names") else None
 
 
-def shadowed(answer: Json) -> Lines:
+def shadowed(answer: answers.ShadowedAnswer) -> Lines:
     found = answer["shadowed"]
     for each in found:
         where = location(each) or level(each)
         yield Text.assemble(where, ": ", word(each["name"], NAME), " never wins")
-        winners = table([Text("loses to"), location(by), level(by)] for by in each.get("by") or [])
+        winners = table([Text("loses to"), location(by), level(by)] for by in each["by"])
         yield from indented(winners)
-        if each.get("because"):
-            yield from indented(wording.paragraph(each["because"], QUIET))
+        yield from indented(wording.paragraph(each["because"], QUIET))
     yield Text(f"{counted(len(found), 'definition')} can never win." if found else "Nothing is shadowed.")

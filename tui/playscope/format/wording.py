@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from rich.text import Text
 
 from playscope.format.text import block, label, one_line, place, some, visible
+from playscope_engine.api.answers import Change, Evaluated, Location, Origin, UsedVariable, Variable
+from playscope_engine.api.events import Failure
 from playscope_engine.api.levels import TITLES
 from playscope_engine.api.protocol import Json
 
@@ -69,14 +71,14 @@ def status(name: object) -> Text:
     return word(name, _STATUS_STYLES.get(str(name), ""))
 
 
-def location(item: Json) -> Text:
-    return word(place(item.get("file"), item.get("line")), PLACE)
+def location(item: Location | Json) -> Text:
+    return word(place(item["file"], item["line"]), PLACE)
 
 
-def level(item: Json) -> Text:
+def level(item: Origin | Change | UsedVariable | Json) -> Text:
     """A definition's or layer's level, with the group, role or task that owns it."""
-    title = TITLES.get(item.get("level") or "", item.get("level"))
-    return word(f"{title} ({item['owner']})" if item.get("owner") is not None else title)
+    title, owner = TITLES.get(item["level"] or "", item["level"]), item.get("owner")
+    return word(title if owner is None else f"{title} ({owner})")
 
 
 def inline(value: object) -> Text:
@@ -94,12 +96,12 @@ def valued(head: Text, value: object) -> Lines:
         yield from indented(paragraph(block(value)), "    ")
 
 
-def variable(answer: Json) -> Lines:
+def variable(answer: Variable | Json) -> Lines:
     """A name and its value, or why it has none."""
-    name = word(answer.get("name"), NAME)
+    name = word(answer["name"], NAME)
     if answer.get("circular"):
         yield spaced(name, word("is circular: its value leads back to itself", BAD))
-    elif not answer.get("defined", True):
+    elif not answer["defined"]:
         yield spaced(name, word("is undefined", BAD))
     elif answer.get("deferred"):
         yield spaced(name, word(f"is {DEFERRED}", WARNING))
@@ -108,13 +110,13 @@ def variable(answer: Json) -> Lines:
         yield spaced(name, word("cannot be templated:", BAD), first)
         yield from indented(rest, "    ")
     else:
-        yield from valued(spaced(name, "="), answer.get("value"))
+        yield from valued(spaced(name, "="), answer["value"])
 
 
-def change(answer: Json, value: Callable[[object], Text] = inline) -> Text:
+def change(answer: UsedVariable | Json, value: Callable[[object], Text] = inline) -> Text:
     """A variable that has been edited since its task ran: `port was 80, now 8080`."""
 
-    def state(one: Json) -> Text:
+    def state(one: Evaluated | Json) -> Text:
         if not one["defined"]:
             return word("undefined", BAD)
         if one.get("deferred"):
@@ -131,6 +133,6 @@ def diff(text: str | None) -> Lines:
         yield Text.assemble((line, style))
 
 
-def failures(groups: list[Json] | None) -> Lines:
-    for group in groups or []:
+def failures(groups: list[Failure]) -> Lines:
+    for group in groups:
         yield from sentence(some(group["hosts"]), group["message"], BAD)
