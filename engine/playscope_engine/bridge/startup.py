@@ -10,7 +10,7 @@ import sysconfig
 from collections.abc import Callable
 from typing import TypeVar
 
-from playscope_engine.bridge import version
+from playscope_engine.bridge import hooks, version
 from playscope_engine.server.server import Server
 
 T = TypeVar("T")
@@ -28,6 +28,7 @@ def start(server: Server, install: Callable[[], T]) -> T:
     importlib.import_module("ansible.cli.playbook")
     try:
         installed = install()
+        hooks.check()
     except (ImportError, AttributeError) as error:
         raise version.lacking(error) from None
     gc.freeze()
@@ -36,6 +37,13 @@ def start(server: Server, install: Callable[[], T]) -> T:
     if warning := version.warning():
         server.session.notice(warning)
     return installed
+
+
+def failed(server: Server, stop: SystemExit) -> int:
+    """Ansible has ended before there was anything to look at."""
+    code = exit_code(stop)
+    server.session.send({"event": "exit", "exit": {"code": code, "stats": {}}})
+    return code
 
 
 def exit_code(stop: SystemExit) -> int:

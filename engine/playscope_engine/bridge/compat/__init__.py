@@ -5,9 +5,8 @@ from playscope_engine.bridge.compat.hosts import ScratchFactCache, added_host, c
 from playscope_engine.bridge.compat.results import Result, Write, foreseen_include, included, registered_names
 from playscope_engine.bridge.compat.strategies import (
     CHANGES_INVENTORY_EARLY,
-    DISPLAY_METHODS,
     OVERWRITES_RUN_ONCE,
-    check_hooks,
+    check_methods,
     is_repeated_role_task,
     serve_workers,
 )
@@ -30,7 +29,6 @@ from playscope_engine.bridge.compat.workers import (
 
 __all__ = [
     "CHANGES_INVENTORY_EARLY",
-    "DISPLAY_METHODS",
     "ENCRYPTED_TYPE",
     "OVERWRITES_RUN_ONCE",
     "WORKERS_SHARE_OUR_GROUP",
@@ -39,7 +37,7 @@ __all__ = [
     "Write",
     "added_host",
     "cached_facts",
-    "check_hooks",
+    "check_methods",
     "count_as_changed",
     "evaluate",
     "failure_in_worker",

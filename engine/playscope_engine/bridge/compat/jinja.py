@@ -13,18 +13,7 @@ from playscope_engine.bridge.compat.eras import TAGGED, imported
 from playscope_engine.bridge.compat.files import ENCRYPTED_TYPE
 from playscope_engine.masking.secrets import MAX_BITS
 
-_INTERNAL = "ansible._internal._templating"
-PLUGIN_TABLE = imported(
-    f"{_INTERNAL}._jinja_plugins" if TAGGED else "ansible.template", "JinjaPluginIntercept"
-)
-ENVIRONMENT = imported(f"{_INTERNAL}._jinja_bits" if TAGGED else "ansible.template", "AnsibleEnvironment")
-# The class, and its methods that take the text of a template or an expression and give its value.
-RENDERER, RENDERING_METHODS = (
-    (imported(f"{_INTERNAL}._engine", "TemplateEngine"), ("template", "evaluate_expression"))
-    if TAGGED
-    else (imported("ansible.template", "Templar"), ("do_template",))
-)
-_LAZY_VALUE = imported(f"{_INTERNAL}._lazy_containers", "_LazyValue") if TAGGED else None
+_LAZY_VALUE = imported("ansible._internal._templating._lazy_containers", "_LazyValue") if TAGGED else None
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), set, frozenset)
 
 

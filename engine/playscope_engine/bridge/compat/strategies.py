@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.executor.task_executor import TaskExecutor
 from ansible.playbook.handler import Handler
 from ansible.plugins import strategy as ansible_strategy
 
 from playscope_engine.bridge.compat.eras import TAGGED, UNIFIED, imported
 
 CHANGES_INVENTORY_EARLY = OVERWRITES_RUN_ONCE = UNIFIED
-# The methods of Display that print, or that remember a message as printed.
-DISPLAY_METHODS = ("display", *(f"_{one}" if TAGGED else one for one in ("warning", "deprecated", "error")))
 
 
 def is_repeated_role_task(strategy: Any, play: Any, host: Any, task: Any) -> bool:
@@ -28,15 +25,13 @@ def serve_workers(strategy: Any) -> None:
         strategy._process_rpc_queue()
 
 
-def check_hooks() -> None:
-    """Raises AttributeError for what is only called later, so that a run is refused before its first task."""
+def check_methods() -> None:
+    """Raises AttributeError for what is called later, so that a run is refused before its first task."""
     linear = imported("ansible.plugins.strategy.linear", "StrategyModule")
-    methods = ["_get_next_task_lockstep", "_queue_task", "_execute_meta", "_process_pending_results"]
-    methods += ["_wait_on_pending_results", "_take_step", "add_tqm_variables", "get_task_hosts"]
+    methods = ["add_tqm_variables", "get_task_hosts"]
     methods += ["search_handlers_by_notification", "update_active_connections"]
     for name in [*methods, *(["_process_rpc_queue"] if UNIFIED else [])]:
         getattr(linear, name)
-    getattr(TaskExecutor, "_execute")  # noqa: B009
     if UNIFIED:
         getattr(ansible_strategy, "_needs_debugger")  # noqa: B009
         unified = imported("ansible._internal._task", "UnifiedTaskResult")

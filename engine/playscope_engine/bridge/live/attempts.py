@@ -12,10 +12,10 @@ from ansible.plugins.callback import CallbackBase
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.live.carried import Carried
-from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.live.earlier_attempts import EarlierAttempts
 from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.tasks import BAD, Outcome, Status, TaskInfo
 
 
@@ -28,7 +28,7 @@ class Attempt:
     play_context: Any
     # As first queued: from 2.21 `linear` overwrites it on the task afterwards.
     run_once: Any
-    carried: Carried = field(default_factory=Carried)
+    earlier: EarlierAttempts = field(default_factory=EarlierAttempts)
     number: int = 1
     # With the edits: what the worker got.
     queued: Any = None
@@ -48,7 +48,7 @@ class Attempt:
     cancelled: bool = False
     ignored: bool = False
     # What the next attempt takes along, once a redo has been asked for.
-    redo: Carried | None = None
+    redo: EarlierAttempts | None = None
 
     @property
     def status(self) -> Status:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from multiprocessing import connection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
@@ -15,23 +15,21 @@ from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.live import includes, processing, side_effects, workers
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
+from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.model.stops import AFTER_REASONS, Stop
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 from playscope_engine.session import interrupts
 
-if TYPE_CHECKING:
-    from playscope_engine.bridge.live.debugger import Debugger
-
 _LONGEST_WAIT_SECONDS = 0.005
 
 
 class HeldResults:
-    def __init__(self, debugger: Debugger) -> None:
-        self._debugger = debugger
-        self._session = debugger.session
-        self._hooks = debugger.hooks
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._session = run.session
+        self._origins = run.origins
         self._taken: list[Attempt] = []
         # By task and what it includes, so that one look serves all hosts.
         self._include_problems: dict[str, str | None] = {}
@@ -45,11 +43,11 @@ class HeldResults:
 
     @property
     def _target(self) -> LiveTarget:
-        return self._debugger.target
+        return self._run.target
 
     @property
     def _batch(self) -> Batch:
-        return self._debugger.target.batch
+        return self._run.target.batch
 
     def task_reached(self) -> None:
         self._include_problems.clear()
@@ -58,13 +56,13 @@ class HeldResults:
     def launch(self, attempt: Attempt, task: Any, variables: Any) -> None:
         strategy = self._batch.strategy
         self._wait_for_a_free_worker(task, serving=not attempt.is_trial)
-        attempt.queued, workers.carried, interrupts.signalled = task, attempt.carried, False
+        attempt.queued, workers.earlier, interrupts.signalled = task, attempt.earlier, False
         self._batch.attempts[attempt.host.name, task._uuid] = attempt
         strategy.start_worker(attempt.host, task, variables, attempt.play_context)
         mine = (one for one in strategy._workers if one and one._host is attempt.host and one._task is task)
         attempt.worker = next(mine, None)
         attempt.pid = attempt.worker and attempt.worker.pid
-        self._debugger.tell("started", self._target, attempt)
+        self._run.tell("started", self._target, attempt)
 
     def _wait_for_a_free_worker(self, task: Any, serving: bool) -> None:
         """Ansible would do this itself, but deaf to `cancel`, and spinning on a core that workers need."""
@@ -85,7 +83,7 @@ class HeldResults:
         compat.serve_workers(self._batch.strategy)
         self._sort_inbox()
         if serving:
-            self._debugger.serve()
+            self._run.serve()
 
     def _sort_inbox(self) -> None:
         results = self._batch.strategy._results
@@ -95,27 +93,27 @@ class HeldResults:
             if attempt is not None:
                 # A worker holds all of its host's variables, and open pipes.
                 attempt.result, attempt.worker = result, None
-                with self._debugger.guard():
-                    self._land(attempt)
-                self._debugger.tell("finished", self._target, attempt)
+                with self._run.guard():
+                    self._receive(attempt)
+                self._run.tell("finished", self._target, attempt)
             if attempt is None or not (attempt.reason or attempt.is_trial):
                 results.let_through(result.raw)
 
-    def _land(self, attempt: Attempt) -> None:
+    def _receive(self, attempt: Attempt) -> None:
         assert attempt.result
-        if not self._debugger.is_observed:
+        if not self._run.is_observed:
             return
-        self._hooks.journal.note_secrets(attempt.result)
+        self._origins.journal.note_secrets(attempt.result)
         # Ansible closes only the persistent connections that it knows of, and may never get this result.
         self._batch.strategy.update_active_connections([attempt.result.raw])
         if attempt.is_trial:
             return
         host, rules = attempt.host.name, self._session.rules
-        self._target.landed[host] = attempt
+        self._target.last_attempts[host] = attempt
         self._target.past_task.add(host)
         self._target.forget()
         if not rules.no_stop or self._session.start.recording is not None:
-            with self._debugger.guard():
+            with self._run.guard():
                 attempt.missing_handlers = processing.missing_handlers(
                     attempt.result, self._batch.strategy, self._batch.iterator
                 )
@@ -147,7 +145,7 @@ class HeldResults:
     def _changes_a_watch(self, attempt: Attempt) -> bool:
         assert attempt.result
         delegates = {delegate or attempt.host.name for _, _, delegate in writes_of(attempt.result)}
-        with self._debugger.guard():
+        with self._run.guard():
             return any(
                 self._session.rules.changed_watches(self._target, host)
                 for host in delegates
@@ -206,19 +204,19 @@ class HeldResults:
         attempt.error, attempt.reason = error, self._reason_to_hold(attempt)
         if not attempt.reason:
             return False
-        self._hooks.journal.writing = None
+        self._origins.journal.writing = None
         if self._roll_back:
             self._roll_back()
         self._batch.attempts[attempt.host.name, attempt.info.id] = attempt
         self._batch.held.append(attempt)
         self._target.forget()
-        self._debugger.tell("finished", self._target, attempt)
+        self._run.tell("finished", self._target, attempt)
         return True
 
     def _stop_if_due(self) -> None:
         batch, strategy = self._batch, self._batch.strategy
         self._sort_inbox()
-        self._debugger.serve()
+        self._run.serve()
         if not strategy.in_lockstep:
             self._check_workers()
             while batch.held and not self._last:
@@ -244,13 +242,13 @@ class HeldResults:
         while not self._session.rules.no_stop:
             reason = min((str(attempt.reason) for attempt in attempts), key=AFTER_REASONS.index)
             hosts = self._target.in_inventory_order(attempt.host.name for attempt in attempts)
-            info = self._hooks.tasks.info(attempts[0].task, self._batch.play)
+            info = self._target.info(attempts[0].task)
             stop = Stop(reason, "after", info, hosts)
             self._batch.outline.current = attempts[0].task
             self._target.forget()
-            with self._debugger.guard():
+            with self._run.guard():
                 stop.notes = side_effects.at_stop(attempts, self._session, self._target)
-            self._debugger.server.stop_at(stop)
+            self._run.server.stop_at(stop)
             if all(attempt.redo is None for attempt in attempts):
                 break
             # In place, so that each dropped result is freed: a larger process forks more slowly.
@@ -275,16 +273,16 @@ class HeldResults:
     def _redo(self, dropped: Attempt) -> Attempt:
         assert dropped.redo is not None
         strategy, host = self._batch.strategy, dropped.host
-        self._debugger.tell("dropped", self._target, dropped)
+        self._run.tell("dropped", self._target, dropped)
         self._batch.held.remove(dropped)
         self._target.past_task.discard(host.name)
         self._include_problems.clear()
         dropped.reason = None
         strategy._pending_results -= 1
-        task = copy_of(self._hooks.tasks.edited(dropped.task))
+        task = copy_of(self._origins.tasks.edited(dropped.task))
         if compat.OVERWRITES_RUN_ONCE:
             task.run_once = dropped.run_once
-        variables = self._debugger.fresh_variables(host, dropped.task)
+        variables = self._target.fresh_variables(host, dropped.task)
         # These strategies throttle before they queue.
         limit = (
             self._target.scope(host.name).look(task.throttle).value
@@ -294,7 +292,7 @@ class HeldResults:
         while limit and sum(one.task._uuid == task._uuid for one in self._batch.running) >= int(limit):
             self._check_workers()
             self.wait_a_moment()
-        info = self._hooks.tasks.info(dropped.task, self._batch.play)
+        info = self._target.info(dropped.task)
         attempt = Attempt(
             host,
             dropped.task,
@@ -311,13 +309,13 @@ class HeldResults:
         """Ansible is about to process this result."""
         result = Result(raw)
         attempt = self._batch.attempts.pop((result.host.name, result.task._uuid), None)
-        self._hooks.journal.writing = None
-        if attempt is not None and self._debugger.is_observed:
+        self._origins.journal.writing = None
+        if attempt is not None and self._run.is_observed:
             self._taken.append(attempt)
-            self._hooks.journal.begin(attempt.writing())
+            self._origins.journal.begin(attempt.writing())
             self._roll_back = None
             if not self._session.rules.no_stop:
-                with self._debugger.guard():
+                with self._run.guard():
                     self._roll_back = processing.checkpoint(
                         result, self._batch.strategy, self._batch.iterator
                     )
@@ -325,13 +323,13 @@ class HeldResults:
     def _after_processing(self, results: list[Any]) -> list[Any]:
         if not self._taken:
             return results
-        taken, self._taken, self._hooks.journal.writing = self._taken, [], None
+        taken, self._taken, self._origins.journal.writing = self._taken, [], None
         self._target.forget()
         for attempt in taken:
             self._batch.outline.note(attempt.task, "ok" if attempt.tolerated else attempt.status)
-            if attempt.carried.changed and attempt.status == "skipped":
+            if attempt.earlier.changed and attempt.status == "skipped":
                 self._keep_change(attempt)
-            self._debugger.tell("accepted", self._target, attempt)
+            self._run.tell("accepted", self._target, attempt)
         # `linear` judges `any_errors_fatal` by the task as written, to which the failure is not ignored.
         hidden = [one.result.raw for one in taken if one.ignored and one.result and not _includes_any(one)]
         if not hidden or not self._batch.strategy.in_lockstep:
@@ -341,7 +339,7 @@ class HeldResults:
     def _keep_change(self, attempt: Attempt) -> None:
         """A dropped attempt changed the host, and the one that counts was skipped."""
         self._batch.strategy._tqm._stats.increment("changed", attempt.host.name)
-        with self._debugger.guard():
+        with self._run.guard():
             for name in (
                 self._target.scope(attempt.host.name).look(_as_list(attempt.queued.notify)).value or ()
             ):

@@ -13,13 +13,13 @@ from ansible.playbook.role.include import RoleInclude
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.looking import brief, looking
+from playscope_engine.bridge.readonly.looking import brief, looking
 from playscope_engine.model.scope import Deferred
 from playscope_engine.model.sources import DATA_EXTENSIONS, shown_path
 from playscope_engine.session import interrupts
 
 # The files and roles whose tasks have been found to load.
-_sound: set[str] = set()
+_loadable: set[str] = set()
 
 
 def is_include(task: Any) -> bool:
@@ -56,7 +56,7 @@ def _task_problem(included: Any, strategy: Any, iterator: Any) -> str | None:
     """A task that does not parse, over which Ansible would end the run."""
     name = included._task._role_name if included._is_role else shown_path(included._filename)
     key = f"{name} {included._task._from_files if included._is_role else ''}"
-    if key in _sound:
+    if key in _loadable:
         return None
 
     def load() -> Json:
@@ -77,7 +77,7 @@ def _task_problem(included: Any, strategy: Any, iterator: Any) -> str | None:
     # Loading adds roles and handlers to the play, and fills caches.
     found: str | None = interrupts.in_own_process(load)["problem"]
     if found is None:
-        _sound.add(key)
+        _loadable.add(key)
     return found
 
 

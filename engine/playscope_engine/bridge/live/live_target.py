@@ -4,16 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.outline import PlayOutline
 from playscope_engine.bridge.origins.journal import Writing
-from playscope_engine.bridge.project.hooks import Hooks
-from playscope_engine.bridge.project.project_target import ProjectTarget, Spot
+from playscope_engine.bridge.project import prediction, survey
+from playscope_engine.bridge.project.catalogue import catalogue
+from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.project.project_target import Location, ProjectTarget
+from playscope_engine.bridge.project.walk import Walk
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
-from playscope_engine.model.target import TaskList
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.target import Survey, TaskList
 from playscope_engine.model.tasks import Item, Outcome, TaskInfo
+from playscope_engine.session.interrupts import in_own_process
 from playscope_engine.session.session import Session
 
 
@@ -43,25 +52,27 @@ class Batch:
 
 
 class LiveTarget(ProjectTarget):
-    def __init__(self, hooks: Hooks, session: Session, batch: Batch) -> None:
-        super().__init__(hooks, session.secrets, batch.strategy._variable_manager)
+    def __init__(self, origins: Origins, session: Session, batch: Batch) -> None:
+        super().__init__(origins, session.secrets, batch.strategy._variable_manager)
         self._session = session
         self.batch = batch
-        # Each host's newest flight that has a result, and the hosts that have got no further.
-        self.landed: dict[str, Attempt] = {}
+        # Each host's newest attempt that has a result, and the hosts that have got no further.
+        self.last_attempts: dict[str, Attempt] = {}
         self.past_task: set[str] = set()
         self._shared_writings: list[Writing] | None = None
-        hooks.observer.held_for = self._held_for
+        # Each lasts as long as the scope that it was made for, which ends when anything changes.
+        self._catalogues: WeakKeyDictionary[Scope, Json] = WeakKeyDictionary()
+        origins.variables.held_for = self._held_for
 
     def forget(self) -> None:
         super().forget()
         self._shared_writings = None
 
-    def spot(self, host: str) -> Spot:
+    def location(self, host: str) -> Location:
         batch = self.batch
         if host not in batch.at and not self.is_in_play(host):
-            return Spot()
-        return Spot(batch.play, batch.at.get(host, batch.outline.current))
+            return Location()
+        return Location(batch.play, batch.at.get(host, batch.outline.current))
 
     def play_context(self, play: Any) -> Any:
         return self.batch.play_context
@@ -77,6 +88,34 @@ class LiveTarget(ProjectTarget):
         self.batch.strategy.add_tqm_variables(added, play=self.batch.play)
         return added
 
+    def fresh_variables(self, host: Any, task: Any) -> dict[str, Any]:
+        options = self.strategy_options()
+        variables = self.manager.get_vars(play=self.batch.play, host=host, task=task, **options)
+        return {**variables, **self.strategy_variables()}
+
+    def info(self, task: Any) -> TaskInfo:
+        return self.origins.tasks.info(task, self.batch.play)
+
+    def survey(self, host: str, path: Path) -> Survey:
+        """Reading the project fills Ansible's caches and plugin paths, so a forked copy does it."""
+        scope = self.scope(host)
+        if scope not in self._catalogues:
+            self._catalogues[scope] = in_own_process(lambda: self._catalogue(host))
+        return survey.search(self._catalogues[scope], scope, path)
+
+    def _catalogue(self, host: str) -> Json:
+        walks = []
+        with looking():
+            for play in self.plays:
+                with prediction.within(play, self.loader):
+                    hosts = prediction.matching_hosts(self.inventory, prediction.hosts_of(self.manager, play))
+                walks.append(
+                    Walk(self.manager, play, hosts, host if host in hosts else next(iter(hosts), host))
+                )
+            unread = (self.origins.tasks.info(one.task, one.play) for walk in walks for one in walk.unknown)
+            places = list(dict.fromkeys(f"{info.file}:{info.line}" for info in unread))
+            return {**catalogue(self.origins, self.manager, walks, host), "unread": places}
+
     def _held_for(self, host: str) -> list[Writing]:
         if self._shared_writings is None:
             self._shared_writings = [
@@ -90,7 +129,7 @@ class LiveTarget(ProjectTarget):
             for one in self._shared_writings
             if in_play or not one.result.task.run_once or one.result.task.delegate_facts
         ]
-        own = self.landed.get(host)
+        own = self.last_attempts.get(host)
         if own and own.reason and not any(one.result is own.result for one in writings):
             writings.append(own.writing())
         return writings
@@ -103,11 +142,11 @@ class LiveTarget(ProjectTarget):
         return [host for host, reached in self.batch.at.items() if together and reached._uuid == task.id]
 
     def outcome(self, host: str) -> Outcome | None:
-        attempt = self.landed.get(host)
+        attempt = self.last_attempts.get(host)
         return attempt.outcome() if attempt else None
 
     def task_of_outcome(self, host: str) -> TaskInfo | None:
-        attempt = self.landed.get(host)
+        attempt = self.last_attempts.get(host)
         return attempt.info if attempt else None
 
     def is_past_task(self, host: str) -> bool:
@@ -115,8 +154,8 @@ class LiveTarget(ProjectTarget):
 
     def find_items(self, host: str) -> list[Item]:
         ran = (
-            self.landed[host].outcome().items
-            if host in self.past_task and self.landed[host].queued.loop
+            self.last_attempts[host].outcome().items
+            if host in self.past_task and self.last_attempts[host].queued.loop
             else None
         )
         return ran or super().find_items(host)
@@ -125,7 +164,7 @@ class LiveTarget(ProjectTarget):
         stop, tqm = self._session.stop, self.batch.strategy._tqm
         states = dict.fromkeys(self.in_inventory_order(self.batch.iterator._host_states), "waiting")
         for host in states:
-            attempt = self.landed.get(host)
+            attempt = self.last_attempts.get(host)
             if host in tqm._unreachable_hosts:
                 states[host] = "unreachable"
             elif attempt and (host in self.past_task or host not in self.batch.at):
@@ -151,7 +190,7 @@ class LiveTarget(ProjectTarget):
         for index, task in enumerate(tasks):
             state = outline.states.get(task._uuid, "passed" if index < (current or 0) else "pending")
             live = index == current and self._session.phase != "ended"
-            listed.append((self.hooks.tasks.info(task, play), "current" if live else state))
+            listed.append((self.origins.tasks.info(task, play), "current" if live else state))
         return TaskList(
             [{"name": str(play.get_name()), "hosts": list(self.batch.iterator._host_states)}],
             0,
@@ -173,7 +212,7 @@ class LiveTarget(ProjectTarget):
             for host in list(handler.notified_hosts):
                 pending.setdefault(str(handler.name), []).append(host.name)
         for attempt in list(self.batch.held):
-            if attempt.result and (attempt.status == "changed" or attempt.carried.changed):
+            if attempt.result and (attempt.status == "changed" or attempt.earlier.changed):
                 for name in attempt.result.task.notify or ():
                     pending.setdefault(str(name), []).append(attempt.host.name)
         return [

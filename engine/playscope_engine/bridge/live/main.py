@@ -17,7 +17,5 @@ def main(server: Server) -> int:
     try:
         runner = startup.start(server, install)
     except SystemExit as stop:
-        code = startup.exit_code(stop)
-        server.session.send({"event": "exit", "exit": {"code": code, "stats": {}}})
-        return code
+        return startup.failed(server, stop)
     return int(runner.run())

@@ -11,7 +11,7 @@ from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.looking import brief
+from playscope_engine.bridge.readonly.looking import brief
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 
 

@@ -33,7 +33,7 @@ class Progress(Listener):
                 {
                     "event": "play",
                     "name": self._session.secrets.mask(str(play.get_name())),
-                    "playbook": target.hooks.tasks.place(getattr(play, "_ds", None))[0],
+                    "playbook": target.origins.tasks.place(getattr(play, "_ds", None))[0],
                     "hosts": target.in_inventory_order(target.batch.iterator._host_states),
                 }
             )

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import getpass
 import os
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ansible.cli import CLI
-from ansible.utils.display import Display
-
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.server.channel import flush_output
 from playscope_engine.session.session import Session
 
@@ -25,11 +22,11 @@ class Prompts:
 
     def install(self) -> None:
         # Each is hooked where the terminal has been set up and emptied, so that no answer is too early.
-        around(getpass, "_raw_input")(self._hidden_input)
-        around(Display, "prompt")(self._prompt)
-        around(Display, "prompt_until")(self._prompt_until)
-        around(Display, "_read_non_blocking_stdin")(self._read_keys)
-        around(CLI, "get_password_from_file")(self._password_from_file)
+        hooks.wrap("_raw_input", self._hidden_input)
+        hooks.wrap("Display.prompt", self._prompt)
+        hooks.wrap("Display.prompt_until", self._prompt_until)
+        hooks.wrap("Display._read_non_blocking_stdin", self._read_keys)
+        hooks.wrap("CLI.get_password_from_file", self._password_from_file)
 
     @contextlib.contextmanager
     def _asking(self, text: str, hidden: bool, seconds: int | None = None) -> Iterator[None]:
@@ -49,22 +46,22 @@ class Prompts:
             self.is_open = False
             self._session.send({"event": "answered"})
 
-    def _hidden_input(self, original: Hook, prompt: str = "", *args: Any, **kwargs: Any) -> Any:
+    def _hidden_input(self, original: Function, prompt: str = "", *args: Any, **kwargs: Any) -> Any:
         with self._asking(prompt, hidden=True):
             answer = original(prompt, *args, **kwargs)
         self._session.secrets.add(answer)
         return answer
 
-    def _prompt(self, original: Hook, msg: str, private: bool = False) -> Any:
+    def _prompt(self, original: Function, msg: str, private: bool = False) -> Any:
         with contextlib.nullcontext() if private or not os.isatty(0) else self._asking(msg, hidden=False):
             return original(msg, private)
 
-    def _prompt_until(self, original: Hook, display: Any, msg: str, *args: Any, **kwargs: Any) -> Any:
+    def _prompt_until(self, original: Function, display: Any, msg: str, *args: Any, **kwargs: Any) -> Any:
         self._pause_text = msg
         return original(display, msg, *args, **kwargs)
 
     def _read_keys(
-        self, original: Hook, display: Any, echo: bool = False, seconds: int | None = None, **kwargs: Any
+        self, original: Function, display: Any, echo: bool = False, seconds: int | None = None, **kwargs: Any
     ) -> Any:
         with self._asking(self._pause_text.strip(), not echo, seconds):
             answer = original(display, echo=echo, seconds=seconds, **kwargs)
@@ -72,7 +69,7 @@ class Prompts:
             self._session.secrets.add(answer)
         return answer
 
-    def _password_from_file(self, original: Hook, *args: Any) -> Any:
+    def _password_from_file(self, original: Function, *args: Any) -> Any:
         password = original(*args)
         self._session.secrets.add(password)
         return password

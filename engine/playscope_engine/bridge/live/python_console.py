@@ -15,10 +15,10 @@ from playscope_engine.api.errors import CommandError, near, unknown
 from playscope_engine.api.protocol import MASK, Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.live.debugger import Debugger
-from playscope_engine.bridge.live.purity import only_computes
-from playscope_engine.bridge.looking import brief, looking
+from playscope_engine.bridge.live.pure_expressions import only_computes
+from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.project.tasks import copy_of
+from playscope_engine.bridge.readonly.looking import brief, looking
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model import paths, yaml_input
@@ -61,8 +61,8 @@ class _ResultView:
 
 
 class PythonConsole:
-    def __init__(self, debugger: Debugger) -> None:
-        self._debugger = debugger
+    def __init__(self, run: Run) -> None:
+        self._run = run
         # The user's own names last from one statement to the next.
         self._names: dict[str, Any] = {}
         # For each of them, the words of the statement that gave it its value.
@@ -71,7 +71,7 @@ class PythonConsole:
     @property
     def commands(self) -> dict[str, Handler]:
         return {
-            "p": lambda request: self._run(request, ("eval",)),
+            "p": lambda request: self._execute(request, ("eval",)),
             "python": self._statement,
             "update_task": _update_task,
         }
@@ -80,17 +80,17 @@ class PythonConsole:
         own = ("task", "task_vars", "host", "play_context", "result", *self._names)
         if request.text.isidentifier() and request.text not in own and request.text != "pass":
             raise unknown("command", request.text, BY_NAME)
-        return self._run(request, ("eval", "exec"))
+        return self._execute(request, ("eval", "exec"))
 
-    def _run(self, request: Request, modes: tuple[str, ...]) -> Json:
+    def _execute(self, request: Request, modes: tuple[str, ...]) -> Json:
         # No signal ends a built-in such as `sum`, but a copy of the process can be killed.
         if only_computes(request.text, self._names):
-            return isolated(request, lambda: self._run_here(request, modes))
-        return self._run_here(request, modes)
+            return isolated(request, lambda: self._execute_here(request, modes))
+        return self._execute_here(request, modes)
 
-    def _run_here(self, request: Request, modes: tuple[str, ...]) -> Json:
+    def _execute_here(self, request: Request, modes: tuple[str, ...]) -> Json:
         code, scope = _compiled(request.text, modes), request.scope(accepted=False)
-        original = self._debugger.target.edited_task(request.host)
+        original = self._run.target.edited_task(request.host)
         task = original and copy_of(original)
         if task:
             task.args, task.vars = mapped(task.args), mapped(task.vars)
@@ -110,8 +110,8 @@ class PythonConsole:
             "task": task,
             "task_vars": variables,
             "result": self._result(request),
-            "host": self._debugger.target.inventory.get_host(request.host),
-            "play_context": self._debugger.batch.play_context,
+            "host": self._run.target.inventory.get_host(request.host),
+            "play_context": self._run.batch.play_context,
             "print": masked_print,
         }
         own_before = dict(self._names)
@@ -143,7 +143,7 @@ class PythonConsole:
                 self._names.pop(name, None)
 
     def _result(self, request: Request) -> _ResultView | None:
-        attempt = self._debugger.target.landed.get(request.host)
+        attempt = self._run.target.last_attempts.get(request.host)
         return (
             _ResultView(attempt.result, attempt.outcome().data, attempt.status)
             if attempt and attempt.result

@@ -16,7 +16,7 @@ from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project import details
-from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
 from playscope_engine.masking.secrets import is_password_name
@@ -45,7 +45,7 @@ _CONNECTION_VARIABLES = frozenset(
 _OPEN_RESULT_KEYS = ("false_condition", "failed_when_result")
 
 
-class _Asked:
+class _SharedCall:
     """What one task asks for. The hosts that run it share this, so it is worked out once."""
 
     def __init__(self, target: LiveTarget, task: Any) -> None:
@@ -73,9 +73,9 @@ class _Bare(Scope):
         return compat.is_template(text)
 
 
-class Capture:
-    def __init__(self, session: Session, hooks: Hooks, output: Output) -> None:
-        self._hooks = hooks
+class RecordedFields:
+    def __init__(self, session: Session, origins: Origins, output: Output) -> None:
+        self._origins = origins
         self._secrets = session.secrets
         self._edits = session.edits
         self._redactor = Redactor(session.secrets, compat.is_template)
@@ -84,13 +84,13 @@ class Capture:
             "ansible": version.TEXT,
             "templating": compat.templating(),
             "merge": merges,
-            "levels": hooks.observer.order,
+            "levels": origins.variables.order,
         }
         self.writer = Writer(output, header, self._redactor, session.notice)
         self._sources = SourceFiles(self.writer, self._redactor)
         self._tables = Tables(self.writer, self._redactor, merges, self._on_new_layer)
         self._ids: dict[str, int] = {}
-        self._asked: _Asked | None = None
+        self._asked: _SharedCall | None = None
         self._connections: dict[Hashable, int | None] = {}
 
     def forget(self, files_too: bool = False) -> None:
@@ -126,9 +126,9 @@ class Capture:
         asked = self._asked_by(target, task)
         return asked.is_alike and asked.connects_alike
 
-    def _asked_by(self, target: LiveTarget, task: Any) -> _Asked:
+    def _asked_by(self, target: LiveTarget, task: Any) -> _SharedCall:
         if self._asked is None or self._asked.task is not task:
-            self._asked = _Asked(target, task)
+            self._asked = _SharedCall(target, task)
         return self._asked
 
     def start(self, target: LiveTarget, host: str, task: Any, merged: Stack | None) -> Json:
@@ -212,13 +212,13 @@ class Capture:
 
     def _stack_with(self, target: LiveTarget, attempt: Attempt) -> int:
         """The host's stack as a stop after the task shows it, whether or not the result is held."""
-        host, observer = attempt.host.name, self._hooks.observer
+        host, observer = attempt.host.name, self._origins.variables
         held_for, observer.held_for = (
             observer.held_for,
             lambda name: [attempt.writing()] if name == host else [],
         )
         try:
-            scope = target.scope_at(host, target.spot(host))
+            scope = target.scope_at(host, target.location(host))
         finally:
             observer.held_for = held_for
         return self._tables.stack(scope.stack, host)
@@ -241,7 +241,7 @@ class Capture:
         return None if found is None else self.writer.once("value", value=self._redactor.pack(found))
 
     def _call(self, target: LiveTarget, task: Any, found: TaskDetails) -> int:
-        source = self._hooks.files.locate(getattr(task, "_ds", None))[1]
+        source = self._origins.files.locate(getattr(task, "_ds", None))[1]
         sealed = found.no_log or bool(source and source.vaulted)
         keywords = dict(found.keywords)
         if found.no_log:
@@ -268,7 +268,7 @@ class Capture:
             # `add_host` may have had `no_log`.
             self._redactor.hunt(layer.data)
         secret = layer.secret and layer.level == "include-vars" and layer.place.source is not None
-        self._sources.keep(layer.file, self._hooks.files.sources.get(layer.file or ""), secret)
+        self._sources.keep(layer.file, self._origins.files.sources.get(layer.file or ""), secret)
 
 
 def _only_names(texts: list[str]) -> list[str]:
@@ -276,7 +276,7 @@ def _only_names(texts: list[str]) -> list[str]:
     return [f"{{{{ {paths.spell(one.path)}{' | default' * one.guarded} }}}}" for one in used]
 
 
-def _connection_key(host: str, asked: _Asked, stack: Stack) -> Hashable | None:
+def _connection_key(host: str, asked: _SharedCall, stack: Stack) -> Hashable | None:
     """All that the connection depends on, or None if that takes templating to tell."""
     if not asked.connects_alike:
         return None

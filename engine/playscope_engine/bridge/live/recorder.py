@@ -18,11 +18,11 @@ from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.includes import is_include
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
-from playscope_engine.bridge.live.recorded_fields import Capture
-from playscope_engine.bridge.looking import looking, without_plugins
+from playscope_engine.bridge.live.recorded_fields import RecordedFields
 from playscope_engine.bridge.origins.journal import writes_of
-from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.tasks import is_meta
+from playscope_engine.bridge.readonly.looking import looking, without_plugins
 from playscope_engine.model.edits import EVERYONE
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.stack import Stack
@@ -81,13 +81,13 @@ class _Visit:
 
 
 class Recorder(Listener):
-    def __init__(self, session: Session, hooks: Hooks) -> None:
+    def __init__(self, session: Session, origins: Origins) -> None:
         assert session.start.recording is not None
         self._session = session
-        self._hooks = hooks
+        self._origins = origins
         output = Output.create(session.start.recording, session.start.overwrite)
-        self._capture = Capture(session, hooks, output)
-        self.writer = self._capture.writer
+        self._fields = RecordedFields(session, origins, output)
+        self.writer = self._fields.writer
         self._play = 0
         self._reached: _Visit | None = None
         self._redone: _Visit | None = None
@@ -101,7 +101,7 @@ class Recorder(Listener):
         # After each fork, every page that this process touches is copied. Work done in one go touches fewer.
         self.put_off: deque[Callable[[], None]] = deque()
         self._due = 0.0
-        hooks.observer.on_stack = self._on_stack
+        origins.variables.on_stack = self._on_stack
         os.register_at_fork(after_in_child=self._let_go)
 
     def _on_stack(self, host: Any, task: Any, stack: Stack) -> None:
@@ -110,7 +110,7 @@ class Recorder(Listener):
             self._let_go()
 
     def _let_go(self) -> None:
-        self._hooks.observer.on_stack = None
+        self._origins.variables.on_stack = None
 
     def waiting(self) -> None:
         if self.put_off and time.monotonic() >= self._due:
@@ -129,10 +129,10 @@ class Recorder(Listener):
     @_recorded
     def play_started(self, target: LiveTarget) -> None:
         play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator._host_states)
-        playbook = self._hooks.tasks.place(getattr(play, "_ds", None))[0]
+        playbook = self._origins.tasks.place(getattr(play, "_ds", None))[0]
         self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
         self._stale.update(host for host in hosts if host not in self._writes)
-        self._capture.forget()
+        self._fields.forget()
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         # Written when it starts, with the edits made at the stop before it.
@@ -175,7 +175,7 @@ class Recorder(Listener):
             self._catch_up()
 
     def _finished(self, target: LiveTarget, visit: _Visit, attempt: Attempt) -> None:
-        fields = self._capture.result(target, attempt)
+        fields = self._fields.result(target, attempt)
         self.writer.add("result", visit=visit.number, host=attempt.host.name, **fields)
 
     def dropped(self, target: LiveTarget, attempt: Attempt) -> None:
@@ -196,7 +196,7 @@ class Recorder(Listener):
         self._redone = None
         if short_name(attempt.info.action) in CHANGES_HOSTS:
             self._stale.update(self._writes if short_name(attempt.info.action) == "add_host" else [host])
-        if visit and (attempt.ignored or self._serial != self._hooks.journal.serial):
+        if visit and (attempt.ignored or self._serial != self._origins.journal.serial):
             self._note_effects(target, attempt, visit.number)
 
     @_recorded
@@ -207,9 +207,9 @@ class Recorder(Listener):
             self.writer.add("ignored", visit=visit, host=host)
         is_shared = attempt.result.task.run_once or attempt.run_once or attempt.result.task.delegate_facts
         written = [
-            name for name in (list(self._hooks.journal.hosts) if is_shared else [host]) if self._lags(name)
+            name for name in (list(self._origins.journal.hosts) if is_shared else [host]) if self._lags(name)
         ]
-        with self._capture.masking_as(target, host):
+        with self._fields.masking_as(target, host):
             for name in written:
                 self._note_host(target, name, visit, in_scope=name != host)
 
@@ -225,16 +225,16 @@ class Recorder(Listener):
 
     def _begin(self, target: LiveTarget, visit: _Visit, info: TaskInfo) -> None:
         if self._note_edits():
-            self._capture.forget(files_too=True)
+            self._fields.forget(files_too=True)
             self._stale.update(self._writes)
         self._note_inventory(target)
-        stale, self._stale, self._serial = self._stale, set(), self._hooks.journal.serial
+        stale, self._stale, self._serial = self._stale, set(), self._origins.journal.serial
         for host in target.in_inventory_order(filter(target.has_host, stale)):
             self._note_host(target, host, None, in_scope=host not in visit.hosts)
         attempt = visit.attempt if visit.attempt > 1 else None
-        number = self._capture.task(target, info)
+        number = self._fields.task(target, info)
         visit.number = self.writer.add("visit", play=self._play, task=number, attempt=attempt)
-        task = self._hooks.tasks.edited(visit.task)
+        task = self._origins.tasks.edited(visit.task)
         if _runs_for_one(task):
             for host in visit.hosts:
                 self._start(target, visit, host, task, None)
@@ -242,12 +242,12 @@ class Recorder(Listener):
             is_plain = task.loop is None and not (
                 is_include(task) or short_name(info.action) in CHANGES_HOSTS
             )
-            visit.can_wait = len(visit.hosts) > 1 and is_plain and self._capture.is_alike(target, task)
+            visit.can_wait = len(visit.hosts) > 1 and is_plain and self._fields.is_alike(target, task)
 
     def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any, merged: Stack | None) -> None:
         if host not in visit.started:
             visit.started.add(host)
-            fields = self._capture.start(target, host, task, merged)
+            fields = self._fields.start(target, host, task, merged)
             self.writer.add("start", visit=visit.number, host=host, **fields)
 
     def _note_edits(self) -> bool:
@@ -277,7 +277,7 @@ class Recorder(Listener):
         )
 
     def _lags(self, host: str) -> bool:
-        return self._hooks.journal.hosts[host].history[-1:] != self._writes.get(host, [])[-1:]
+        return self._origins.journal.hosts[host].history[-1:] != self._writes.get(host, [])[-1:]
 
     def _note_host(self, target: LiveTarget, host: str, visit: int | None, in_scope: bool) -> None:
         """What has changed for a host outside its own task."""
@@ -285,7 +285,7 @@ class Recorder(Listener):
         self._writes[host] = writes
         kept = _shared_start(writes, known)
         try:
-            fields = self._capture.host(target, host, writes[kept:], in_scope and host in target.batch.at)
+            fields = self._fields.host(target, host, writes[kept:], in_scope and host in target.batch.at)
         except CommandError:
             # Such as a vaulted file of a host that this run leaves alone, and has no password for.
             self._writes[host] = known

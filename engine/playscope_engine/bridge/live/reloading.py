@@ -18,11 +18,11 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.live.debugger import Debugger
-from playscope_engine.bridge.looking import as_command_error, looking
+from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins import inventory, tracing
 from playscope_engine.bridge.origins.playbook import role_files
 from playscope_engine.bridge.project.tasks import is_meta
+from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.model import yaml_input
 from playscope_engine.model.layers import Layer, leaves
 from playscope_engine.model.sources import Source, absolute_path, shown_path
@@ -31,13 +31,13 @@ from playscope_engine.session.request import Request
 
 
 class Reloading:
-    def __init__(self, debugger: Debugger) -> None:
-        self._debugger = debugger
-        self._files = debugger.hooks.files
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._files = run.origins.files
         self._undo = contextlib.ExitStack()
 
     def reload(self, request: Request) -> Json:
-        target, files = self._debugger.target, self._files
+        target, files = self._run.target, self._files
         kept = inputs_as_run(request)
         before, last_read = dict(files.sources), dict(files.last_read)
         files.pinned.clear()
@@ -51,7 +51,7 @@ class Reloading:
                 self._reload_roles()
                 self._reload_inventory(changed)
                 self._reload_plays(changed)
-                self._reload_task(target.spot(request.host), changed)
+                self._reload_task(target.location(request.host), changed)
                 target.forget()
                 for host in request.session.stop.hosts if request.session.stop else ():
                     target.scope(host)
@@ -68,7 +68,7 @@ class Reloading:
             raise CommandError(f"nothing was reloaded: {error}{where}") from None
         finally:
             target.forget()
-            self._debugger.hooks.tasks.forget()
+            self._run.origins.tasks.forget()
         request.session.edits.reloaded(kept)
         if request.session.stop and request.session.stop.task:
             request.session.stop.task = target.task(request.session.stop.hosts[0])
@@ -102,21 +102,19 @@ class Reloading:
         if not os.path.isfile(path):
             return not os.path.exists(path)
         with as_command_error(f"{file}: "):
-            self._debugger.target.loader._get_file_contents(path)
+            self._run.target.loader._get_file_contents(path)
             if self._files.sources[file] is known:
                 return False
             if known.outline.is_data() and not self._is_inventory(file):
                 yaml_input.check_syntax(self._files.sources[file].text, file)
-                compat.load_file(self._debugger.target.loader, path)
+                compat.load_file(self._run.target.loader, path)
         return True
 
     def _is_inventory(self, file: str) -> bool:
-        return file in map(
-            shown_path, filter(None, self._debugger.target.inventory._inventory.processed_sources)
-        )
+        return file in map(shown_path, filter(None, self._run.target.inventory._inventory.processed_sources))
 
     def _drop_caches(self) -> None:
-        self._set(self._debugger.target.loader, "_FILE_CACHE", {})
+        self._set(self._run.target.loader, "_FILE_CACHE", {})
         for name, module in list(sys.modules.items()):
             if name.endswith(".host_group_vars"):
                 self._replace_content(module.FOUND, {})
@@ -126,7 +124,7 @@ class Reloading:
         named = [value[1:] for value in context.CLIARGS.get("extra_vars", ()) if value.startswith("@")]
         # A pipe cannot be read twice.
         if named and all(os.path.isfile(absolute_path(os.path.expanduser(file))) for file in named):
-            target, origins = self._debugger.target, self._debugger.hooks.playbook
+            target, origins = self._run.target, self._run.origins.playbook
             self._set(origins, "extra_layers", [])
             self._set(ansible_vars.load_extra_vars, "extra_vars", None)
             # The names are relative to where the run was started, not to the playbook.
@@ -137,13 +135,13 @@ class Reloading:
                 target.loader._basedir = basedir
 
     def _plays(self) -> list[Any]:
-        return [self._debugger.batch.play, *self._debugger.plays]
+        return [self._run.batch.play, *self._run.plays]
 
     def _reload_roles(self) -> None:
         listed = [role for play in self._plays() for role in play.roles]
         # A play does not list the roles that it includes privately.
         listed += {
-            id(task._role): task._role for task in self._debugger.batch.outline.in_order() if task._role
+            id(task._role): task._role for task in self._run.batch.outline.in_order() if task._role
         }.values()
         roles = {id(one): one for role in listed for one in (role, *role.get_all_dependencies())}
         for role in roles.values():
@@ -156,7 +154,7 @@ class Reloading:
 
     def _reload_inventory(self, changed: list[str]) -> None:
         """The variables of the hosts and groups that exist. Who is in the play stays as it is."""
-        old = self._debugger.target.inventory
+        old = self._run.target.inventory
         at_start = any(
             layer.root
             for entity in _entities(old)
@@ -166,7 +164,7 @@ class Reloading:
         mended = [file for file in changed if self._is_inventory(file)]
         if not mended and not (at_start and changed):
             return
-        new = InventoryManager(loader=self._debugger.target.loader, sources=old._sources)
+        new = InventoryManager(loader=self._run.target.loader, sources=old._sources)
         parsed = set(map(shown_path, filter(None, new._inventory.processed_sources)))
         if broken := [file for file in mended if file not in parsed]:
             raise CommandError(f"{broken[0]} cannot be parsed as an inventory")
@@ -198,21 +196,21 @@ class Reloading:
                 self._set(play, "vars", {**now, **on_top})
                 self._set(play, "_ds", written)
 
-    def _reload_task(self, spot: Any, changed: list[str]) -> None:
-        tasks, target = self._debugger.hooks.tasks, self._debugger.target
-        if spot.task is None:
+    def _reload_task(self, location: Any, changed: list[str]) -> None:
+        tasks, target = self._run.origins.tasks, self._run.target
+        if location.task is None:
             return
-        key = tasks.key(spot.task)
-        current = getattr(tasks.reloaded.get(key, spot.task), "_ds", None)
+        key = tasks.key(location.task)
+        current = getattr(tasks.reloaded.get(key, location.task), "_ds", None)
         written = self._rewritten(current, changed, ())
         if written is None:
             if self._files.locate(current)[0] in changed:
                 raise CommandError("this task is no longer in its file; keep its name or its place")
             return
-        task = spot.task
+        task = location.task
         loaded = load_list_of_tasks(
             [written],
-            spot.play,
+            location.play,
             block=task._parent,
             role=task._role,
             use_handlers=isinstance(task, Handler),
@@ -232,7 +230,7 @@ class Reloading:
         entries = [
             (entry.get("name") != written.get("name"), abs(position[0] - line), index, entry)
             for index, entry in enumerate(
-                _entries(compat.load_file(self._debugger.target.loader, absolute_path(file)))
+                _entries(compat.load_file(self._run.target.loader, absolute_path(file)))
             )
             if ("hosts" in entry) == bool(required)
             and "block" not in entry

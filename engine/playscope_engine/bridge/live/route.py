@@ -12,7 +12,7 @@ from ansible.parsing.splitter import parse_kv
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
-from playscope_engine.bridge.project.project_target import Spot
+from playscope_engine.bridge.project.project_target import Location
 from playscope_engine.model.edits import Edits
 from playscope_engine.model.history import ReachedTask
 from playscope_engine.model.scope import Scope
@@ -21,16 +21,16 @@ from playscope_engine.model.scope import Scope
 class _LiveVisit(ReachedTask):
     def __init__(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         batch = target.batch
-        info = target.hooks.tasks.info(task, batch.play)
+        info = target.origins.tasks.info(task, batch.play)
         super().__init__(info, hosts, target.sources.get(info.file or ""), batch.strategy.in_lockstep)
         self._target = target
-        self._spot = Spot(batch.play, task)
+        self._location = Location(batch.play, task)
         # Those of the other `serial` batches too.
         self._play_hosts = target.strategy_options()["_hosts_all"]
 
     def scope(self, host: str) -> Scope:
         in_play = host in self.hosts or host in self._play_hosts
-        return self._target.scope_at(host, self._spot if in_play else Spot())
+        return self._target.scope_at(host, self._location if in_play else Location())
 
     def read_arguments(self, text: str) -> Mapping[str, Any] | None:
         try:

@@ -9,21 +9,22 @@ import sys
 from typing import Any
 
 from ansible.cli.playbook import PlaybookCLI
-from ansible.executor.task_queue_manager import TaskQueueManager
 
 from playscope_engine.api.protocol import QUIT_CODE, Json
-from playscope_engine.bridge import compat, derivation, startup
+from playscope_engine.bridge import compat, hooks, startup
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live import prompts, strategy, workers
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.live.progress import Progress
 from playscope_engine.bridge.live.python_console import PythonConsole
 from playscope_engine.bridge.live.reloading import Reloading
 from playscope_engine.bridge.live.route import RouteKeeper
-from playscope_engine.bridge.live.secret_forms import SecretForms
+from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_jobs
 from playscope_engine.bridge.live.task_commands import TaskCommands
-from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.live.worker_secrets import WorkerSecrets
+from playscope_engine.bridge.origins import derived_secrets
+from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.server.server import Server
 
 _STAT_NAMES = {"failures": "failed"}
@@ -34,32 +35,35 @@ class Runner:
         self._server = server
         self._session = session = server.session
         self._queue_manager: Any = None
-        hooks, asking = Hooks(session), prompts.Prompts(session)
+        origins, asking = Origins(session), prompts.Prompts(session)
         self._progress = Progress(session)
-        self._debugger = Debugger(server, hooks, [self._progress, RouteKeeper(session.edits)])
-        self._task_commands = TaskCommands(self._debugger, asking)
+        self._run = Run(server, origins, [self._progress, RouteKeeper(session.edits)])
+        debugger = Debugger(self._run)
+        self._task_commands = TaskCommands(debugger, asking)
         self._shutdown = Shutdown(server, self._workers_in_flight, self._finish_by_force)
         # With the script on standard input, nobody could answer the questions of `--step`.
         with contextlib.suppress(OSError):
-            self._debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
-        server.dispatcher.commands |= self._task_commands.commands | PythonConsole(self._debugger).commands
-        server.dispatcher.commands["reload"] = Reloading(self._debugger).reload
-        compat.check_hooks()
+            debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
+        server.dispatcher.commands |= self._task_commands.commands | PythonConsole(self._run).commands
+        server.dispatcher.commands["reload"] = Reloading(self._run).reload
+        compat.check_methods()
         asking.install()
-        strategy.install(self._debugger)
-        around(TaskQueueManager, "send_callback")(self._send_callback)
-        if self._debugger.is_observed:
-            hooks.install()
+        strategy.install(debugger)
+        hooks.wrap("TaskQueueManager.send_callback", self._send_callback)
+        if self._run.is_observed:
+            origins.install()
             workers.install()
-            disguises = SecretForms(session.secrets, derivation.install(session.secrets, hooks.files))
-            disguises.install()
+            worker_secrets = WorkerSecrets(
+                session.secrets, derived_secrets.install(session.secrets, origins.files)
+            )
+            worker_secrets.install()
             # First, so that the others mask what it finds.
-            self._debugger.listeners.insert(0, disguises)
+            self._run.listeners.insert(0, worker_secrets)
         if session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
             from playscope_engine.bridge.live.recorder import Recorder
 
-            self._debugger.listeners.append(Recorder(session, hooks))
+            self._run.listeners.append(Recorder(session, origins))
         self._shutdown.install()
         if session.start.sends_progress:
             prompts.share_output(session)
@@ -87,7 +91,7 @@ class Runner:
 
     def _finish(self, code: int) -> None:
         stats = self._stats()
-        self._debugger.tell("ended", code, stats)
+        self._run.tell("ended", code, stats)
         self._server.finish({"code": code, "stats": stats})
 
     def _finish_by_force(self) -> None:
@@ -102,19 +106,19 @@ class Runner:
         }
 
     def _workers_in_flight(self) -> list[int]:
-        attempts = self._debugger.batch.running if self._session.target else []
+        attempts = self._run.batch.running if self._session.target else []
         return [attempt.pid for attempt in attempts if attempt.pid]
 
     def _send_callback(
-        self, original: Hook, queue_manager: Any, name: str, *args: Any, **kwargs: Any
+        self, original: Function, queue_manager: Any, name: str, *args: Any, **kwargs: Any
     ) -> None:
         self._queue_manager = queue_manager
         if self._task_commands.trials and any(_task_id(one) in self._task_commands.trials for one in args):
             return
         original(queue_manager, name, *args, **kwargs)
-        with self._debugger.guard():
+        with self._run.guard():
             if name == "v2_playbook_on_start":
-                self._debugger.plays.extend(args[0].get_plays())
+                self._run.plays.extend(args[0].get_plays())
             self._progress.on_callback(name, args)
 
 

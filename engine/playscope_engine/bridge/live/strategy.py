@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ansible.plugins import strategy as ansible_strategy
-from ansible.plugins.loader import strategy_loader
 
-from playscope_engine.bridge import compat
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.hooks import Function
+from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.project.tasks import is_implicit
-
-if TYPE_CHECKING:
-    from playscope_engine.bridge.live.debugger import Debugger
 
 
 class Results(deque[Any]):
@@ -49,11 +46,10 @@ class _Continuing:
 
 
 def install(debugger: Debugger) -> None:
-    around(ansible_strategy, "Debugger")(lambda original, *args: _Continuing(*args))
+    hooks.wrap("Debugger", lambda original, *args: _Continuing(*args))
     classes: dict[type, type] = {}
 
-    @around(strategy_loader, "get")
-    def get(original: Hook, *args: Any, **kwargs: Any) -> Any:
+    def get(original: Function, *args: Any, **kwargs: Any) -> Any:
         strategy = original(*args, **kwargs)
         if isinstance(strategy, ansible_strategy.StrategyBase):
             kind = type(strategy)
@@ -62,6 +58,8 @@ def install(debugger: Debugger) -> None:
             strategy.__class__ = classes[kind]
             strategy._results = Results(debugger.held_results.result_taken)
         return strategy
+
+    hooks.wrap("strategy_loader.get", get)
 
 
 def _debugged(kind: Any, debugger: Debugger) -> type:
@@ -87,11 +85,11 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
             return host_tasks
 
         def _queue_task(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> None:
-            edits = debugger.session.edits
+            edits = debugger.run.session.edits
             version = edits.version
             # Only after an edit, since it asks the vars plugins once more than Ansible would.
             if not self.in_lockstep and debugger.before([(host, task)]) and edits.version != version:
-                task_vars = debugger.fresh_variables(host, task)
+                task_vars = debugger.run.target.fresh_variables(host, task)
             debugger.queue(host, task, task_vars, play_context)
 
         def start_worker(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> None:

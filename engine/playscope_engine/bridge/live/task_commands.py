@@ -31,6 +31,7 @@ _NOT_TRIED = ("add_host", "group_by", "pause")
 class TaskCommands:
     def __init__(self, debugger: Debugger, prompts: Prompts) -> None:
         self._debugger = debugger
+        self._run = debugger.run
         self._prompts = prompts
         # The task ids of `try`, of which callbacks hear nothing.
         self.trials: set[str] = set()
@@ -48,7 +49,7 @@ class TaskCommands:
     def _held(self, request: Request) -> list[Attempt]:
         assert request.session.stop
         stopped = set(request.session.stop.hosts)
-        return [attempt for attempt in self._debugger.batch.held if attempt.host.name in stopped]
+        return [attempt for attempt in self._run.batch.held if attempt.host.name in stopped]
 
     def _redo(self, request: Request) -> Json:
         held = self._held(request)
@@ -64,7 +65,7 @@ class TaskCommands:
             # What Ansible did to the inventory before it raised has been taken back.
             is_undone = attempt.error is not None and short_name(attempt.info.action) in CHANGES_HOSTS
             forget = "--forget" in request.options or is_undone
-            attempt.redo = attempt.carried.then(
+            attempt.redo = attempt.earlier.then(
                 attempt.result, only_failed_items, forget, attempt.refused_items
             )
         return {
@@ -97,7 +98,7 @@ class TaskCommands:
     def _cancel(self, request: Request) -> Json:
         if self._prompts.is_open:
             raise CommandError("the task is waiting at a prompt; answer that")
-        running = [attempt for attempt in self._debugger.batch.running if attempt.worker]
+        running = [attempt for attempt in self._run.batch.running if attempt.worker]
         if not running:
             raise CommandError("no task is in flight")
         attempts = _among(request, running, "has a task in flight") if request.text else running
@@ -107,15 +108,15 @@ class TaskCommands:
         return {"message": f"Cancelled on the controller for {hosts}. The process on the host may live on."}
 
     def _try(self, request: Request) -> Json:
-        debugger, info = self._debugger, current_task(request)
-        task = copy_of(debugger.target.edited_task(request.host))
-        if refusal := _refusal(request, task, debugger.batch.play):
+        run, info = self._run, current_task(request)
+        task = copy_of(run.target.edited_task(request.host))
+        if refusal := _refusal(request, task, run.batch.play):
             value = {"changed": False, "skipped": True, "msg": refusal}
             return {"refused": True, "status": "skipped", "value": value, "diff": None, "warnings": [refusal]}
         request.scope()
-        host, context = debugger.target.inventory.get_host(request.host), debugger.batch.play_context.copy()
+        host, context = run.target.inventory.get_host(request.host), run.batch.play_context.copy()
         variables = {
-            **debugger.fresh_variables(host, task),
+            **run.target.fresh_variables(host, task),
             "ansible_check_mode": True,
             "ansible_diff_mode": True,
         }
@@ -135,11 +136,11 @@ class TaskCommands:
         return {**shown_outcome(request, outcome), "warnings": warnings}
 
     def _run_trial(self, attempt: Attempt, variables: Any) -> None:
-        debugger, key = self._debugger, (attempt.host.name, attempt.task._uuid)
-        strategy = debugger.batch.strategy
+        run, key = self._run, (attempt.host.name, attempt.task._uuid)
+        strategy = run.batch.strategy
         blocked = dict(strategy._blocked_hosts)
         with interrupts.interruptible(False):
-            debugger.held_results.launch(attempt, attempt.task, variables)
+            self._debugger.held_results.launch(attempt, attempt.task, variables)
             try:
                 while attempt.result is None:
                     if interrupts.signalled:
@@ -147,9 +148,9 @@ class TaskCommands:
                         _cancel(attempt)
                     if attempt.worker.exitcode:
                         raise CommandError("the worker died")
-                    debugger.held_results.wait_a_moment(serving=False)
+                    self._debugger.held_results.wait_a_moment(serving=False)
             finally:
-                del debugger.batch.attempts[key], strategy._queued_task_cache[key]
+                del run.batch.attempts[key], strategy._queued_task_cache[key]
                 strategy._pending_results -= 1
                 strategy._blocked_hosts = blocked
 

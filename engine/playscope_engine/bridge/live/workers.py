@@ -10,22 +10,21 @@ import subprocess
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.executor.task_executor import TaskExecutor
 from ansible.template import Templar
 
-from playscope_engine.bridge import compat
-from playscope_engine.bridge.live.carried import Carried, EarlierItem
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.hooks import Function
+from playscope_engine.bridge.live.earlier_attempts import EarlierAttempts, EarlierItem
 from playscope_engine.session import interrupts
 
 CANCELLED = "Cancelled on the controller. The process on the host may live on."
 
 # Set before the fork, for the worker that is about to start.
-carried = Carried()
+earlier = EarlierAttempts()
 # In a worker: the results of the loop items so far.
 _parts: list[Any] = []
-# In a worker: what is carried for each place in the loop.
-_earlier: dict[int, EarlierItem] = {}
+# In a worker: what earlier attempts know of each place in the loop.
+_earlier_items: dict[int, EarlierItem] = {}
 
 
 def warm_up(loader: Any) -> None:
@@ -36,29 +35,29 @@ def warm_up(loader: Any) -> None:
 
 
 def install() -> None:
-    around(TaskExecutor, "run")(_run)
-    around(TaskExecutor, "_execute")(_execute)
-    around(TaskExecutor, "_get_loop_items")(_get_loop_items)
+    hooks.wrap("TaskExecutor.run", _run)
+    hooks.wrap("TaskExecutor._execute", _execute)
+    hooks.wrap("TaskExecutor._get_loop_items", _get_loop_items)
 
 
-def _run(original: Hook, executor: Any) -> Any:
+def _run(original: Function, executor: Any) -> Any:
     result = original(executor)
-    if carried.changed:
+    if earlier.changed:
         compat.count_as_changed(result)
     compat.keep_items_of_broken_loop(executor, result, _parts)
     return result
 
 
-def _execute(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
+def _execute(original: Function, executor: Any, *args: Any, **kwargs: Any) -> Any:
     """Runs the task once, or one item of its loop."""
     _parts.append(_attempt(original, executor, *args, **kwargs))
     return _parts[-1]
 
 
-def _attempt(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
-    earlier = _earlier.get(len(_parts))
-    if earlier and earlier.kept:
-        return compat.reuse_in_worker(executor, earlier.kept)
+def _attempt(original: Function, executor: Any, *args: Any, **kwargs: Any) -> Any:
+    item = _earlier_items.get(len(_parts))
+    if item and item.kept:
+        return compat.reuse_in_worker(executor, item.kept)
     try:
         with interrupts.interruptible():
             if interrupts.signalled:
@@ -67,20 +66,20 @@ def _attempt(original: Hook, executor: Any, *args: Any, **kwargs: Any) -> Any:
     except interrupts.Interrupted:
         _end_children()
         return compat.failure_in_worker(CANCELLED)
-    if earlier and earlier.changed:
+    if item and item.changed:
         compat.count_as_changed(result)
     return result
 
 
-def _get_loop_items(original: Hook, executor: Any) -> Any:
+def _get_loop_items(original: Function, executor: Any) -> Any:
     try:
         with interrupts.interruptible():
             items = original(executor)
     except interrupts.Interrupted:
         _end_children()
         raise AnsibleError(CANCELLED) from None
-    if items and carried.items:
-        _earlier.update(carried.by_place(list(items)))
+    if items and earlier.items:
+        _earlier_items.update(earlier.by_place(list(items)))
     return items
 
 

@@ -8,17 +8,14 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any
 
-from ansible.inventory import manager as inventory_manager
-from ansible.inventory.group import Group
 from ansible.inventory.host import Host
-from ansible.inventory.manager import InventoryManager
 
-from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import as_the_run
+from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.vars_plugins import VarsPlugins, rank
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.readonly.looking import as_the_run
 from playscope_engine.model.layers import Layer, Merge, Node, Place, Variables, leaves, matching
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import shown_path
@@ -53,15 +50,15 @@ class InventoryOrigins:
         self._open: tuple[Any, Layer] | None = None
 
     def install(self) -> None:
-        around(InventoryManager, "parse_source")(self._parse_source)
-        around(InventoryManager, "add_dynamic_host")(self._add_dynamic_host)
-        around(inventory_manager, "get_vars_from_inventory_sources")(self._plugins_at_start)
+        hooks.wrap("InventoryManager.parse_source", self._parse_source)
+        hooks.wrap("InventoryManager.add_dynamic_host", self._add_dynamic_host)
+        hooks.wrap("get_vars_from_inventory_sources", self._plugins_at_start)
         self._plugins.install()
-        for kind in (Host, Group):
-            around(kind, "set_variable")(self._set_variable)
-            around(kind, "get_vars")(self._get_vars)
+        for kind in ("Host", "Group"):
+            hooks.wrap(f"{kind}.set_variable", self._set_variable)
+            hooks.wrap(f"{kind}.get_vars", self._get_vars)
 
-    def _parse_source(self, original: Hook, manager: Any, source: str, *args: Any, **kwargs: Any) -> Any:
+    def _parse_source(self, original: Function, manager: Any, source: str, *args: Any, **kwargs: Any) -> Any:
         self._plugins.inventory = manager
         self._source, self._paths = shown_path(source) if os.path.exists(source) else None, {}
         try:
@@ -70,7 +67,7 @@ class InventoryOrigins:
         finally:
             self._source, self._loaded, self._paths = None, [], {}
 
-    def _set_variable(self, original: Hook, entity: Any, key: Any, value: Any) -> None:
+    def _set_variable(self, original: Function, entity: Any, key: Any, value: Any) -> None:
         original(entity, key, value)
         if key in _MAGIC and isinstance(entity, Host):
             return
@@ -131,7 +128,7 @@ class InventoryOrigins:
         return self._paths.get(id(mapping))
 
     def _add_dynamic_host(
-        self, original: Hook, manager: Any, host_info: Any, *args: Any, **kwargs: Any
+        self, original: Function, manager: Any, host_info: Any, *args: Any, **kwargs: Any
     ) -> Any:
         result = original(manager, host_info, *args, **kwargs)
         name, variables = compat.added_host(host_info)
@@ -142,7 +139,9 @@ class InventoryOrigins:
             nodes_of(manager.hosts[name]).append(self._added[id(host_info)][1])
         return result
 
-    def _plugins_at_start(self, original: Hook, loader: Any, sources: Any, entities: Any, stage: str) -> Any:
+    def _plugins_at_start(
+        self, original: Function, loader: Any, sources: Any, entities: Any, stage: str
+    ) -> Any:
         """With `run_vars_plugins=start`, the files beside the inventory are merged into the entity itself."""
         with as_the_run(), tracing.tracing(trace := tracing.Trace()):
             data = original(loader, sources, entities, stage)
@@ -153,7 +152,7 @@ class InventoryOrigins:
             nodes_of(entity).append(node)
         return data
 
-    def _get_vars(self, original: Hook, entity: Any) -> Any:
+    def _get_vars(self, original: Function, entity: Any) -> Any:
         trace = tracing.state.trace
         if trace is None:
             return original(entity)

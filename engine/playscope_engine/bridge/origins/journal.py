@@ -10,14 +10,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.vars.manager import VariableManager
 
-from playscope_engine.bridge import compat
+from playscope_engine.bridge import compat, hooks
 from playscope_engine.bridge.compat import Result
-from playscope_engine.bridge.looking import looking
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.layers import Layer, Merge, Node, Place, Variables, leaves, matching
 from playscope_engine.model.sources import absolute_path, shown_path
@@ -83,9 +82,9 @@ class Journal:
         self.serial = 0
 
     def install(self) -> None:
-        around(VariableManager, "set_host_facts")(self._set_host_facts)
-        around(VariableManager, "set_nonpersistent_facts")(self._set_nonpersistent_facts)
-        around(VariableManager, "set_host_variable")(self._set_host_variable)
+        hooks.wrap("VariableManager.set_host_facts", self._set_host_facts)
+        hooks.wrap("VariableManager.set_nonpersistent_facts", self._set_nonpersistent_facts)
+        hooks.wrap("VariableManager.set_host_variable", self._set_host_variable)
 
     def begin(self, writing: Writing) -> None:
         self.writing = writing
@@ -94,7 +93,7 @@ class Journal:
     def note_secrets(self, result: Result) -> None:
         for part in result.items or [result]:
             if part.no_log and not result.task.action.endswith(("gather_facts", "setup")):
-                self._secrets.add(_telling(part.data))
+                self._secrets.add(_secret_parts(part.data))
 
     @contextlib.contextmanager
     def supposing(self, manager: Any, host: str, writings: list[Writing]) -> Iterator[Any]:
@@ -158,12 +157,12 @@ class Journal:
         self.writing.hosts_done.add(host)
         return layer
 
-    def _set_host_facts(self, original: Hook, manager: Any, host: str, facts: Any) -> None:
+    def _set_host_facts(self, original: Function, manager: Any, host: str, facts: Any) -> None:
         if self.writing and isinstance(facts, Mapping) and facts:
             self.hosts[host].facts.update(dict.fromkeys(facts, self._written("facts", host, facts)))
         original(manager, host, facts)
 
-    def _set_nonpersistent_facts(self, original: Hook, manager: Any, host: str, facts: Any) -> None:
+    def _set_nonpersistent_facts(self, original: Function, manager: Any, host: str, facts: Any) -> None:
         original(manager, host, facts)
         if self.writing is None or not facts:
             return
@@ -177,7 +176,7 @@ class Journal:
             self._written(level, host, facts),
         )
 
-    def _set_host_variable(self, original: Hook, manager: Any, host: str, name: str, value: Any) -> None:
+    def _set_host_variable(self, original: Function, manager: Any, host: str, name: str, value: Any) -> None:
         original(manager, host, name, value)
         writing = self.writing
         if writing is None or f"include_vars {host}" in writing.hosts_done:
@@ -287,7 +286,7 @@ def _put_last(ordered: dict[Any, Any], key: Any, value: Any) -> None:
     ordered[key] = value
 
 
-def _telling(data: Any) -> Any:
+def _secret_parts(data: Any) -> Any:
     if not isinstance(data, Mapping):
         return data
     facts = data.get("ansible_facts")

@@ -9,19 +9,19 @@ from typing import Any
 
 import yaml
 from ansible.errors import AnsibleError
-from ansible.parsing.dataloader import DataLoader
-from ansible.parsing.vault import VaultLib
 
-from playscope_engine.bridge import compat, copies
-from playscope_engine.bridge.looking import PLACE, causes, looking, state
+from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.readonly import fork
+from playscope_engine.bridge.readonly.looking import PLACE, looking, state
 from playscope_engine.masking.secrets import Secrets, mentions_password
 from playscope_engine.model.layers import Layer, Place
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import Source, Sources, real_path, shown_path
 from playscope_engine.model.values import scalars
 from playscope_engine.model.yaml_positions import LOADER, Outline, Position
+from playscope_engine.server.crash import causes
 
 
 class Files:
@@ -47,10 +47,10 @@ class Files:
 
     def install(self) -> None:
         self._secrets.encrypted_types = (compat.ENCRYPTED_TYPE,)
-        around(DataLoader, "_get_file_contents")(self._get_file_contents)
-        around(DataLoader, "load_from_file")(self._load_from_file)
-        around(VaultLib, "decrypt_and_get_vault_id")(self._decrypt)
-        copies.share(self._take_new, self._adopt)
+        hooks.wrap("DataLoader._get_file_contents", self._get_file_contents)
+        hooks.wrap("DataLoader.load_from_file", self._load_from_file)
+        hooks.wrap("VaultLib.decrypt_and_get_vault_id", self._decrypt)
+        fork.share(self._take_new, self._adopt)
         os.register_at_fork(after_in_child=self._forked)
 
     @contextlib.contextmanager
@@ -117,7 +117,7 @@ class Files:
             elif isinstance(variables, Mapping):
                 self._secrets.add_passwords(variables)
 
-    def _get_file_contents(self, original: Hook, loader: Any, file_name: Any) -> Any:
+    def _get_file_contents(self, original: Function, loader: Any, file_name: Any) -> Any:
         if not isinstance(file_name, str) or not file_name:
             return original(loader, file_name)
         file = shown_path(loader.path_dwim(file_name))
@@ -126,7 +126,9 @@ class Files:
             self.sources.remember(file, content, not was_plain)
         return content, was_plain
 
-    def _load_from_file(self, original: Hook, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
+    def _load_from_file(
+        self, original: Function, loader: Any, file_name: str, *args: Any, **kwargs: Any
+    ) -> Any:
         file = self.last_loaded = shown_path(loader.path_dwim(file_name))
         try:
             data = original(loader, file_name, *args, **kwargs)
@@ -144,7 +146,7 @@ class Files:
         mark = getattr(mistake, "problem_mark", None)
         setattr(error, PLACE, place := f"{file}:{mark.line + 1}" if mark else file)
         # Inventory plugins try files that need not be YAML.
-        if not state.looking and self._loaded is None and not copies.is_copy():
+        if not state.looking and self._loaded is None and not fork.in_child():
             self._notice(f"The mistake in the YAML is at {place}.")
 
     def note_decrypted_file(self, path: str, text: str, data: Any) -> None:
@@ -171,7 +173,7 @@ class Files:
         if source in self._searched:
             return
         self._searched.add(source)
-        if copies.is_copy():
+        if fork.in_child():
             self._new.append((file, source.content, source.vaulted, data))
         self.note_secrets(data, source.vaulted)
         if b"$ANSIBLE_VAULT" in source.content:
@@ -204,7 +206,7 @@ class Files:
             if entry := source.outline.entry(path):
                 self._json_positions[id(mapping)] = mapping, (file, *entry[1].position)
 
-    def _decrypt(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+    def _decrypt(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         opened = original(*args, **kwargs)
         self.note_plaintext(opened[0])
         return opened

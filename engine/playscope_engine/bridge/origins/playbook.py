@@ -9,15 +9,13 @@ from typing import Any
 
 from ansible import constants
 from ansible.module_utils.parsing.convert_bool import boolean
-from ansible.playbook.playbook_include import PlaybookInclude
-from ansible.playbook.role import Role
 from ansible.playbook.role_include import IncludeRole
 from ansible.playbook.task import Task
-from ansible.utils import vars as ansible_vars
 
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
-from playscope_engine.bridge.patching import Hook, around, replace_everywhere
 from playscope_engine.model.layers import Layer, Merge, Node, Variables, matching
 from playscope_engine.model.sources import Source
 
@@ -69,18 +67,16 @@ class PlaybookOrigins:
         self.imports: dict[str, list[Any]] = {}
 
     def install(self) -> None:
-        around(Role, "_load_role_yaml")(self._load_role_yaml)
-        around(Role, "_load_role_data")(self._load_role_data)
-        around(PlaybookInclude, "load_data")(self._import_playbook)
-        original = ansible_vars.load_extra_vars
-        around(ansible_vars, "load_extra_vars")(self._load_extra_vars)
-        replace_everywhere("load_extra_vars", original, ansible_vars.load_extra_vars)
+        hooks.wrap("Role._load_role_yaml", self._load_role_yaml)
+        hooks.wrap("Role._load_role_data", self._load_role_data)
+        hooks.wrap("PlaybookInclude.load_data", self._import_playbook)
+        hooks.wrap("load_extra_vars", self._load_extra_vars)
 
-    def _load_role_data(self, original: Hook, role: Any, entry: Any, *args: Any, **kwargs: Any) -> Any:
+    def _load_role_data(self, original: Function, role: Any, entry: Any, *args: Any, **kwargs: Any) -> Any:
         role._playscope_entry = getattr(entry, "_ds", None)
         return original(role, entry, *args, **kwargs)
 
-    def _load_role_yaml(self, original: Hook, role: Any, subdir: str, *args: Any, **kwargs: Any) -> Any:
+    def _load_role_yaml(self, original: Function, role: Any, subdir: str, *args: Any, **kwargs: Any) -> Any:
         if subdir not in _ROLE_FOLDERS:
             return original(role, subdir, *args, **kwargs)
         with self._files.watching() as loaded:
@@ -91,13 +87,13 @@ class PlaybookOrigins:
         ]
         return data
 
-    def _import_playbook(self, original: Hook, include: Any, *args: Any, **kwargs: Any) -> Any:
+    def _import_playbook(self, original: Function, include: Any, *args: Any, **kwargs: Any) -> Any:
         playbook = original(include, *args, **kwargs)
         for play in playbook._entries:
             self.imports.setdefault(play._uuid, []).append(include)
         return playbook
 
-    def _load_extra_vars(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+    def _load_extra_vars(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         with tracing.tracing(trace := _ExtraVarsTrace(self._files)):
             data = original(*args, **kwargs)
         # Only the first call loads; the others are answered from memory.

@@ -11,7 +11,7 @@ from typing import Any
 
 from ansible.utils import vars as ansible_vars
 
-from playscope_engine.bridge.patching import replace_everywhere
+from playscope_engine.bridge import hooks
 from playscope_engine.model.layers import Combine, Layer, Merge, Node
 
 combine: Combine = ansible_vars.combine_vars
@@ -65,4 +65,5 @@ def install() -> None:
         trace = state.trace
         return combine(a, b, merge) if trace is None else trace.combine(a, b, merge, sys._getframe(1))
 
-    replace_everywhere("combine_vars", combine, combine_vars)
+    # Not wrapped: this is called too often for a second frame.
+    hooks.replace("combine_vars", lambda original: combine_vars)

@@ -11,15 +11,15 @@ from typing import Any
 
 from ansible import constants
 from ansible.playbook.role import Role
-from ansible.vars import manager as vars_manager
 from ansible.vars.manager import VariableManager
 
 from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
-from playscope_engine.bridge import copies, looking
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.journal import Journal, Writing
 from playscope_engine.bridge.origins.playbook import PlaybookOrigins
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.readonly import fork, looking
 from playscope_engine.model.edits import Edits, HostEdits
 from playscope_engine.model.layers import Layer, Node, Step, Variables, leaves, with_layer
 from playscope_engine.model.scope import Deferred
@@ -75,7 +75,7 @@ def check_hooks() -> None:
         raise AttributeError("get_vars has no _combine_and_track")
 
 
-class Observer:
+class VariableOrigins:
     def __init__(self, playbook: PlaybookOrigins, journal: Journal, edits: Edits) -> None:
         self.playbook = playbook
         self.journal = journal
@@ -86,12 +86,12 @@ class Observer:
         self.edited: Callable[[Any], Any] = lambda task: task
         # If set, gets the stack of each `get_vars` that Ansible calls for a host at a task, in this process.
         self.on_stack: Callable[[Any, Any, Stack], None] | None = None
-        self._get_vars: Hook = VariableManager.get_vars
+        self._get_vars: Function = VariableManager.get_vars
 
     def install(self) -> None:
         check_hooks()
-        around(VariableManager, "get_vars")(self._hooked_get_vars)
-        around(vars_manager, "namespace_facts")(_namespace_facts)
+        hooks.wrap("VariableManager.get_vars", self._hooked_get_vars)
+        hooks.wrap("namespace_facts", _namespace_facts)
 
     def look(
         self, manager: Any, play: Any, host: Any, task: Any, **options: Any
@@ -105,7 +105,7 @@ class Observer:
 
     def _hooked_get_vars(
         self,
-        original: Hook,
+        original: Function,
         manager: Any,
         play: Any = None,
         host: Any = None,
@@ -115,7 +115,7 @@ class Observer:
     ) -> Any:
         if not looking.state.looking:
             # The run moves on, and the copy falls behind.
-            copies.end()
+            fork.end()
         on_stack = None if looking.state.looking or host is None or task is None else self.on_stack
         stack, variables = self._observe(manager, play, host, task, on_stack is not None, args, options)
         if on_stack and stack:
@@ -169,7 +169,7 @@ def _without_vars_file(play: Any, deferred: Deferred) -> Any:
     return play
 
 
-def _namespace_facts(original: Hook, facts: Any) -> Any:
+def _namespace_facts(original: Function, facts: Any) -> Any:
     """`ansible_facts` is put in place without `combine_vars`."""
     namespaced = original(facts)
     trace = tracing.state.trace
@@ -180,7 +180,7 @@ def _namespace_facts(original: Hook, facts: Any) -> Any:
 
 class _VarsTrace(tracing.Trace):
     def __init__(
-        self, observer: Observer, manager: Any, play: Any, host: Any, task: Any, edits: HostEdits
+        self, observer: VariableOrigins, manager: Any, play: Any, host: Any, task: Any, edits: HostEdits
     ) -> None:
         super().__init__()
         self._observer = observer

@@ -21,11 +21,12 @@ from ansible.inventory.host import Host
 from ansible.plugins.loader import vars_loader
 
 from playscope_engine.analysis.reasons import VARS_PLUGIN
-from playscope_engine.bridge import caches, copies
-from playscope_engine.bridge.looking import brief, looking, state
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.readonly import caches, fork
+from playscope_engine.bridge.readonly.looking import brief, looking, state
 from playscope_engine.model.layers import GroupRank, Layer, Merge, Node, Variables, leaves, matching
 from playscope_engine.model.paths import Path
 from playscope_engine.model.scope import Deferred
@@ -50,20 +51,21 @@ class VarsPlugins:
         self._files = files
 
     def install(self) -> None:
-        around(vars_loader, "get")(self._get_plugin)
+        hooks.wrap("vars_loader.get", self._get_plugin)
 
-    def _get_plugin(self, original: Hook, name: str, *args: Any, **kwargs: Any) -> Any:
+    def _get_plugin(self, original: Function, name: str, *args: Any, **kwargs: Any) -> Any:
         plugin = original(name, *args, **kwargs)
         # A stateless plugin is made once and handed out again.
         if hasattr(plugin, "get_vars") and "get_vars" not in vars(plugin) and not isinstance(plugin, type):
-            around(plugin, "get_vars")(partial(self._get_vars, name, str(plugin.ansible_name)))
+            get_vars = partial(self._get_vars, name, str(plugin.ansible_name))
+            hooks.wrap("BaseVarsPlugin.get_vars", get_vars, plugin)
         return plugin
 
     def _get_vars(
         self,
         key: str,
         name: str,
-        original: Hook,
+        original: Function,
         loader: Any,
         path: str,
         entities: Any,
@@ -88,7 +90,7 @@ class VarsPlugins:
             trace.note(answer.data, self._node(answer, name, path, entities))
         return answer.data
 
-    def _answer(self, question: _Question, request: Hook, loader: Any) -> _Answer | None:
+    def _answer(self, question: _Question, request: Function, loader: Any) -> _Answer | None:
         # `reload` replaces the loader's cache, and so drops these.
         given: dict[_Question, _Answer] = caches.beside("vars plugins", loader._FILE_CACHE)
         # What copies answered since the run last asked. None where that needs a lookup.
@@ -98,10 +100,10 @@ class VarsPlugins:
             given[question] = _traced(request)
         if question in given:
             return given[question]
-        if state.lookups and copies.is_copy():
+        if state.lookups and fork.in_child():
             return _traced(request)
         if question not in foreseen:
-            foreseen[question] = _foresee(request) if copies.is_copy() else copies.call(self._ask, question)
+            foreseen[question] = _foresee(request) if fork.in_child() else fork.call(self._ask, question)
         return foreseen[question]
 
     def _ask(self, question: _Question) -> _Answer | None:
@@ -131,26 +133,26 @@ class VarsPlugins:
         return node
 
 
-def _without_caching(request: Hook, get_vars: Hook) -> Any:
+def _without_caching(request: Function, get_vars: Function) -> Any:
     """`host_group_vars` remembers which files exist."""
     names = inspect.unwrap(get_vars).__globals__
     with caches.replaced(names, FOUND=ChainMap({}, names["FOUND"]), NAK=set(names["NAK"])):
         return request()
 
 
-def _traced(request: Hook) -> _Answer:
+def _traced(request: Function) -> _Answer:
     with tracing.tracing(trace := tracing.Trace()):
         data = request()
     layers = leaves(trace.node(data)) if data else ()
     return _Answer(data, [(layer.file, layer.data, layer.place.prefix) for layer in layers if layer.file])
 
 
-def _foresee(request: Hook) -> _Answer | None:
+def _foresee(request: Function) -> _Answer | None:
     try:
         with looking(reading=True):
             return _traced(request)
     except Deferred:
-        copies.spoil()
+        fork.mark_stale()
         return None
 
 

@@ -15,7 +15,7 @@ from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.inventory import vars_level
 from playscope_engine.bridge.project import prediction
-from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
 from playscope_engine.model.layers import Layer, Node, leaves
@@ -27,24 +27,24 @@ MAX_DEPTH = 6
 MAX_KEYS_A_VARIABLE = 2000
 
 
-def catalogue(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> Json:
+def catalogue(origins: Origins, manager: Any, walks: list[Walk], host: str) -> Json:
     """`definitions` and `writers`, in order. Each has `keys`: by name, a line and the inner keys."""
     definitions: dict[str, Json] = {}
-    for node, extra in _definitions(hooks, manager, walks, host):
+    for node, extra in _definitions(origins, manager, walks, host):
         for layer in leaves(node):
             if layer.data and layer.level != "magic" and layer.key not in definitions:
                 entry = {"level": layer.level, "file": layer.file, "owner": layer.owner, **extra}
                 definitions[layer.key] = {**entry, "keys": _keys(layer)}
     writers = [
-        _describe(hooks, writer)
+        _describe(origins, writer)
         for walk in walks
         for visit in walk.visits
-        for writer in writers_at(visit, walk.host, hooks.files, manager)
+        for writer in writers_at(visit, walk.host, origins.files, manager)
     ]
     return {"definitions": list(definitions.values()), "writers": writers}
 
 
-def _definitions(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> Iterator[tuple[Node, Json]]:
+def _definitions(origins: Origins, manager: Any, walks: list[Walk], host: str) -> Iterator[tuple[Node, Json]]:
     inventory, loader = manager._inventory, manager._loader
     folders = [prediction.folder_of(walk.play) or loader.get_basedir() for walk in walks]
     folders = list(dict.fromkeys(folders or [loader.get_basedir()]))
@@ -53,11 +53,11 @@ def _definitions(hooks: Hooks, manager: Any, walks: list[Walk], host: str) -> It
         absent = [kind(name) for name in _names_with_files(beside, kind) if name not in known]
         for entity in (*known.values(), *absent):
             extra = _about_entity(entity, host, entity.name in known)
-            in_source = hooks.inventory.node_of(entity, entity.get_vars())
+            in_source = origins.inventory.node_of(entity, entity.get_vars())
             for node in (in_source, *_plugin_nodes(manager, entity, folders)):
                 yield node, extra
     for walk in walks:
-        yield from _play_definitions(hooks, manager, walk)
+        yield from _play_definitions(origins, manager, walk)
 
 
 def _names_with_files(folders: list[str], kind: Any) -> list[str]:
@@ -98,12 +98,12 @@ def _plugin_nodes(manager: Any, entity: Any, folders: list[str]) -> Iterator[Nod
             yield layer
 
 
-def _play_definitions(hooks: Hooks, manager: Any, walk: Walk) -> Iterator[tuple[Node, Json]]:
-    play, origins, loader = walk.play, hooks.playbook, manager._loader
+def _play_definitions(origins: Origins, manager: Any, walk: Walk) -> Iterator[tuple[Node, Json]]:
+    play, loader = walk.play, manager._loader
     name = str(play.get_name())
     unasked = {one["name"]: None for one in play.vars_prompt or () if isinstance(one, Mapping)}
     in_play = {"because": f"It holds only in the play {name!r}."}
-    yield origins.play_vars(play, unasked | play.vars), in_play
+    yield origins.playbook.play_vars(play, unasked | play.vars), in_play
     with prediction.within(play, loader):
         folders = [*play.get_search_path(), loader.get_basedir()]
         scope = prediction.quick_scope(manager, play, None) if play.vars_files else None
@@ -112,7 +112,7 @@ def _play_definitions(hooks: Hooks, manager: Any, walk: Walk) -> Iterator[tuple[
         for file in prediction.files_matching(prediction.as_glob(named, only_paths), folders, "vars"):
             because = f"It counts only where the vars_files of the play {name!r} load it."
             yield from (
-                (one, {"because": because}) for one in layers_in("vars-files", file, hooks.files, loader)
+                (one, {"because": because}) for one in layers_in("vars-files", file, origins.files, loader)
             )
     seen: set[int] = set()
     for visit in (None, *walk.visits):
@@ -120,26 +120,26 @@ def _play_definitions(hooks: Hooks, manager: Any, walk: Walk) -> Iterator[tuple[
         roles = (visit.play if visit else play).roles
         for listed in () if id(roles) in seen else roles:
             for role in (*listed.get_all_dependencies(), listed) if id(listed) not in seen else ():
-                yield from _role_definitions(hooks, role, task, name)
+                yield from _role_definitions(origins, role, task, name)
             seen.add(id(listed))
         seen.add(id(roles))
         if task is not None:
             inside = {"because": "It holds only for the task, block or include that it stands in."}
-            yield from ((layer, inside) for layer in origins.vars_around(task))
+            yield from ((layer, inside) for layer in origins.playbook.vars_around(task))
 
 
-def _role_definitions(hooks: Hooks, role: Any, task: Any, play: str) -> Iterator[tuple[Node, Json]]:
+def _role_definitions(origins: Origins, role: Any, task: Any, play: str) -> Iterator[tuple[Node, Json]]:
     inside = f"It holds only inside the role {role.get_name()}."
     when = "once the role is included" if role.from_include else "which has the role"
     exported = f"It holds only in the play {play!r}, {when}."
     for data in (role._default_vars, role._role_vars, role.vars, role._role_params):
         is_exported = role.public and (data is role._default_vars or data is role._role_vars)
-        if data and (node := hooks.playbook.role_part(role, data, task)):
+        if data and (node := origins.playbook.role_part(role, data, task)):
             yield node, {"because": exported if is_exported else inside}
 
 
-def _describe(hooks: Hooks, writer: Writer) -> Json:
-    info = hooks.tasks.info(writer.visit.task, writer.visit.play)
+def _describe(origins: Origins, writer: Writer) -> Json:
+    info = origins.tasks.info(writer.visit.task, writer.visit.play)
     entry = {"task": info.name, "action": writer.action, "level": writer.level}
     keys = _keys(writer.loads) if writer.loads else dict.fromkeys(writer.names, (None, None))
     loads = {"loads": writer.loads.file} if writer.loads else {}

@@ -13,9 +13,9 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model import paths
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import references

@@ -13,26 +13,26 @@ from ansible import constants
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
-from playscope_engine.bridge import compat, copies
-from playscope_engine.bridge.looking import as_command_error, looking
-from playscope_engine.bridge.project import details, rendering, survey
-from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge import compat
+from playscope_engine.bridge.project import details, rendering
+from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.tasks import tasks_of_play
 from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.bridge.readonly import fork
+from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.masking.secrets import Secrets, is_password_name
 from playscope_engine.model import yaml_input
 from playscope_engine.model.layers import Layer, Step, Variables
-from playscope_engine.model.paths import Path
 from playscope_engine.model.scope import KeptScopes, Scope
 from playscope_engine.model.sources import Source, absolute_path
-from playscope_engine.model.target import Survey, Target
+from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import Item, TaskDetails, TaskInfo
 
 MAX_FILE_BYTES = 20_000_000
 
 
 @dataclass
-class Spot:
+class Location:
     """Where a host is. Outside the play, it has neither play nor task."""
 
     play: Any = None
@@ -40,9 +40,9 @@ class Spot:
 
 
 class ProjectTarget(Target):
-    def __init__(self, hooks: Hooks, secrets: Secrets, manager: Any) -> None:
-        self.hooks = hooks
-        self.sources = hooks.files.sources
+    def __init__(self, origins: Origins, secrets: Secrets, manager: Any) -> None:
+        self.origins = origins
+        self.sources = origins.files.sources
         self.manager = manager
         self.inventory = manager._inventory
         self.loader = manager._loader
@@ -53,7 +53,7 @@ class ProjectTarget(Target):
         self._items: dict[str, list[Item]] = {}
 
     @abstractmethod
-    def spot(self, host: str) -> Spot: ...
+    def location(self, host: str) -> Location: ...
 
     @abstractmethod
     def play_context(self, play: Any) -> Any: ...
@@ -67,7 +67,7 @@ class ProjectTarget(Target):
         return {}
 
     def forget(self) -> None:
-        copies.end()
+        fork.end()
         self._scopes.clear()
         self._items.clear()
 
@@ -94,31 +94,33 @@ class ProjectTarget(Target):
         if key not in self._scopes:
             items = self.items(host) if item is not None else []
             loop = items[item].variables if item is not None and item < len(items) else {}
-            self._scopes.keep(key, self.scope_at(host, self.spot(host), accepted, loop))
+            self._scopes.keep(key, self.scope_at(host, self.location(host), accepted, loop))
         return self._scopes[key]
 
     def hostvars_scope(self, host: str) -> Scope:
-        return self.scope_at(host, Spot())
+        return self.scope_at(host, Location())
 
     def scope_at(
-        self, host: str, spot: Spot, accepted: bool = True, loop: Variables | None = None
+        self, host: str, location: Location, accepted: bool = True, loop: Variables | None = None
     ) -> AnsibleScope:
         with looking(accepted=accepted), as_command_error():
-            options = self.strategy_options() if spot.play else {}
+            options = self.strategy_options() if location.play else {}
             found = self.inventory.get_host(host)
             if found is None:
                 raise CommandError(f"{host} is no longer in the inventory")
-            stack, variables = self.hooks.observer.look(self.manager, spot.play, found, spot.task, **options)
+            stack, variables = self.origins.variables.look(
+                self.manager, location.play, found, location.task, **options
+            )
             late = {
-                **(self.strategy_variables() if spot.play else {}),
-                **self.task_variables(spot.task, variables),
+                **(self.strategy_variables() if location.play else {}),
+                **self.task_variables(location.task, variables),
             }
         scope = AnsibleScope(host, stack, {**variables, **late, **(loop or {})}, self.loader, accepted)
         stack.steps.append(Step("magic", Layer("magic", late, "magic", "magic:task"), False))
         if loop:
-            secret = details.is_no_log(scope, self.hooks.tasks.edited(spot.task))
+            secret = details.is_no_log(scope, self.origins.tasks.edited(location.task))
             layer = Layer("magic", loop, "magic:loop", "magic:loop", owner="loop item", secret=secret)
-            layer.templates = dict.fromkeys(list(loop)[:1], details.loop_origin(spot.task))
+            layer.templates = dict.fromkeys(list(loop)[:1], details.loop_origin(location.task))
             stack.steps.append(Step("magic", layer, False))
         for name in filter(is_password_name, variables):
             self._secrets.add(scope.look(variables[name]).value)
@@ -131,16 +133,18 @@ class ProjectTarget(Target):
         return {"environment": variables["environment"], "ansible_search_path": search_path}
 
     def edited_task(self, host: str) -> Any:
-        task = self.spot(host).task
-        return task and self.hooks.tasks.edited(task)
+        task = self.location(host).task
+        return task and self.origins.tasks.edited(task)
 
     def task(self, host: str) -> TaskInfo | None:
-        spot = self.spot(host)
-        return spot.task and self.hooks.tasks.info(spot.task, spot.play)
+        location = self.location(host)
+        return location.task and self.origins.tasks.info(location.task, location.play)
 
     def known_tasks(self) -> Iterable[TaskInfo]:
         yield from (task for task, _ in self.task_list().tasks)
-        yield from (self.hooks.tasks.info(task, play) for play in self.plays for task in tasks_of_play(play))
+        yield from (
+            self.origins.tasks.info(task, play) for play in self.plays for task in tasks_of_play(play)
+        )
 
     def details(self, scope: Scope) -> TaskDetails | None:
         task = self.edited_task(scope.host)
@@ -163,14 +167,11 @@ class ProjectTarget(Target):
         assert isinstance(scope, AnsibleScope)
         task = self.edited_task(scope.host)
         return task and details.connection(
-            scope, task, self.play_context(self.spot(scope.host).play), self.manager
+            scope, task, self.play_context(self.location(scope.host).play), self.manager
         )
 
     def writes(self, host: str) -> list[Layer]:
-        return self.hooks.journal.hosts[host].history
-
-    def survey(self, host: str, path: Path) -> Survey:
-        return survey.survey(self, host, path)
+        return self.origins.journal.hosts[host].history
 
     def source(self, file: str) -> Source:
         if file not in self.sources:

@@ -14,8 +14,8 @@ from ansible.template import generate_ansible_template_vars
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.model.references import references
 from playscope_engine.model.scope import Scope, TemplateProblem
 from playscope_engine.model.sources import absolute_path, shown_path
@@ -64,12 +64,12 @@ def render(scope: AnsibleScope, task: Any, loader: Any, file: str, text: str) ->
     path = absolute_path(file)
     folders = [*scope.variables.get("ansible_search_path", ()), loader.get_basedir(), os.path.dirname(path)]
     search_path = [one for folder in folders for one in (os.path.join(folder, "templates"), folder)]
-    trail = _Trail(file, skipped=int(text.startswith("#jinja2:")))
+    tracer = _LineTracer(file, skipped=int(text.startswith("#jinja2:")))
 
     def work(templar: Any) -> str:
         own = generate_ansible_template_vars(options.get("src") or file, path, options.get("dest"))
         managed = {name: scope.variables[name] for name in ["ansible_managed"] if name in scope.variables}
-        sys.settrace(trail.on_call)
+        sys.settrace(tracer.on_call)
         try:
             return compat.render(templar, text, search_path, {**scope.variables, **own, **managed}, overrides)
         finally:
@@ -78,11 +78,11 @@ def render(scope: AnsibleScope, task: Any, loader: Any, file: str, text: str) ->
     try:
         return str(scope.run(work, lookups=True))
     except TemplateProblem as problem:
-        where, line = trail.failing_line(problem, scope, text)
+        where, line = tracer.failing_line(problem, scope, text)
         raise CommandError(f"{where}{f':{line}' if line else ''}: {problem}", file=where, line=line) from None
 
 
-class _Trail:
+class _LineTracer:
     """The template lines that ran. From 2.19 an undefined value fails only later, far from its line."""
 
     def __init__(self, file: str, skipped: int) -> None:

@@ -9,8 +9,8 @@ from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ansible.template import Templar
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.effects import harmlessly
-from playscope_engine.bridge.looking import brief, looking
+from playscope_engine.bridge.readonly.looking import brief, looking
+from playscope_engine.bridge.readonly.templates import without_side_effects
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.scope import Scope, TemplateProblem, lookups_allowed
 from playscope_engine.model.stack import Stack
@@ -53,7 +53,7 @@ def _template(templar: Any, value: Any) -> Any:
 
 def _or_problem(function: Callable[..., Any], *args: Any) -> Any:
     try:
-        return harmlessly(function, *args)
+        return without_side_effects(function, *args)
     except AnsibleError as error:
         raise TemplateProblem(brief(error)) from None
 

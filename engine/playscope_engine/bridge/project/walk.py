@@ -17,11 +17,11 @@ from ansible.playbook.included_file import IncludedFile
 from ansible.plugins.strategy import StrategyBase
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import details, prediction
 from playscope_engine.bridge.project.tasks import tasks_in
 from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.references import as_template
 from playscope_engine.model.sources import absolute_path, shown_path
@@ -150,6 +150,7 @@ class Walk:
 
     def _load(self, included: Any) -> list[Any] | None:
         # A file that a run never loads may hold anything, and Ansible fails on that in many ways.
+        # The include then counts as `unknown`, which answers say.
         with prediction.attempt(), contextlib.suppress(Exception):
             task = StrategyBase._copy_included_file(None, included)
             if included._is_role:

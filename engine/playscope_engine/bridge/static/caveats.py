@@ -6,25 +6,37 @@ import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ansible.vars.clean import clean_facts
 
 from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
 from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import looking
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
+from playscope_engine.bridge.readonly.looking import looking
+from playscope_engine.bridge.static.static_target import StaticTarget
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
 from playscope_engine.model.values import scalars
 
-if TYPE_CHECKING:
-    from playscope_engine.bridge.static.static_target import StaticTarget
+
+class TargetWithCaveats(StaticTarget):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._caveats: dict[str, Caveats] = {}
+
+    def forget(self) -> None:
+        super().forget()
+        self._caveats.clear()
+
+    def notes(self, host: str, path: Path) -> list[str]:
+        caveats = self._caveats.setdefault(host, Caveats(self, host))
+        return [*caveats.about(path), *caveats.about_scope()]
 
 
 class Caveats:
@@ -111,7 +123,7 @@ class Caveats:
                 places = [
                     f"{file}:{layer.place.line(path[:1])}"
                     for file in prediction.files_matching(prediction.as_glob(named, scope), folders, "vars")
-                    for layer in layers_in("vars-files", file, target.hooks.files, target.loader)
+                    for layer in layers_in("vars-files", file, target.origins.files, target.loader)
                     if path[0] in layer.data
                 ]
                 if places:
@@ -163,7 +175,7 @@ class Caveats:
 
     @cached_property
     def _writers(self) -> list[Writer]:
-        files, manager = self._target.hooks.files, self._target.manager
+        files, manager = self._target.origins.files, self._target.manager
         return [one for visit in self._earlier for one in writers_at(visit, self._host, files, manager)]
 
 

@@ -15,12 +15,10 @@ from playscope_engine.server.server import Server, SessionEnded
 
 
 def main(server: Server) -> int:
-    session = server.session
-
     def install() -> Any:
         from playscope_engine.bridge.static.reading import Reader
 
-        return Reader(session)
+        return Reader(server.session)
 
     try:
         with _no_log_or_home_folder():
@@ -29,14 +27,12 @@ def main(server: Server) -> int:
         sys.dont_write_bytecode = True
         target = reader.load()
     except SystemExit as stop:
-        code = startup.exit_code(stop)
-        session.send({"event": "exit", "exit": {"code": code, "stats": {}}})
-        return code
+        return startup.failed(server, stop)
     from playscope_engine.bridge.static.selecting import Selecting
 
     with contextlib.suppress(SessionEnded):
         Selecting(server, target).serve()
-    code = QUIT_CODE if session.is_ending else 0
+    code = QUIT_CODE if server.session.is_ending else 0
     server.finish({"code": code, "stats": {}})
     return code
 

@@ -12,7 +12,6 @@ from ansible import constants, context
 from ansible.cli import playbook as playbook_cli
 from ansible.errors import AnsibleError
 from ansible.playbook import Playbook
-from ansible.plugins.cache import BaseFileCacheModule, CachePluginAdjudicator
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import (
     _get_collection_name_from_path,
@@ -22,10 +21,12 @@ from ansible.vars.hostvars import HostVars
 
 from playscope_engine.api.errors import unknown
 from playscope_engine.api.protocol import Refused
-from playscope_engine.bridge import compat, derivation
-from playscope_engine.bridge.looking import looking
-from playscope_engine.bridge.patching import Hook, around
-from playscope_engine.bridge.project.hooks import Hooks
+from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.hooks import Function
+from playscope_engine.bridge.origins import derived_secrets
+from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.readonly.looking import looking
+from playscope_engine.bridge.static.caveats import TargetWithCaveats
 from playscope_engine.bridge.static.static_target import StaticTarget
 from playscope_engine.model.scope import Deferred
 from playscope_engine.session.session import Session
@@ -34,19 +35,18 @@ from playscope_engine.session.session import Session
 class Reader:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._hooks = Hooks(session)
-        self._hooks.install()
-        derivation.install(session.secrets, self._hooks.files)
+        self._origins = Origins(session)
+        self._origins.install()
+        derived_secrets.install(session.secrets, self._origins.files)
         self._target: StaticTarget | None = None
         self._refusal: str | None = None
         _keep_caches_as_they_are()
-        cli = playbook_cli.PlaybookCLI
         # Otherwise it may start an ssh-agent.
-        cli.USES_CONNECTION = False
-        around(cli, "init_parser")(_playbook_is_optional)
-        around(cli, "ask_passwords")(lambda original: (None, None))
-        around(cli, "run")(self._run)
-        around(playbook_cli, "PlaybookExecutor")(self._instead_of_running)
+        playbook_cli.PlaybookCLI.USES_CONNECTION = False
+        hooks.wrap("PlaybookCLI.init_parser", _playbook_is_optional)
+        hooks.wrap("PlaybookCLI.ask_passwords", lambda original: (None, None))
+        hooks.wrap("PlaybookCLI.run", self._run)
+        hooks.wrap("PlaybookExecutor", self._instead_of_running)
 
     def load(self) -> StaticTarget:
         """Raises SystemExit with Ansible's code once it has printed its error, or Refused."""
@@ -64,7 +64,7 @@ class Reader:
         assert self._target
         return self._target
 
-    def _run(self, original: Hook, cli: Any) -> int:
+    def _run(self, original: Function, cli: Any) -> int:
         try:
             original(cli)
         except _Loaded:
@@ -84,7 +84,7 @@ class Reader:
 
     def _instead_of_running(
         self,
-        original: Hook,
+        original: Function,
         playbooks: list[str],
         inventory: Any,
         variable_manager: Any,
@@ -97,7 +97,7 @@ class Reader:
         HostVars(inventory=inventory, variable_manager=variable_manager, loader=loader)
         with looking():
             plays = [play for name in playbooks for play in _plays_of(name, variable_manager)]
-            self._target = StaticTarget(self._hooks, self._session, variable_manager, plays)
+            self._target = TargetWithCaveats(self._origins, self._session, variable_manager, plays)
         raise _Loaded
 
 
@@ -115,7 +115,7 @@ def _plays_of(name: str, manager: Any) -> list[Any]:
     return list(playbook.get_plays())
 
 
-def _playbook_is_optional(original: Hook, cli: Any) -> None:
+def _playbook_is_optional(original: Function, cli: Any) -> None:
     original(cli)
     playbooks = next(action for action in cli.parser._actions if action.dest == "args")
     playbooks.nargs, playbooks.required = "*", False
@@ -125,14 +125,12 @@ def _keep_caches_as_they_are() -> None:
     def nothing(*args: Any, **kwargs: Any) -> None:
         pass
 
-    def if_the_folder_exists(original: Hook, cache: Any) -> None:
+    def if_the_folder_exists(original: Function, cache: Any) -> None:
         if not cache._cache_dir or os.path.exists(cache._cache_dir):
             original(cache)
 
-    flushes = next(kind for kind in playbook_cli.PlaybookCLI.__mro__ if "_flush_cache" in vars(kind))
-    around(flushes, "_flush_cache")(nothing)
-    around(BaseFileCacheModule, "validate_cache_connection")(if_the_folder_exists)
-    # Reading a damaged entry deletes it.
-    around(BaseFileCacheModule, "delete")(nothing)
-    for name in ("set_cache", "flush"):
-        around(CachePluginAdjudicator, name)(nothing)
+    hooks.wrap("BaseFileCacheModule.validate_cache_connection", if_the_folder_exists)
+    hooks.wrap("BaseFileCacheModule.delete", nothing)
+    hooks.wrap("CachePluginAdjudicator.set_cache", nothing)
+    hooks.wrap("CachePluginAdjudicator.flush", nothing)
+    hooks.wrap("PlaybookCLI._flush_cache", nothing)

@@ -42,7 +42,7 @@ class Selecting:
         notes = target.selection.notes if target.selection else []
         stop = Stop("entry", "before", target.task(host), [host, *others], notes)
         if play:
-            place = target.hooks.tasks.place(getattr(play.play, "_ds", None))[:2]
+            place = target.origins.tasks.place(getattr(play.play, "_ds", None))[:2]
             stop.play = Frame(play.play._uuid, "play", str(play.play.get_name()), *place)
         return stop
 

@@ -23,12 +23,12 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.levels import HOST_LEVELS, LEVELS
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.looking import as_command_error, looking
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.project_target import MAX_FILE_BYTES
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import writers_at
+from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.bridge.static.static_target import StaticPlay, StaticTarget
 from playscope_engine.model.layers import Layer, leaves
 from playscope_engine.model.references import references
@@ -44,7 +44,7 @@ _TASK_LISTS = ("vars", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
 def shadowed(target: StaticTarget) -> Json:
     _require_inventory(target.inventory)
     with looking(), as_command_error():
-        found = _Contests(target).losers()
+        found = _Search(target).losers()
     return {"shadowed": sorted(found, key=lambda one: (one["file"] or "", one["line"] or 0, one["name"]))}
 
 
@@ -58,19 +58,19 @@ def _require_inventory(inventory: Any) -> None:
             raise CommandError(f"the inventory {shown_path(source)} could not be parsed")
 
 
-class _Contests:
+class _Search:
     def __init__(self, target: StaticTarget) -> None:
         self._target, self._manager = target, target.manager
         self._tally = Tally(constants.DEFAULT_HASH_BEHAVIOUR == "merge")
         # A host that only a run adds, of which nothing is known but that it is in `all`.
-        self._stranger = Host("(added in a run)")
-        self._stranger.add_group(target.inventory.groups["all"])
+        self._added_host = Host("(added in a run)")
+        self._added_host.add_group(target.inventory.groups["all"])
         self._outside_plays: dict[tuple[str, str], list[tuple[str, Layer]]] = {}
         self._walks: list[Walk] = []
         self._used_by_plays: set[Any] = set()
         self._included_files: set[str] = set()
         # For each include that could bring in any role: the highest level of each name there.
-        self._open_ends: list[dict[Any, int]] = []
+        self._open_includes: list[dict[Any, int]] = []
 
     def losers(self) -> list[Json]:
         idle = dict(self._target.inventory.hosts)
@@ -96,25 +96,27 @@ class _Contests:
         )
         is_open = target.may_gain_hosts(play)
         hosts = [target.inventory.get_host(name) for name in (target.host_names() if is_open else named)]
-        hosts += [self._stranger] if is_open or adds_hosts or not hosts else []
+        hosts += [self._added_host] if is_open or adds_hosts or not hosts else []
         walk = Walk(self._manager, play.play, named, next(iter(named), None), every_candidate=True)
         self._walks.append(walk)
         self._note_uncertainties(walk, hosts)
-        spots = _different_spots(walk)
+        locations = _different_locations(walk)
         if constants.PLAYBOOK_VARS_ROOT != "top":
             # Then the task decides which group_vars a host has.
-            for visit in spots:
+            for visit in locations:
                 self._cross([visit], hosts, _INVENTORY_LEVELS, visit)
         elif any(map(_is_template, scalars(play.play.vars_files))):
-            self._cross(spots, hosts, _UP_TO_VARS_FILES, Visit(None, play.play))
+            self._cross(locations, hosts, _UP_TO_VARS_FILES, Visit(None, play.play))
         else:
-            self._cross(spots, hosts, _INVENTORY_LEVELS, None)
+            self._cross(locations, hosts, _INVENTORY_LEVELS, None)
 
-    def _cross(self, spots: list[Visit], hosts: list[Any], levels: Collection[str], at: Visit | None) -> None:
+    def _cross(
+        self, locations: list[Visit], hosts: list[Any], levels: Collection[str], at: Visit | None
+    ) -> None:
         """Of each host's layers where it stands `at`, `levels` count. The rest come from the tasks."""
         of_tasks, of_hosts = Chains(2), Chains(1)
         above = [level for level in LEVELS[1:] if level not in levels]
-        for visit in spots:
+        for visit in locations:
             steps = self._steps(visit.play, None, visit.task)
             of_tasks.add(_at(steps, above), _at(steps, LEVELS[:1]))
         for host in hosts:
@@ -123,7 +125,7 @@ class _Contests:
         self._tally.cross(of_tasks, of_hosts)
 
     def _note_uncertainties(self, walk: Walk, hosts: list[Any]) -> None:
-        play, hooks = walk.play, self._target.hooks
+        play, origins = walk.play, self._target.origins
         keywords = [value for key, value in getattr(play, "_ds", {}).items() if key not in _TASK_LISTS]
         templates = filter(_is_template, scalars(keywords))
         self._used_by_plays.update(one.path[0] for text in templates for one in references(text))
@@ -137,16 +139,16 @@ class _Contests:
         for role, visit in walk.conditional_roles:
             for one in (*role.get_all_dependencies(), role):
                 for data in (one._default_vars, one._role_vars):
-                    node = hooks.playbook.role_part(one, data, visit.task)
+                    node = origins.playbook.role_part(one, data, visit.task)
                     self._tally.uncertain.update(layer.key for layer in (leaves(node) if node else ()))
         for visit in walk.visits:
-            for writer in writers_at(visit, None, hooks.files, self._manager):
+            for writer in writers_at(visit, None, origins.files, self._manager):
                 self._included_files.update([real_path(writer.loads.file or "")] if writer.loads else [])
         any_role = (visit for visit in walk.templated if isinstance(visit.task, IncludeRole))
         for visit in dict.fromkeys([*walk.unknown, *any_role]):
-            self._open_ends += self._heights(visit, hosts)
+            self._open_includes += self._highest_levels(visit, hosts)
 
-    def _heights(self, visit: Visit, hosts: list[Any]) -> Iterator[dict[Any, int]]:
+    def _highest_levels(self, visit: Visit, hosts: list[Any]) -> Iterator[dict[Any, int]]:
         of_task = self._layers(visit.play, None, visit.task)
         for own in {tuple(_at(self._own_steps(host), _INVENTORY_LEVELS)) for host in hosts}:
             ranked = sorted(
@@ -157,7 +159,7 @@ class _Contests:
     def _may_win_unseen(self, name: Any, layer: Layer) -> bool:
         if name in self._used_by_plays or (layer.file and real_path(layer.file) in self._included_files):
             return True
-        if layer.role and any(end.get(name, 0) <= LEVELS.index(layer.level) for end in self._open_ends):
+        if layer.role and any(end.get(name, 0) <= LEVELS.index(layer.level) for end in self._open_includes):
             return True
         return (
             layer.level in _INVENTORY_LEVELS
@@ -199,7 +201,7 @@ class _Contests:
 
     def _steps(self, play: Any, host: Any, task: Any) -> list[tuple[str, Layer]]:
         """The project's own layers, highest first, each with the level at which Ansible merges it."""
-        stack, _ = self._target.hooks.observer.look(self._manager, play, host, task)
+        stack, _ = self._target.origins.variables.look(self._manager, play, host, task)
         return [
             (step.level, self._tally.same(layer))
             for step in stack.steps
@@ -225,15 +227,15 @@ def _is_template(value: Any) -> bool:
     return isinstance(value, str) and compat.is_template(value)
 
 
-def _different_spots(walk: Walk) -> list[Visit]:
+def _different_locations(walk: Walk) -> list[Visit]:
     """One task for each different scope. Gathering facts is a task in the bare play."""
     play = walk.play
     gathers = constants.DEFAULT_GATHERING != "explicit" if play.gather_facts is None else play.gather_facts
-    spots: dict[object, Visit] = {(): Visit(None, play)} if gathers or not walk.visits else {}
+    locations: dict[object, Visit] = {(): Visit(None, play)} if gathers or not walk.visits else {}
     for visit in walk.visits:
         task = visit.task
         holders = (one._uuid for one in lineage(task) if one.vars or isinstance(one, IncludeRole))
         roles = map(id, (task._role, *(task.get_dep_chain() or ())))
         search_path = task.get_search_path() if constants.PLAYBOOK_VARS_ROOT != "top" else ()
-        spots.setdefault((id(visit.play), *roles, *holders, *search_path), visit)
-    return list(spots.values())
+        locations.setdefault((id(visit.play), *roles, *holders, *search_path), visit)
+    return list(locations.values())

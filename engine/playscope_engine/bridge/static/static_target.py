@@ -16,11 +16,10 @@ from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.catalogue import catalogue
-from playscope_engine.bridge.project.hooks import Hooks
-from playscope_engine.bridge.project.project_target import ProjectTarget, Spot
+from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.project.project_target import Location, ProjectTarget
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
-from playscope_engine.bridge.static.caveats import Caveats
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import WORKING_FOLDER, real_path
@@ -56,13 +55,12 @@ class Selection:
 
 
 class StaticTarget(ProjectTarget):
-    def __init__(self, hooks: Hooks, session: Session, manager: Any, plays: list[Any]) -> None:
-        super().__init__(hooks, session.secrets, manager)
+    def __init__(self, origins: Origins, session: Session, manager: Any, plays: list[Any]) -> None:
+        super().__init__(origins, session.secrets, manager)
         self._session = session
         self._edits_version = session.edits.version
         self._options: dict[str, Any] = {}
         self._catalogues: dict[str, Json] = {}
-        self._caveats: dict[str, Caveats] = {}
         self.plays = plays
         self.static_plays = [self._prepare(number, play) for number, play in enumerate(plays, 1)]
         # Without one, each host stands in the first play that has it.
@@ -133,25 +131,30 @@ class StaticTarget(ProjectTarget):
         return info.key, *((frame.file, frame.line) for frame in info.frames)
 
     def info(self, visit: Visit) -> TaskInfo:
-        return self.hooks.tasks.info(visit.task, visit.play)
+        return self.origins.tasks.info(visit.task, visit.play)
 
     def place(self, visit: Visit) -> str:
         info = self.info(visit)
         return f"{info.file}:{info.line}"
 
-    def spot(self, host: str) -> Spot:
+    def location(self, host: str) -> Location:
         play, visit = self.play_of(host), self.visit_of(host)
-        return Spot(visit.play, visit.task) if visit else Spot(play and play.play)
+        return Location(visit.play, visit.task) if visit else Location(play and play.play)
 
     def scope_at(
-        self, host: str, spot: Spot, accepted: bool = True, loop: Variables | None = None
+        self, host: str, location: Location, accepted: bool = True, loop: Variables | None = None
     ) -> AnsibleScope:
         hosts = next(
-            (one.hosts for one in self.static_plays if spot.play and one.play._uuid == spot.play._uuid), []
+            (
+                one.hosts
+                for one in self.static_plays
+                if location.play and one.play._uuid == location.play._uuid
+            ),
+            [],
         )
         self._options = {"_hosts": hosts or [host], "_hosts_all": hosts or [host]}
-        with prediction.within(spot.play, self.loader):
-            return super().scope_at(host, spot, accepted, loop)
+        with prediction.within(location.play, self.loader):
+            return super().scope_at(host, location, accepted, loop)
 
     def strategy_options(self) -> dict[str, Any]:
         return self._options
@@ -161,7 +164,6 @@ class StaticTarget(ProjectTarget):
 
     def forget(self) -> None:
         super().forget()
-        self._caveats.clear()
         if self._edits_version != self._session.edits.version:
             # An edit may change what an include names.
             self._edits_version = self._session.edits.version
@@ -188,12 +190,8 @@ class StaticTarget(ProjectTarget):
     def catalogue(self, host: str) -> Json:
         if host not in self._catalogues:
             walks = [self.walk(play, host) for play in self.static_plays]
-            self._catalogues[host] = catalogue(self.hooks, self.manager, walks, host)
+            self._catalogues[host] = catalogue(self.origins, self.manager, walks, host)
         return self._catalogues[host]
 
     def survey(self, host: str, path: Path) -> Survey:
         return survey.search(self.catalogue(host), self.scope(host), path)
-
-    def notes(self, host: str, path: Path) -> list[str]:
-        caveats = self._caveats.setdefault(host, Caveats(self, host))
-        return [*caveats.about(path), *caveats.about_scope()]

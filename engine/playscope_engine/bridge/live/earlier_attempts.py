@@ -22,12 +22,14 @@ class EarlierItem:
 
 
 @dataclass
-class Carried:
+class EarlierAttempts:
     # A change was made, by the task or by one of its items.
     changed: bool = False
     items: list[EarlierItem] = field(default_factory=list)
 
-    def then(self, dropped: Result, keep_good_items: bool, forget: bool, refused: Container[int]) -> Carried:
+    def then(
+        self, dropped: Result, keep_good_items: bool, forget: bool, refused: Container[int]
+    ) -> EarlierAttempts:
         """`refused` has the places of items that count as failed, though their results do not say so."""
         parts = dropped.items
         keys = [_key(part.loop_item) for part in parts]
@@ -45,7 +47,7 @@ class Carried:
             reached = set(places.values())
             items += (item for index, item in enumerate(self.items) if index not in reached)
         changed = self.changed or dropped.status == "changed" or any(item.changed for item in items)
-        return Carried(
+        return EarlierAttempts(
             changed and not forget,
             [
                 replace(

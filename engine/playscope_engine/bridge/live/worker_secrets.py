@@ -6,13 +6,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from ansible.executor.task_queue_manager import FinalQueue
-from ansible.plugins.action import ActionBase
-
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.origins.playbook import is_private
-from playscope_engine.bridge.patching import Hook, around
 from playscope_engine.masking.runtime_taint import RuntimeTaint
 from playscope_engine.masking.secrets import Secrets
 
@@ -25,7 +23,7 @@ class _WithSecrets:
     secrets: list[str]
 
 
-class SecretForms(Listener):
+class WorkerSecrets(Listener):
     def __init__(self, secrets: Secrets, derived: RuntimeTaint) -> None:
         self._secrets = secrets
         self._derived = derived
@@ -34,10 +32,10 @@ class SecretForms(Listener):
 
     def install(self) -> None:
         os.register_at_fork(after_in_child=self._forked)
-        around(FinalQueue, "put")(self._put)
-        around(FinalQueue, "get")(self._get)
-        around(ActionBase, "_get_diff_data")(self._diff_of_file)
-        around(ActionBase, "_execute_module")(self._diff_of_module)
+        hooks.wrap("FinalQueue.put", self._put)
+        hooks.wrap("FinalQueue.get", self._get)
+        hooks.wrap("ActionBase._get_diff_data", self._diff_of_file)
+        hooks.wrap("ActionBase._execute_module", self._diff_of_module)
 
     def play_started(self, target: LiveTarget) -> None:
         """A private prompt may have given its default, or a hash of what was typed."""
@@ -53,7 +51,7 @@ class SecretForms(Listener):
     def _forked(self) -> None:
         self._shared = len(self._secrets.texts)
 
-    def _put(self, original: Hook, queue: Any, message: Any) -> None:
+    def _put(self, original: Function, queue: Any, message: Any) -> None:
         if self._shared is not None:
             self._secrets.settle()
             if new := self._secrets.texts[self._shared :]:
@@ -61,19 +59,19 @@ class SecretForms(Listener):
                 message = _WithSecrets(message, new)
         original(queue, message)
 
-    def _get(self, original: Hook, queue: Any) -> Any:
+    def _get(self, original: Function, queue: Any) -> Any:
         message = original(queue)
         if not isinstance(message, _WithSecrets):
             return message
         self._secrets.add(message.secrets)
         return message.message
 
-    def _diff_of_file(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+    def _diff_of_file(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         diff = original(*args, **kwargs)
         self._study(diff)
         return diff
 
-    def _diff_of_module(self, original: Hook, *args: Any, **kwargs: Any) -> Any:
+    def _diff_of_module(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         result = original(*args, **kwargs)
         self._study(result.get("diff") if isinstance(result, dict) else None)
         return result

@@ -11,34 +11,29 @@ from collections import ChainMap
 from collections.abc import Iterator
 from typing import Any
 
-from ansible.inventory.data import InventoryData
-from ansible.inventory.manager import InventoryManager
-from ansible.parsing.dataloader import DataLoader
-from ansible.plugins import loader as plugin_loader
-from ansible.plugins.cache import BaseFileCacheModule
-from ansible.vars import plugins as vars_plugins
-
-from playscope_engine.bridge import copies
-from playscope_engine.bridge.looking import Message, as_the_run, holding_back, looking, state
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
+from playscope_engine.bridge.readonly import fork
+from playscope_engine.bridge.readonly.looking import Message, as_the_run, holding_back, looking, state
 from playscope_engine.session.interrupts import interruptible
 
 # By name: one of Ansible's caches, and what looks would have put in it.
 _beside: dict[str, tuple[Any, dict[Any, Any]]] = {}
 # What loading the project's filters or tests said, by loader, until the run needs them itself.
-_unsaid: dict[str, list[Message]] = {}
+_held_messages: dict[str, list[Message]] = {}
 
 
 def install() -> None:
-    around(DataLoader, "load_from_file")(_load_from_file)
-    around(InventoryManager, "get_hosts")(_get_hosts)
-    around(InventoryData, "_create_implicit_localhost")(_create_implicit_localhost)
-    around(BaseFileCacheModule, "get")(_get_facts)
-    # Reading a damaged entry deletes it.
-    around(BaseFileCacheModule, "delete")(lambda original, *args: None if state.looking else original(*args))
-    around(plugin_loader.Jinja2Loader, "_ensure_non_collection_wrappers")(_load_jinja_plugins)
-    around(plugin_loader, "_on_collection_load_handler")(_once_for_the_run)
-    around(vars_plugins, "_prime_vars_loader")(_once_for_the_run)
+    hooks.wrap("DataLoader.load_from_file", _load_from_file)
+    hooks.wrap("InventoryManager.get_hosts", _get_hosts)
+    hooks.wrap("InventoryData._create_implicit_localhost", _create_implicit_localhost)
+    hooks.wrap("BaseFileCacheModule.get", _get_facts)
+    hooks.wrap(
+        "BaseFileCacheModule.delete", lambda original, *args: None if state.looking else original(*args)
+    )
+    hooks.wrap("Jinja2Loader._ensure_non_collection_wrappers", _load_jinja_plugins)
+    hooks.wrap("_on_collection_load_handler", _once_for_the_run)
+    hooks.wrap("_prime_vars_loader", _once_for_the_run)
 
 
 def beside(name: str, cache: Any) -> dict[Any, Any]:
@@ -58,7 +53,7 @@ def replaced(names: dict[str, Any], **others: Any) -> Iterator[None]:
         names.update(before)
 
 
-def _load_from_file(original: Hook, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
+def _load_from_file(original: Function, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
     cache = loader._FILE_CACHE
     # `compat.load_file` has put a cache of another type in place.
     if not state.looking or type(cache) is not dict:
@@ -80,7 +75,7 @@ def _parsed(path: str, cache: Any) -> dict[str, Any]:
     return own
 
 
-def _get_hosts(original: Hook, inventory: Any, *args: Any, **kwargs: Any) -> Any:
+def _get_hosts(original: Function, inventory: Any, *args: Any, **kwargs: Any) -> Any:
     if not state.looking:
         return original(inventory, *args, **kwargs)
     caches = {name: vars(inventory)[name] for name in ("_hosts_patterns_cache", "_pattern_cache")}
@@ -89,7 +84,7 @@ def _get_hosts(original: Hook, inventory: Any, *args: Any, **kwargs: Any) -> Any
         return original(inventory, *args, **kwargs)
 
 
-def _create_implicit_localhost(original: Hook, inventory: Any, name: str) -> Any:
+def _create_implicit_localhost(original: Function, inventory: Any, name: str) -> Any:
     """Once it is made, `hostvars` lists it, under the name that was asked for first."""
     if not state.looking:
         return original(inventory, name)
@@ -97,28 +92,32 @@ def _create_implicit_localhost(original: Hook, inventory: Any, name: str) -> Any
         return original(inventory, name)
 
 
-def _get_facts(original: Hook, cache: Any, key: str) -> Any:
+def _get_facts(original: Function, cache: Any, key: str) -> Any:
     if not state.looking:
         return original(cache, key)
     with replaced(vars(cache), _cache=ChainMap({}, cache._cache)):
         return original(cache, key)
 
 
-def _load_jinja_plugins(original: Hook, loader: Any, *args: Any, **kwargs: Any) -> None:
+def _load_jinja_plugins(original: Function, loader: Any, *args: Any, **kwargs: Any) -> None:
     if not state.looking:
-        for say in _unsaid.pop(loader.type, ()):
+        for say in _held_messages.pop(loader.type, ()):
             say()
     if not state.looking or loader._cached_non_collection_wrappers:
         original(loader, *args, **kwargs)
         return
     # The run keeps what is loaded, so nothing may cut the loading short.
-    with interruptible(False), looking(lookups=True), holding_back(_unsaid.setdefault(loader.type, [])):
+    with (
+        interruptible(False),
+        looking(lookups=True),
+        holding_back(_held_messages.setdefault(loader.type, [])),
+    ):
         original(loader, *args, **kwargs)
 
 
-def _once_for_the_run(original: Hook, *args: Any, **kwargs: Any) -> Any:
+def _once_for_the_run(original: Function, *args: Any, **kwargs: Any) -> Any:
     """For loading that is never done twice, and that the run is about to need."""
-    if not state.looking or copies.is_copy():
+    if not state.looking or fork.in_child():
         return original(*args, **kwargs)
     with interruptible(False), as_the_run():
         return original(*args, **kwargs)

@@ -11,15 +11,14 @@ from typing import Any
 
 import ansible
 import jinja2
-from ansible.parsing.mod_args import ModuleArgsParser
 from jinja2 import nodes
-from jinja2.compiler import CodeGenerator
-from jinja2.runtime import Context, LoopContext, Macro
+from jinja2.runtime import LoopContext, Macro
 
+from playscope_engine.bridge import hooks
 from playscope_engine.bridge.compat import jinja
-from playscope_engine.bridge.looking import state
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins.loading import Files
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.readonly.looking import state
 from playscope_engine.masking.runtime_taint import RuntimeTaint
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.scope import Deferred
@@ -36,8 +35,7 @@ def install(secrets: Secrets, files: Files) -> RuntimeTaint:
     _Templating(secrets, derived).install()
     _follow_registry(secrets)
 
-    @around(ModuleArgsParser, "parse")
-    def parse(original: Hook, parser: Any, *args: Any, **kwargs: Any) -> Any:
+    def parse(original: Function, parser: Any, *args: Any, **kwargs: Any) -> Any:
         """In a vaulted file, `key=value` is one secret text until Ansible has split it."""
         parsed = original(parser, *args, **kwargs)
         source = None if secrets.is_empty else files.locate(parser._task_ds)[1]
@@ -45,6 +43,7 @@ def install(secrets: Secrets, files: Files) -> RuntimeTaint:
             secrets.add(list(scalars(parsed[1])))
         return parsed
 
+    hooks.wrap("ModuleArgsParser.parse", parse)
     return derived
 
 
@@ -54,11 +53,12 @@ def _follow_registry(secrets: Secrets) -> None:
         return
     secrets.add(registry._secrets)
 
-    @around(type(registry), "register_secret_texts")
-    def register(original: Hook, masker: Any, texts: Iterable[str]) -> None:
+    def register(original: Function, masker: Any, texts: Iterable[str]) -> None:
         texts = list(texts)
         original(masker, texts)
         secrets.add(texts)
+
+    hooks.wrap("_secret_masker.register_secret_texts", register, type(registry))
 
 
 class _Templating:
@@ -67,37 +67,37 @@ class _Templating:
         self._derived = derived
 
     def install(self) -> None:
-        for name in jinja.RENDERING_METHODS:
-            around(jinja.RENDERER, name)(self._render)
-        around(jinja.PLUGIN_TABLE, "__getitem__")(self._plugin)
-        around(Context, "resolve_or_missing")(self._resolve)
-        around(Context, "call")(self._call)
-        for name in ("getitem", "getattr"):
-            around(jinja.ENVIRONMENT, name)(self._get)
+        for name in ("Templar.do_template", "TemplateEngine.template", "TemplateEngine.evaluate_expression"):
+            hooks.wrap(name, self._render)
+        hooks.wrap("JinjaPluginIntercept.__getitem__", self._plugin)
+        hooks.wrap("Context.resolve_or_missing", self._resolve)
+        hooks.wrap("Context.call", self._call)
+        hooks.wrap("AnsibleEnvironment.getitem", self._get)
+        hooks.wrap("AnsibleEnvironment.getattr", self._get)
         # Jinja compiles slices and arithmetic to Python's own, which no hook would see.
         jinja2.Environment.playscope_operate = self._operate  # type: ignore[attr-defined]
-        around(CodeGenerator, "visit_Getitem")(_compile_slice)
+        hooks.wrap("CodeGenerator.visit_Getitem", _compile_slice)
         for name in _ARITHMETIC:
-            around(CodeGenerator, f"visit_{name}")(_compile_arithmetic)
+            hooks.wrap(f"CodeGenerator.visit_{name}", _compile_arithmetic)
 
-    def _render(self, original: Hook, renderer: Any, *args: Any, **kwargs: Any) -> Any:
+    def _render(self, original: Function, renderer: Any, *args: Any, **kwargs: Any) -> Any:
         text = args[0] if args else next((kwargs[key] for key in ("variable", "data") if key in kwargs), None)
         if not issubclass(type(text), str) or self._secrets.is_empty:
             return original(renderer, *args, **kwargs)
         return self._derived.render(str.__str__(text), functools.partial(original, renderer, *args, **kwargs))
 
-    def _resolve(self, original: Hook, context: Any, key: str) -> Any:
+    def _resolve(self, original: Function, context: Any, key: str) -> Any:
         value = original(context, key)
         self._derived.read(key, value)
         return value
 
-    def _get(self, original: Hook, environment: Any, holder: Any, key: Any) -> Any:
+    def _get(self, original: Function, environment: Any, holder: Any, key: Any) -> Any:
         value = original(environment, holder, key)
         if issubclass(type(key), str):
             self._derived.read(key, value)
         return value
 
-    def _plugin(self, original: Hook, table: Any, name: str) -> Any:
+    def _plugin(self, original: Function, table: Any, name: str) -> Any:
         plugin = original(table, name)
 
         @functools.wraps(plugin)
@@ -111,7 +111,7 @@ class _Templating:
 
         return watched
 
-    def _call(self, original: Hook, context: Any, called: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, original: Function, context: Any, called: Any, /, *args: Any, **kwargs: Any) -> Any:
         """A method or a lookup. What a macro does is seen step by step."""
         result = original(context, called, *args, **kwargs)
         if self._secrets.is_empty or issubclass(type(called), (Macro, LoopContext)):
@@ -132,14 +132,14 @@ class _Templating:
         return result
 
 
-def _compile_slice(original: Hook, generator: Any, node: nodes.Getitem, frame: Any) -> None:
+def _compile_slice(original: Function, generator: Any, node: nodes.Getitem, frame: Any) -> None:
     if isinstance(node.arg, nodes.Slice):
         _compile(generator, "Slice", (node.node, node.arg.start, node.arg.stop, node.arg.step), frame)
     else:
         original(generator, node, frame)
 
 
-def _compile_arithmetic(original: Hook, generator: Any, node: nodes.BinExpr, frame: Any) -> None:
+def _compile_arithmetic(original: Function, generator: Any, node: nodes.BinExpr, frame: Any) -> None:
     if node.operator in getattr(generator.environment, "intercepted_binops", ()):
         original(generator, node, frame)
     else:

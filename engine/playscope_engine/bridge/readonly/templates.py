@@ -8,49 +8,49 @@ from typing import Any
 from ansible.plugins.loader import filter_loader
 from ansible.vars.hostvars import HostVars
 from jinja2.filters import FILTERS
-from jinja2.runtime import Context
 from jinja2.sandbox import modifies_known_mutable
 from jinja2.tests import TESTS
 
-from playscope_engine.bridge import copies
+from playscope_engine.bridge import hooks
 from playscope_engine.bridge.compat import jinja
-from playscope_engine.bridge.looking import state
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge.hooks import Function
+from playscope_engine.bridge.readonly import fork
+from playscope_engine.bridge.readonly.looking import state
 from playscope_engine.model.scope import Deferred
 
 _BUILT_IN = "ansible.builtin."
 
 
-class NeedsCopy(BaseException):
+class NeedsFork(BaseException):
     """Not an Exception, because Ansible would catch that and go on."""
 
 
-def harmlessly(function: Callable[..., Any], *args: Any) -> Any:
+def without_side_effects(function: Callable[..., Any], *args: Any) -> Any:
     """Template here if that changes nothing, and otherwise in a copy."""
     before, state.templating = state.templating, True
     try:
         try:
             return function(*args)
-        except NeedsCopy:
+        except NeedsFork:
             pass
         if not state.plugins:
             # The copy at hand was made while they were allowed.
-            copies.end()
-        return copies.call(function, *args)
+            fork.end()
+        return fork.call(function, *args)
     finally:
         state.templating = before
 
 
 def install() -> None:
-    around(Context, "call")(_call)
-    around(jinja.PLUGIN_TABLE, "__getitem__")(_get_plugin)
+    hooks.wrap("Context.call", _call)
+    hooks.wrap("JinjaPluginIntercept.__getitem__", _get_plugin)
 
 
-def _call(original: Hook, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _call(original: Function, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if state.templating and _changes_its_object(function):
-        if not copies.is_copy():
-            raise NeedsCopy
-        copies.spoil()
+        if not fork.in_child():
+            raise NeedsFork
+        fork.mark_stale()
     return original(context, function, *args, **kwargs)
 
 
@@ -61,10 +61,10 @@ def _changes_its_object(method: Any) -> bool:
     return owner is not None and (name.startswith("_") or modifies_known_mutable(owner, name))
 
 
-def _get_plugin(original: Hook, plugins: Any, name: Any) -> Any:
-    in_the_run = state.templating and isinstance(name, str) and not copies.is_copy()
+def _get_plugin(original: Function, plugins: Any, name: Any) -> Any:
+    in_the_run = state.templating and isinstance(name, str) and not fork.in_child()
     if in_the_run and not _is_built_in(name, jinja.loader_of(plugins)):
-        raise NeedsCopy if state.plugins else Deferred
+        raise NeedsFork if state.plugins else Deferred
     return original(plugins, name)
 
 

@@ -21,19 +21,19 @@ _RUNNER = os.getpid()
 
 
 @dataclass
-class _Copy:
+class _Child:
     function: Callable[..., Any]
     pid: int
     connection: Connection
 
 
-_current: _Copy | None = None
-_spoiled = False
+_current: _Child | None = None
+_is_stale = False
 # What a copy finds out besides its answer: `take` runs there, and `give` here.
 _shared: list[tuple[Callable[[], Any], Callable[[Any], None]]] = []
 
 
-def is_copy() -> bool:
+def in_child() -> bool:
     """Also true in a worker, and in the process of `eval`."""
     return os.getpid() != _RUNNER
 
@@ -50,13 +50,13 @@ def call(function: Callable[..., Any], *args: Any) -> Any:
             _start(function)
         assert _current
         _current.connection.send(args)
-        value, error, found, spoiled = _current.connection.recv()
+        value, error, found, is_stale = _current.connection.recv()
     except (Exception, Interrupted) as problem:
         end()
         if isinstance(problem, Interrupted):
             raise
         raise AnsibleError(f"a plugin gave no answer ({type(problem).__name__})") from problem
-    if spoiled:
+    if is_stale:
         end()
     for (_, give), one in zip(_shared, found, strict=True):
         give(one)
@@ -65,10 +65,10 @@ def call(function: Callable[..., Any], *args: Any) -> Any:
     return value
 
 
-def spoil() -> None:
+def mark_stale() -> None:
     """In a copy: it no longer equals the run, so it gives no further answer."""
-    global _spoiled
-    _spoiled = True
+    global _is_stale
+    _is_stale = True
 
 
 @atexit.register
@@ -79,7 +79,7 @@ def end() -> None:
     with interruptible(False):
         ended, _current = _current, None
         ended.connection.close()
-        if not is_copy():
+        if not in_child():
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
                 os.kill(ended.pid, signal.SIGKILL)
                 os.waitpid(ended.pid, 0)
@@ -101,7 +101,7 @@ def _start(function: Callable[..., Any]) -> None:
             finally:
                 os._exit(0)
         theirs.close()
-        _current = _Copy(function, child, ours)
+        _current = _Child(function, child, ours)
 
 
 def _serve(function: Callable[..., Any], connection: Connection) -> None:
@@ -115,8 +115,8 @@ def _serve(function: Callable[..., Any], connection: Connection) -> None:
             error = raised
         found = [take() for take, _ in _shared]
         try:
-            answer = pickle.dumps((value, error, found, _spoiled))
+            answer = pickle.dumps((value, error, found, _is_stale))
         except Exception as problem:
             error = AnsibleError(f"a plugin gave a value that cannot be shown: {problem}")
-            answer = pickle.dumps((None, error, found, _spoiled))
+            answer = pickle.dumps((None, error, found, _is_stale))
         connection.send_bytes(answer)

@@ -10,13 +10,12 @@ from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.plugins.loader import lookup_loader
-from ansible.utils.display import Display
 
 from playscope_engine.api.errors import CommandError
-from playscope_engine.bridge import compat
-from playscope_engine.bridge.patching import Hook, around
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.hooks import Function
 from playscope_engine.model.scope import Deferred
+from playscope_engine.server.crash import causes
 
 # The attribute in which an error has the file and line of a mistake in YAML.
 PLACE = "_playscope_place"
@@ -97,15 +96,6 @@ def brief(error: BaseException) -> str:
     return f"{said} ({place})" if place else said
 
 
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, and those that it was raised over."""
-    seen: set[int] = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__
-
-
 def place_of(error: BaseException) -> str | None:
     for one in causes(error):
         if hasattr(one, PLACE):
@@ -117,22 +107,22 @@ def place_of(error: BaseException) -> str | None:
 
 
 def install() -> None:
-    for name in compat.DISPLAY_METHODS:
-        around(Display, name)(_unless_looking)
+    for name in ("display", "warning", "deprecated", "error", "_warning", "_deprecated", "_error"):
+        hooks.wrap(f"Display.{name}", _unless_looking)
     # The file of `log_path` takes whatever anything logs.
     for handler in logging.root.handlers:
         handler.addFilter(lambda record: not state.looking)
-    around(lookup_loader, "get")(_get_lookup)
+    hooks.wrap("lookup_loader.get", _get_lookup)
 
 
-def _unless_looking(original: Hook, *args: Any, **kwargs: Any) -> None:
+def _unless_looking(original: Function, *args: Any, **kwargs: Any) -> None:
     if not state.looking:
         original(*args, **kwargs)
     elif state.held_back is not None:
         state.held_back.append(partial(original, *args, **kwargs))
 
 
-def _get_lookup(original: Hook, name: str, *args: Any, **kwargs: Any) -> Any:
+def _get_lookup(original: Function, name: str, *args: Any, **kwargs: Any) -> Any:
     if state.looking and (
         state.lookups or (state.reading and name.removeprefix("ansible.builtin.") in _READING_LOOKUPS)
     ):
@@ -142,8 +132,7 @@ def _get_lookup(original: Hook, name: str, *args: Any, **kwargs: Any) -> Any:
     plugin = original(name, *args, **kwargs)
     if state.merging and plugin is not None and not kwargs.get("class_only"):
 
-        @around(plugin, "run")
-        def run(original_run: Hook, terms: Any, variables: Any = None, **options: Any) -> Any:
+        def run(original_run: Function, terms: Any, variables: Any = None, **options: Any) -> Any:
             host = (variables or {}).get("inventory_hostname")
             asked = f"{name} {list(terms)!r} {options!r}"
             if not state.looking:
@@ -155,4 +144,5 @@ def _get_lookup(original: Hook, name: str, *args: Any, **kwargs: Any) -> Any:
                 raise Deferred
             return known.get(f"{host} {asked}", known[asked])
 
+        hooks.wrap("LookupBase.run", run, plugin)
     return plugin

@@ -1,30 +1,30 @@
-"""The hooks that a run and a look without a run share."""
+"""All that tracks where variables and tasks come from, in a run or without one."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from playscope_engine.bridge import caches, effects, looking
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.inventory import InventoryOrigins
 from playscope_engine.bridge.origins.journal import Journal
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.playbook import PlaybookOrigins
 from playscope_engine.bridge.origins.sops import Sops
-from playscope_engine.bridge.origins.variables import Observer
+from playscope_engine.bridge.origins.variables import VariableOrigins
 from playscope_engine.bridge.project.tasks import Tasks
+from playscope_engine.bridge.readonly import caches, looking, templates
 from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.session.session import Session
 
 
-class Hooks:
+class Origins:
     def __init__(self, session: Session) -> None:
         self.files = Files(session.secrets, session.notice)
         self.journal = Journal(self.files, session.secrets)
         self.playbook = PlaybookOrigins(self.files)
         self.tasks = Tasks(self.files, session.edits)
-        self.observer = Observer(self.playbook, self.journal, session.edits)
-        self.observer.edited = self.tasks.edited
+        self.variables = VariableOrigins(self.playbook, self.journal, session.edits)
+        self.variables.edited = self.tasks.edited
         # A run says which task is adding a host.
         self.added_by: Callable[[str, Variables], Layer] = lambda host, data: Layer(
             "inventory-host", data, "add_host", "add_host"
@@ -34,8 +34,8 @@ class Hooks:
     def install(self) -> None:
         looking.install()
         caches.install()
-        effects.install()
+        templates.install()
         tracing.install()
         Sops(self.files).install()
-        for part in (self.files, self.journal, self.playbook, self.inventory, self.observer):
+        for part in (self.files, self.journal, self.playbook, self.inventory, self.variables):
             part.install()
