@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playscope_engine.analysis import reasons
+from playscope_engine.api.answers import Origin, Shadowed
 from playscope_engine.api.levels import LEVELS
-from playscope_engine.api.protocol import Json
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.sources import real_path
 
@@ -92,7 +92,7 @@ class Tally:
     def _are_merged(self, name: Any, *layers: Layer) -> bool:
         return self._merges and all(isinstance(layer.data[name], Mapping) for layer in layers)
 
-    def losers(self, may_win_unseen: Callable[[Any, Layer], bool]) -> Iterator[Json]:
+    def losers(self, may_win_unseen: Callable[[Any, Layer], bool]) -> Iterator[Shadowed]:
         """One line of a file is one definition, however many hosts, groups or roles take it."""
         contested = {name for (name, _), record in self._records.items() if not record.has_won}
         by_place: defaultdict[object, list[tuple[Any, Layer, _Record]]] = defaultdict(list)
@@ -106,7 +106,7 @@ class Tally:
             if not any(record.has_won or may_win_unseen(name, layer) for name, layer, record in uses):
                 yield self._describe(uses)
 
-    def _describe(self, uses: list[tuple[Any, Layer, _Record]]) -> Json:
+    def _describe(self, uses: list[tuple[Any, Layer, _Record]]) -> Shadowed:
         name, loser, first = max(uses, key=lambda use: LEVELS.index(use[1].level))
         winners = {
             (one.file, one.place.line((name,)) or one.id): one
@@ -121,5 +121,5 @@ class Tally:
         return {"name": str(name), **_definition(name, loser), "by": by, "because": " ".join(said)}
 
 
-def _definition(name: Any, layer: Layer) -> Json:
+def _definition(name: Any, layer: Layer) -> Origin:
     return {"level": layer.level, "file": layer.file, "line": layer.place.line((name,)), "owner": layer.owner}

@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from playscope_engine.analysis.why import Why, settled_references
+from playscope_engine.analysis.why import Why, settled_references, variable_of
+from playscope_engine.api.answers import Resolved, UsedVariable
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 from playscope_engine.model import paths
 from playscope_engine.model.edits import Inputs
 from playscope_engine.model.paths import Path
@@ -30,7 +30,7 @@ _CONNECTION_VARIABLES = ("ansible_host", "ansible_port", "ansible_user", "ansibl
 class Used(NamedTuple):
     path: Path
     scope: Scope
-    row: Json
+    row: UsedVariable
 
 
 @dataclass
@@ -141,26 +141,24 @@ def _references(
 
 def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -> tuple[int, Used]:
     answer = why.brief(use.scope, path)
-    definitions = answer.pop("definitions")
-    winner = definitions[0] if answer["defined"] and definitions else answer.get("hidden_by", {})
-    rank, suspect = _suspicion(answer, definitions, use, status, message)
-    row: Json = {
-        **{
-            key: answer[key]
-            for key in ("name", "defined", "value", "deferred", "problem", "similar")
-            if key in answer
-        },
-        **{key: winner.get(key) for key in ("level", "file", "line", "layer")},
+    winner = (
+        answer["definitions"][0] if answer["defined"] and answer["definitions"] else answer.get("hidden_by")
+    )
+    rank, suspect = _suspicion(answer, use, status, message)
+    row: UsedVariable = {
+        **cast(UsedVariable, variable_of(answer)),
+        "level": winner["level"] if winner else None,
+        "file": winner["file"] if winner else None,
+        "line": winner["line"] if winner else None,
+        "layer": winner["layer"] if winner else None,
         "used_in": use.used_in,
         "suspect": suspect,
     }
     return rank, Used(path, use.scope, row)
 
 
-def _suspicion(
-    answer: Json, definitions: list[Json], use: _Use, status: Status | None, message: str
-) -> tuple[int, str | None]:
-    bad = status in BAD
+def _suspicion(answer: Resolved, use: _Use, status: Status | None, message: str) -> tuple[int, str | None]:
+    bad, definitions = status in BAD, answer["definitions"]
     if not answer["defined"] and (not use.guarded or use.in_condition):
         return (
             0,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 from playscope_engine.analysis import reasons
+from playscope_engine.api import answers
 from playscope_engine.api.errors import near
 from playscope_engine.api.levels import TITLES
-from playscope_engine.api.protocol import Json
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
 from playscope_engine.masking.secrets import Secrets
@@ -30,17 +31,21 @@ class Why:
         self._uses_left = MAX_USES
         self._said: set[str] = set()
 
-    def of(self, scope: Scope, path: Path, users: tuple[tuple[str, Path], ...] = ()) -> Json:
+    def of(self, scope: Scope, path: Path, users: tuple[tuple[str, Path], ...] = ()) -> answers.WhyAnswer:
         """`users` are the variables whose templates led here."""
         name = paths.spell(path)
         scope, path = self._follow_hostvars(scope, path)
-        answer, resolution = self._summary(scope, path)
-        answer["name"] = self._encoder.text(name)
+        resolved, resolution = self._summary(scope, path)
+        answer = cast(answers.WhyAnswer, resolved)
+        answer["name"], answer["uses"] = self._encoder.text(name), []
         notes = [*scope.stack.notes, *self.target.notes(scope.host, path)]
         if not answer["defined"]:
-            survey = self.target.survey(scope.host, path)
-            answer["elsewhere"] = [self._with_safe_text(entry) for entry in survey.elsewhere]
-            answer["writers"] = [self._with_safe_text(entry) for entry in survey.writers]
+            survey, text = self.target.survey(scope.host, path), self._encoder.text
+            answer["elsewhere"] = [
+                {**one, "owner": one["owner"] and text(one["owner"]), "because": text(one["because"])}
+                for one in survey.elsewhere
+            ]
+            answer["writers"] = [{**one, "task": one["task"] and text(one["task"])} for one in survey.writers]
             notes += survey.notes
         if users:
             # What holds for the whole scope is said once, at the top.
@@ -48,7 +53,7 @@ class Why:
         else:
             self._said = set(notes)
         if (scope.host, path) in users:
-            return {**answer, "circular": True, "uses": []}
+            return {**answer, "circular": True}
         uses = self._used_paths(scope, path, resolution, "problem" in answer) if answer["defined"] else []
         if len(uses) > self._uses_left or (uses and len(users) >= MAX_USE_DEPTH):
             notes.append(f"Its template uses {', '.join(map(paths.spell, uses))}; ask about them in turn.")
@@ -59,18 +64,12 @@ class Why:
             answer["problem"] = "its template is circular: it leads back to a variable that it is needed for"
         return {**answer, "notes": list(dict.fromkeys(notes))} if notes else answer
 
-    def brief(self, scope: Scope, path: Path) -> Json:
+    def brief(self, scope: Scope, path: Path) -> answers.Resolved:
         """The answer without what lies beyond this one variable in this one scope."""
         return {
             **self._summary(*self._follow_hostvars(scope, path))[0],
             "name": self._encoder.text(paths.spell(path)),
         }
-
-    def _with_safe_text(self, entry: Json) -> Json:
-        texts = {
-            key: self._encoder.text(entry[key]) for key in ("owner", "task", "because") if entry.get(key)
-        }
-        return entry | texts
 
     def look_up(self, scope: Scope, path: Path) -> Evaluation:
         scope, path = self._follow_hostvars(scope, path)
@@ -82,7 +81,7 @@ class Why:
             return self.target.hostvars_scope(str(path[1])), path[2:]
         return scope, path
 
-    def _summary(self, scope: Scope, path: Path) -> tuple[Json, Resolution]:
+    def _summary(self, scope: Scope, path: Path) -> tuple[answers.Resolved, Resolution]:
         masker = Masker(scope, self._secrets, self._encoder)
         resolution = scope.stack.resolve(path)
         looked = scope.look_up(path)
@@ -94,10 +93,10 @@ class Why:
         listed = [self._describe(masker, definition) for definition in definitions]
         for definition, described in list(zip(definitions, listed, strict=True))[0 if hider else 1 :]:
             described["because"] = _because(definition, hider or definitions[0], resolution)
-        answer: Json = {
+        answer: answers.Resolved = {
             "name": paths.spell(path),
             "defined": not looked.undefined,
-            **masker.looked(looked, masker.variable(path, looked.value)),
+            **cast(answers.Resolved, masker.looked(looked, masker.variable(path, looked.value))),
             "definitions": listed,
         }
         if resolution.popped:
@@ -108,12 +107,12 @@ class Why:
             answer["similar"] = _similar(scope, path)
         return answer, resolution
 
-    def ladder(self, scope: Scope, path: Path) -> Json:
-        answer = self.brief(scope, path)
-        found = answer.pop("definitions")
-        marked = [{**one, "wins": answer["defined"] and one is found[0]} for one in found]
-        marked += ({**one, "wins": False} for one in answer.pop("popped", ()))
-        rungs = [
+    def ladder(self, scope: Scope, path: Path) -> answers.LadderAnswer:
+        brief = self.brief(scope, path)
+        marked = [*brief["definitions"], *brief.get("popped", ())]
+        for one in marked:
+            one["wins"] = brief["defined"] and one is marked[0] and not one["popped"]
+        rungs: list[answers.Rung] = [
             {
                 "level": level,
                 "title": TITLES[level],
@@ -121,9 +120,11 @@ class Why:
             }
             for level in reversed(scope.stack.order)
         ]
-        return {**answer, "rungs": rungs}
+        answer = cast(answers.LadderAnswer, variable_of(brief))
+        answer["rungs"] = rungs
+        return {**answer, "hidden_by": brief["hidden_by"]} if "hidden_by" in brief else answer
 
-    def _describe(self, masker: Masker, definition: Definition) -> Json:
+    def _describe(self, masker: Masker, definition: Definition) -> answers.Definition:
         layer = definition.layer
         return {
             "level": layer.level,
@@ -154,6 +155,19 @@ class Why:
         return self.look_up(scope, path).undefined
 
 
+def templated(source: answers.Templated) -> answers.Templated:
+    """Without the keys of a wider type."""
+    return cast(answers.Templated, _only(source, answers.Templated))
+
+
+def variable_of(source: answers.Variable) -> answers.Variable:
+    return cast(answers.Variable, _only(source, answers.Variable))
+
+
+def _only(source: Mapping[str, object], kind: type) -> dict[str, object]:
+    return {key: value for key, value in source.items() if key in kind.__annotations__}
+
+
 def settled_references(scope: Scope, template: str) -> Iterator[Reference]:
     """References such as `hostvars[groups.db[0]].port`, with the keys that they have in this scope."""
 
@@ -173,7 +187,7 @@ def settled_references(scope: Scope, template: str) -> Iterator[Reference]:
             yield reference._replace(path=path)
 
 
-def _leads_in_a_circle(use: Json) -> bool:
+def _leads_in_a_circle(use: answers.WhyAnswer) -> bool:
     return bool(use.get("circular")) or any(map(_leads_in_a_circle, use["uses"]))
 
 

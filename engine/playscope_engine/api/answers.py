@@ -64,8 +64,9 @@ class OutOfScope(Origin):
 class Writer(Location):
     """A task that would set a variable."""
 
-    task: str
-    action: str
+    task: str | None
+    # A replay does not know it.
+    action: NotRequired[str]
     level: str
     loads: NotRequired[Location]
 

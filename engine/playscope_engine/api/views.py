@@ -76,7 +76,7 @@ class ValueFields(TypedDict):
     layer: NotRequired[str | None]
 
 
-class ValueView(Body, Templated):
+class ValueView(Templated):
     raw: Any
     # The raw value as one line for `set`. None if it is secret or was cut.
     yaml: str | None

@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from playscope_engine.api.answers import UnplacedEdit
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 from playscope_engine.exporting import Unplaced, patch_warnings, task_file
 from playscope_engine.exporting.changes import Change, Changes, plain_value, site, typed_as
 from playscope_engine.exporting.definitions import Definitions, mapping_of
@@ -44,7 +44,7 @@ class Patch:
         return [edit for edit in self._edits.log if edit not in left]
 
     @property
-    def unplaced(self) -> list[Json]:
+    def unplaced(self) -> list[UnplacedEdit]:
         mask = self._secrets.mask_always
         return [
             {"command": mask(edit.masked_command), "names": [*names], "hosts": [*hosts], "reason": reason}

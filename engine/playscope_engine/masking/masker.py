@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from playscope_engine.api.answers import Templated
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.encoder import MAX_DEPTH, Encoder
 from playscope_engine.masking.search import MIN_LENGTH
 from playscope_engine.masking.secrets import Secrets, is_password_name, is_pointer
@@ -101,7 +102,7 @@ class Masker:
             "".join(line if line.rstrip("\r\n") in safe else f"{MASK}\n" for line in lines)
         )
 
-    def looked(self, evaluation: Evaluation, shown: Any) -> Json:
+    def looked(self, evaluation: Evaluation, shown: Any) -> Templated:
         """The keys that say what templating gave. `shown` is its value, masked."""
         if evaluation.deferred:
             return {"value": None, "deferred": True}

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from playscope_engine.api.answers import OutOfScope, Writer
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
+from playscope_engine.api.views import PlayRow
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
 from playscope_engine.model.scope import Scope
@@ -19,18 +21,18 @@ from playscope_engine.model.tasks import BAD, Item, Outcome, TaskDetails, TaskIn
 
 @dataclass
 class Survey:
-    """What the project has for a name outside one scope. Each entry has `file` and `line`."""
+    """What the project has for a name outside one scope."""
 
-    elsewhere: list[Json] = field(default_factory=list)
-    writers: list[Json] = field(default_factory=list)
+    elsewhere: list[OutOfScope] = field(default_factory=list)
+    writers: list[Writer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass
 class TaskList:
-    """The plays (each `name`, `hosts`), and the tasks of one of them with their states."""
+    """The plays, and the tasks of one of them with their states."""
 
-    plays: list[Json]
+    plays: list[PlayRow]
     play: int
     tasks: list[tuple[TaskInfo, str]]
     current: int | None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 
+from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import QUIT_CODE, Json, Refused
 from playscope_engine.model.edits import Edit
@@ -18,7 +19,8 @@ from playscope_engine.replay.timeline import Timeline, Visit
 from playscope_engine.server.server import Server, SessionEnded
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
 from playscope_engine.session.handlers.flow import number
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
 
 INCOMPLETE = (
     "The recording is incomplete: it was cut off, or the run was killed. It ends at its last whole record."
@@ -43,10 +45,10 @@ def main(server: Server) -> int:
     server.begin(version if re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII) else None)
     if not is_whole:
         session.notice(INCOMPLETE)
-    return _Player(server, ReplayTarget(session, store, timeline), timeline, is_whole).play()
+    return Player(server, ReplayTarget(session, store, timeline), timeline, is_whole).play()
 
 
-class _Player:
+class Player:
     def __init__(self, server: Server, target: ReplayTarget, timeline: Timeline, is_whole: bool) -> None:
         self._server = server
         self._session = session = server.session
@@ -56,10 +58,8 @@ class _Player:
         # Where to look for the next stop: before a task at the even places, after it at the odd ones.
         self._place = 0
         self._edits: list[Json] | None = None
-        server.dispatcher.commands |= {"back": self._back, "goto": self._goto}
-        server.dispatcher.views["source"] = self._source
-        for table in (server.dispatcher.commands, server.dispatcher.views):
-            table.update({name: self._with_time_limit(handler) for name, handler in table.items()})
+        server.dispatcher.register(self)
+        server.dispatcher.before_each_request = target.sandbox.renew
 
     def play(self) -> int:
         session, code = self._session, None
@@ -154,32 +154,22 @@ class _Player:
         ]
         session.send({"event": "edits", "count": len(session.edits.log)})
 
-    def _with_time_limit(self, handler: Handler) -> Handler:
-        def limited(request: Request) -> Json:
-            self._target.sandbox.renew()
-            return handler(request)
-
-        return limited
-
-    def _back(self, request: Request) -> Json:
+    @command("back")
+    def _back(self, request: Request) -> Body:
         if self._session.phase == "ended":
             return self._go(self._target.index)
         if self._target.index == 0 and not self._target.is_after:
             raise CommandError("this is the first task")
         return self._go(max(self._target.index - 1, 0))
 
-    def _goto(self, request: Request) -> Json:
+    @command("goto")
+    def _goto(self, request: Request) -> Body:
         wanted, count = number(request.text, "a task"), len(self._timeline.visits)
         if not 1 <= wanted <= count:
             raise CommandError(f"there is no task {wanted}: they go from 1 to {count}")
         return self._go(wanted - 1)
 
-    def _go(self, index: int) -> Json:
+    def _go(self, index: int) -> Body:
         resumed = self._session.resume(Goal("step"))
         self._place, self._session.rules.no_stop = 2 * index, False
         return resumed
-
-    def _source(self, request: Request) -> Json:
-        """It was masked when it was written."""
-        source = self._target.source(request.fields["file"])
-        return {"text": source.text, "vaulted": source.vaulted, "path": None}

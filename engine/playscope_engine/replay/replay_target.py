@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from playscope_engine.api.answers import OutOfScope, Writer
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
+from playscope_engine.api.views import PlayRow
 from playscope_engine.bridge import pure
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer, Step
@@ -197,7 +199,9 @@ class ReplayTarget(Target):
             again = f" (attempt {visit.attempt})" if visit.attempt > 1 else ""
             tasks.append((replace(visit.task, name=visit.task.name + again) if again else visit.task, state))
         mask = self._session.secrets.mask
-        plays = [{"name": mask(play["name"]), "hosts": play["hosts"]} for play in self._timeline.plays]
+        plays: list[PlayRow] = [
+            {"name": mask(play["name"]), "hosts": play["hosts"]} for play in self._timeline.plays
+        ]
         return TaskList(plays, self.visit.play, tasks, self.index)
 
     def known_tasks(self) -> Iterable[TaskInfo]:
@@ -222,11 +226,19 @@ class ReplayTarget(Target):
             is_project = layer.level != "magic" and not layer.pushed
             if layer.key in here or not is_project or paths.find(layer.data, path) is MISSING:
                 continue
-            entry = {"level": layer.level, "file": layer.file, "line": layer.place.line(path)}
-            entry |= {"task": layer.owner} if layer.serial else {"owner": layer.owner, "because": _ELSEWHERE}
-            listed = found.writers if layer.serial else found.elsewhere
-            if entry not in listed and len(listed) < MAX_SURVEYED:
-                listed.append(entry)
+            level, file, line, owner = layer.level, layer.file, layer.place.line(path), layer.owner
+            writer: Writer = {"level": level, "file": file, "line": line, "task": owner}
+            other: OutOfScope = {
+                "level": level,
+                "file": file,
+                "line": line,
+                "owner": owner,
+                "because": _ELSEWHERE,
+            }
+            if layer.serial and writer not in found.writers and len(found.writers) < MAX_SURVEYED:
+                found.writers.append(writer)
+            elif not layer.serial and other not in found.elsewhere and len(found.elsewhere) < MAX_SURVEYED:
+                found.elsewhere.append(other)
         return found
 
     def notes(self, host: str, path: Path) -> list[str]:

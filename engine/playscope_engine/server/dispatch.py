@@ -6,23 +6,22 @@ import contextlib
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import FrameType
 
 from playscope_engine.api import commands
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import Command
 from playscope_engine.api.errors import CommandError, near, unknown
 from playscope_engine.api.events import FocusMoved
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.requests import Answer, RequestMessage, refusal
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.model.edits import Edit
 from playscope_engine.model.scope import allowing_lookups
-from playscope_engine.session import interrupts
-from playscope_engine.session.handlers import COMMANDS, VIEWS
-from playscope_engine.session.registry import handlers_of
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session import handlers, interrupts
+from playscope_engine.session.registry import Kind, handlers_of
+from playscope_engine.session.request import Request
 from playscope_engine.session.session import Session
 
 _MODES = {"run": "in a live run", "static": "without a run", "replay": "in a replay"}
@@ -38,15 +37,18 @@ _PHASES = {
 class Dispatcher:
     def __init__(self, session: Session) -> None:
         self._session = session
-        # A target adds the commands that only it has.
-        self.commands: dict[str, Handler] = dict(COMMANDS)
-        self.views: dict[str, Handler] = dict(VIEWS)
+        self._handlers: dict[Kind, dict[str, Callable[..., Mapping[str, object]]]] = {
+            "command": {},
+            "view": {},
+        }
+        self.before_each_request: Callable[[], None] = lambda: None
+        self.register(*handlers.MODULES)
 
     def register(self, *holders: object) -> None:
         """Take the handlers of these modules or objects, over any that had the same name."""
         for holder in holders:
             for (kind, name), handler in handlers_of(holder):
-                (self.commands if kind == "command" else self.views)[name] = handler
+                self._handlers[kind][name] = handler
 
     def answer(self, message: RequestMessage) -> Answer:
         session, watching = self._session, message.get("watching", False)
@@ -55,7 +57,7 @@ class Dispatcher:
         before, version = focus.copy(), session.edits.version
         with session.secrets.revealed(focus["reveal"]), allowing_lookups(not watching):
             encoder = Encoder(session.secrets, message.get("limit"))
-            request = Request(session, encoder, focus, watching, fields=dict(message.get("fields", {})))
+            request = Request(session, encoder, focus, watching)
             answer = self._carry_out(request, message)
             if "line" in message:
                 is_edit = version != session.edits.version and message["line"].strip() != "undo"
@@ -77,7 +79,8 @@ class Dispatcher:
         if "line" in message:
             work = partial(self._command, request, message["line"])
         else:
-            work = partial(self._view, request, message["view"])
+            work = partial(self._view, request, message["view"], message.get("fields", {}))
+        self.before_each_request()
         on_main_thread = threading.current_thread() is threading.main_thread()
         try:
             with self._abandonable() if on_main_thread else contextlib.nullcontext():
@@ -115,12 +118,12 @@ class Dispatcher:
         if is_logged and session.start.reports_commands:
             session.send({"event": "command", "client": message.get("client", ""), "line": masked})
 
-    def _view(self, request: Request, name: str) -> Json:
-        if name not in self.views:
-            raise unknown("view", name, self.views)
-        return self.views[name](request)
+    def _view(self, request: Request, name: str, fields: Mapping[str, object]) -> Mapping[str, object]:
+        if name not in self._handlers["view"]:
+            raise unknown("view", name, self._handlers["view"])
+        return self._handlers["view"][name](request, fields)
 
-    def _command(self, request: Request, line: str) -> Json:
+    def _command(self, request: Request, line: str) -> Mapping[str, object]:
         call = commands.parse(line)
         if call.command.name == "python" and (request.watching or not self._is_available(call.command)):
             word = line.split()[0]
@@ -132,7 +135,7 @@ class Dispatcher:
                 f"{call.command.name} needs control of the session, and you are watching", "watching"
             )
         request.command, request.text, request.options = call.command, call.text, call.options
-        return self.commands[call.command.name](request)
+        return self._handlers["command"][call.command.name](request)
 
     def _is_available(self, command: Command) -> bool:
         return self._session.start.mode in command.modes and self._session.phase in command.phases
@@ -156,7 +159,7 @@ def _focus_event(request: Request) -> FocusMoved:
         "secrets_shown": request.focus["reveal"],
     }
 
-    def find_item() -> Json:
+    def find_item() -> Body:
         event["item"] = request.item_of(request.host)
         return {}
 

@@ -10,8 +10,8 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 
+from playscope_engine.api.answers import BodyT
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 
 SIGNAL = signal.SIGUSR2
 
@@ -51,7 +51,7 @@ def interrupt_main_thread() -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, SIGNAL)
 
 
-def in_own_process(work: Callable[[], Json]) -> Json:
+def in_own_process(work: Callable[[], BodyT]) -> BodyT:
     """Answer from a forked copy, which can be killed anywhere, and whose changes to memory are lost."""
     reader, writer = os.pipe()
     with interruptible(False):
@@ -73,5 +73,5 @@ def in_own_process(work: Callable[[], Json]) -> Json:
         os.waitpid(child, 0)
     if not text:
         raise CommandError("the evaluation ended without an answer, as it does when memory runs out")
-    answer: Json = json.loads(text)
+    answer: BodyT = json.loads(text)
     return answer

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
 from playscope_engine.analysis.why import Why
+from playscope_engine.api.answers import BodyT
 from playscope_engine.api.commands import Command
 from playscope_engine.api.errors import CommandError, unknown
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.requests import Answer, Focus, refusal
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
 from playscope_engine.model.scope import Deferred, Scope, TemplateProblem
 from playscope_engine.model.target import Target
+from playscope_engine.model.tasks import TaskDetails, TaskInfo
+from playscope_engine.session.interrupts import in_own_process
 from playscope_engine.session.session import Session
 
 
@@ -26,10 +28,12 @@ class Request:
     focus: Focus
     watching: bool = False
     command: Command | None = None
-    # A command's operand and options, or a view's fields.
+    # A command's operand and options.
     text: str = ""
     options: dict[str, str] = field(default_factory=dict)
-    fields: Json = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.edits, self.rules, self.secrets = self.session.edits, self.session.rules, self.session.secrets
 
     @property
     def target(self) -> Target:
@@ -45,8 +49,21 @@ class Request:
         return host
 
     @property
+    def task(self) -> TaskInfo:
+        task = self.target.task(self.host)
+        if task is None:
+            raise CommandError(f"{self.host} is at no task")
+        return task
+
+    def details(self, scope: Scope) -> TaskDetails:
+        details = self.target.details(scope)
+        if details is None:
+            raise CommandError(f"{scope.host} is at no task")
+        return details
+
+    @property
     def why(self) -> Why:
-        return Why(self.target, self.session.secrets, self.encoder)
+        return Why(self.target, self.secrets, self.encoder)
 
     def scope(self, host: str | None = None, accepted: bool = True) -> Scope:
         host = host or self.host
@@ -56,7 +73,7 @@ class Request:
         return self.target.item_in_focus(host, self.focus["item"])
 
     def masker(self, scope: Scope) -> Masker:
-        return Masker(scope, self.session.secrets, self.encoder)
+        return Masker(scope, self.secrets, self.encoder)
 
     def known_host(self, name: str) -> str:
         if not self.target.has_host(name):
@@ -76,7 +93,12 @@ class Request:
             raise unknown("host or group", pattern, [*self.target.host_names(), *self.target.group_names()])
         return hosts
 
-    def guarded(self, work: Callable[[], Json]) -> Answer:
+    def isolated(self, work: Callable[[], BodyT]) -> BodyT:
+        """For work that may run lookups, change values or never end. A handler must return this as it is."""
+        self.secrets.settle()
+        return cast(BodyT, in_own_process(lambda: self.guarded(work)))
+
+    def guarded(self, work: Callable[[], Mapping[str, object]]) -> Answer:
         """An answer, whatever the work raises."""
         try:
             answer = cast(Answer, {"ok": True, **work()})
@@ -88,7 +110,7 @@ class Request:
             answer = refusal("needs-lookup", "that needs a lookup, which is not run here")
         except Exception as error:
             answer = refusal("bug", self.session.report_bug(error))
-        mask = self.session.secrets.mask
+        mask = self.secrets.mask
         if isinstance(answer.get("message"), str):
             answer["message"] = mask(answer["message"])
         if answer.get("warnings"):
@@ -96,6 +118,3 @@ class Request:
         if self.encoder.has_cut:
             answer["cut"] = True
         return answer
-
-
-Handler = Callable[[Request], Json]

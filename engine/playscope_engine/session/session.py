@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import Phase
 from playscope_engine.api.events import Event
-from playscope_engine.api.protocol import Json, Start
+from playscope_engine.api.protocol import Start
 from playscope_engine.api.wording import count
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.edits import Edits
@@ -42,7 +43,7 @@ class Session:
     def notice(self, text: str) -> None:
         self.send({"event": "notice", "text": self.secrets.mask_always(text)})
 
-    def resume(self, goal: Goal | None = None) -> Json:
+    def resume(self, goal: Goal | None = None) -> Body:
         """For a handler to return."""
         if self.target is not None:
             for watch in self.rules.watches:

@@ -112,6 +112,6 @@ def test_hostvars_is_read_only_where_asked_and_an_earlier_result_says_so(make_pr
 def test_the_columns_of_why_stay_aligned_beside_a_long_path():
     files = ("a.yml", f"{'deep/' * 15}all.yml")
     definitions = [{"level": "extra-vars", "file": file, "line": 1, "raw": "here"} for file in files]
-    answer = {"ok": True, "name": "x", "defined": True, "value": 1, "definitions": definitions}
+    answer = {"ok": True, "name": "x", "defined": True, "uses": [], "value": 1, "definitions": definitions}
     _, winner, loser = describe("why", answer).plain.splitlines()
     assert winner.index("here") == loser.index("here")

@@ -57,7 +57,7 @@ def _chain(answer: answers.WhyAnswer) -> Lines:
         if other["because"]:
             yield from indented(wording.paragraph(other["because"], QUIET))
     for writer in answer.get("writers") or []:
-        action = word(f"({writer['action']})", QUIET)
+        action = word(f"({writer['action']})", QUIET) if "action" in writer else None
         source = spaced("from", location(writer["loads"])) if writer.get("loads") else None
         yield spaced("set by a task:", location(writer), word(writer["task"]), action, source, gap="  ")
     yield from _similar(answer)

@@ -10,9 +10,11 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
+from playscope_engine.api import answers
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import BY_NAME
 from playscope_engine.api.errors import CommandError, near, unknown
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result
 from playscope_engine.bridge.live.pure_expressions import only_computes
@@ -25,8 +27,8 @@ from playscope_engine.model import paths, yaml_input
 from playscope_engine.model.paths import MISSING
 from playscope_engine.model.values import mapped, same
 from playscope_engine.session.handlers import editing, popping
-from playscope_engine.session.handlers.variables import isolated
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
 
 _NOT_KEYWORDS = ("args", "action", "loop_control")
 _ARGUMENT_WORDS = {"args", "_args", "_ds", "get_ds", "dump_attrs", "serialize", "__dict__"}
@@ -68,27 +70,28 @@ class PythonConsole:
         # For each of them, the words of the statement that gave it its value.
         self._made_from: dict[str, set[str]] = {}
 
-    @property
-    def commands(self) -> dict[str, Handler]:
-        return {
-            "p": lambda request: self._execute(request, ("eval",)),
-            "python": self._statement,
-            "update_task": _update_task,
-        }
+    @command("update_task")
+    def _update_task(self, request: Request) -> Body:
+        return {"message": "Nothing to update: a redo templates the task anew with the current variables."}
 
-    def _statement(self, request: Request) -> Json:
+    @command(answers.P)
+    def _print(self, request: Request) -> answers.ValueAnswer:
+        return self._execute(request, ("eval",))
+
+    @command(answers.PYTHON)
+    def _statement(self, request: Request) -> answers.ValueAnswer:
         own = ("task", "task_vars", "host", "play_context", "result", *self._names)
         if request.text.isidentifier() and request.text not in own and request.text != "pass":
             raise unknown("command", request.text, BY_NAME)
         return self._execute(request, ("eval", "exec"))
 
-    def _execute(self, request: Request, modes: tuple[str, ...]) -> Json:
+    def _execute(self, request: Request, modes: tuple[str, ...]) -> answers.ValueAnswer:
         # No signal ends a built-in such as `sum`, but a copy of the process can be killed.
         if only_computes(request.text, self._names):
-            return isolated(request, lambda: self._execute_here(request, modes))
+            return request.isolated(lambda: self._execute_here(request, modes))
         return self._execute_here(request, modes)
 
-    def _execute_here(self, request: Request, modes: tuple[str, ...]) -> Json:
+    def _execute_here(self, request: Request, modes: tuple[str, ...]) -> answers.ValueAnswer:
         code, scope = _compiled(request.text, modes), request.scope(accepted=False)
         original = self._run.target.edited_task(request.host)
         task = original and copy_of(original)
@@ -124,7 +127,7 @@ class PythonConsole:
             for name in assigned
             if name in before
         )
-        answer: Json = {"message": "\n".join(filter(None, said))} if any(said) else {}
+        answer: answers.ValueAnswer = {"message": "\n".join(filter(None, said))} if any(said) else {}
         if value is not None or modes == ("eval",):
             answer["value"] = self._shown(request, words, value)
         return answer
@@ -203,10 +206,6 @@ class PythonConsole:
             yield editing.edit_task(request, name, compat.trusted(value), repr(value), keyword=True)[
                 "message"
             ]
-
-
-def _update_task(request: Request) -> Json:
-    return {"message": "Nothing to update: a redo templates the task anew with the current variables."}
 
 
 def _compiled(text: str, modes: tuple[str, ...]) -> Any:

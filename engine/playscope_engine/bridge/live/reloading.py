@@ -14,8 +14,8 @@ from ansible.playbook.handler import Handler
 from ansible.playbook.helpers import load_list_of_tasks
 from ansible.utils import vars as ansible_vars
 
+from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.live.run import Run
@@ -27,6 +27,7 @@ from playscope_engine.model import yaml_input
 from playscope_engine.model.layers import Layer, leaves
 from playscope_engine.model.sources import Source, absolute_path, shown_path
 from playscope_engine.session.handlers.explain import inputs_as_run
+from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
 
@@ -36,7 +37,8 @@ class Reloading:
         self._files = run.origins.files
         self._undo = contextlib.ExitStack()
 
-    def reload(self, request: Request) -> Json:
+    @command("reload")
+    def reload(self, request: Request) -> Body:
         target, files = self._run.target, self._files
         kept = inputs_as_run(request)
         before, last_read = dict(files.sources), dict(files.last_read)

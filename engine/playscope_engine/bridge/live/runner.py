@@ -44,8 +44,7 @@ class Runner:
         # With the script on standard input, nobody could answer the questions of `--step`.
         with contextlib.suppress(OSError):
             debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
-        server.dispatcher.commands |= self._task_commands.commands | PythonConsole(self._run).commands
-        server.dispatcher.commands["reload"] = Reloading(self._run).reload
+        server.dispatcher.register(self._task_commands, PythonConsole(self._run), Reloading(self._run))
         compat.check_methods()
         asking.install()
         strategy.install(debugger)

@@ -6,10 +6,11 @@ import contextlib
 import os
 import uuid
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
+from playscope_engine.api import answers
+from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.bridge.live import includes, side_effects
 from playscope_engine.bridge.live.attempts import Attempt
@@ -21,8 +22,9 @@ from playscope_engine.model.stops import Goal
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, message_of, short_name
 from playscope_engine.server.channel import flush_output
 from playscope_engine.session import interrupts
-from playscope_engine.session.handlers.task import current_task, shown_outcome
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.handlers.task import shown_outcome
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
 
 # Check mode does not hold these back.
 _NOT_TRIED = ("add_host", "group_by", "pause")
@@ -36,22 +38,13 @@ class TaskCommands:
         # The task ids of `try`, of which callbacks hear nothing.
         self.trials: set[str] = set()
 
-    @property
-    def commands(self) -> dict[str, Handler]:
-        return {
-            "redo": self._redo,
-            "skip": self._skip,
-            "ignore": self._ignore,
-            "try": self._try,
-            "cancel": self._cancel,
-        }
-
     def _held(self, request: Request) -> list[Attempt]:
         assert request.session.stop
         stopped = set(request.session.stop.hosts)
         return [attempt for attempt in self._run.batch.held if attempt.host.name in stopped]
 
-    def _redo(self, request: Request) -> Json:
+    @command("redo")
+    def _redo(self, request: Request) -> Body:
         held = self._held(request)
         failed = [attempt for attempt in held if attempt.status in BAD]
         attempts = _among(request, held, "has a held result") if request.text else failed or held
@@ -73,7 +66,8 @@ class TaskCommands:
             "warnings": [] if only_failed_items else side_effects.effects(attempts),
         }
 
-    def _skip(self, request: Request) -> Json:
+    @command("skip")
+    def _skip(self, request: Request) -> Body:
         stop = request.session.stop
         assert stop and stop.task
         here = request.target.hosts_at(stop.task) or stop.hosts
@@ -83,7 +77,8 @@ class TaskCommands:
         self._debugger.skipping.update((host, stop.task.id) for host in hosts)
         return {**request.session.resume(Goal("step")), "message": f"Skipped for {some(hosts)}."}
 
-    def _ignore(self, request: Request) -> Json:
+    @command("ignore")
+    def _ignore(self, request: Request) -> Body:
         failed = [attempt for attempt in self._held(request) if attempt.status in BAD]
         if not failed:
             raise CommandError("no held result has failed")
@@ -95,7 +90,8 @@ class TaskCommands:
             "message": f"Ignored for {some(attempt.host.name for attempt in attempts)}.",
         }
 
-    def _cancel(self, request: Request) -> Json:
+    @command("cancel")
+    def _cancel(self, request: Request) -> Body:
         if self._prompts.is_open:
             raise CommandError("the task is waiting at a prompt; answer that")
         running = [attempt for attempt in self._run.batch.running if attempt.worker]
@@ -107,8 +103,9 @@ class TaskCommands:
         hosts = some(attempt.host.name for attempt in attempts)
         return {"message": f"Cancelled on the controller for {hosts}. The process on the host may live on."}
 
-    def _try(self, request: Request) -> Json:
-        run, info = self._run, current_task(request)
+    @command(answers.TRY)
+    def _try(self, request: Request) -> answers.TryAnswer:
+        run, info = self._run, request.task
         task = copy_of(run.target.edited_task(request.host))
         if refusal := _refusal(request, task, run.batch.play):
             value = {"changed": False, "skipped": True, "msg": refusal}
@@ -133,7 +130,7 @@ class TaskCommands:
             outcome.status == "skipped" and short_name(info.action) in ("raw", "script")
         )
         warnings = [f"{info.action} has no check mode, so nothing was tried."] if lacking else []
-        return {**shown_outcome(request, outcome), "warnings": warnings}
+        return {**cast(answers.TryAnswer, shown_outcome(request, outcome)), "warnings": warnings}
 
     def _run_trial(self, attempt: Attempt, variables: Any) -> None:
         run, key = self._run, (attempt.host.name, attempt.task._uuid)

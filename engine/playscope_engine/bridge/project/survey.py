@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import cast
 
+from playscope_engine.api.answers import OutOfScope, Writer
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.model.paths import Path
@@ -16,14 +18,18 @@ MAX_LISTED = 50
 def search(found: Json, scope: Scope, path: Path) -> Survey:
     resolution = scope.stack.resolve(path)
     in_scope = {(one.layer.file, one.line) for one in (*resolution.definitions, *resolution.popped)}
-    elsewhere: dict[object, Json] = {}
+    elsewhere: dict[object, OutOfScope] = {}
     for entry, line in having(found["definitions"], path):
         if (entry["file"], line) not in in_scope:
-            elsewhere.setdefault((entry["file"], line or entry["owner"]), {**entry, "line": line})
-    writers: dict[object, Json] = {}
+            elsewhere.setdefault(
+                (entry["file"], line or entry["owner"]), {**cast(OutOfScope, entry), "line": line}
+            )
+    writers: dict[object, Writer] = {}
     for entry, line in having(found["writers"], path):
-        loads = {"loads": {"file": entry["loads"], "line": line}} if "loads" in entry else {}
-        writers.setdefault((entry["file"], entry["line"], entry["level"]), {**entry, **loads})
+        writer = cast(Writer, entry)
+        if "loads" in entry:
+            writer["loads"] = {"file": entry["loads"], "line": line}
+        writers.setdefault((writer["file"], writer["line"], writer["level"]), writer)
     notes = [
         f"Only the first {MAX_LISTED} of {len(listed):,} {what} are listed."
         for listed, what in ((elsewhere, "definitions out of scope"), (writers, "tasks that set it"))

@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from playscope_engine.api import wording
+from playscope_engine.api import answers, wording
+from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError, unknown
-from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
 from playscope_engine.model.stops import Breakpoint, Stop
 from playscope_engine.model.tasks import Frame
 from playscope_engine.server.server import Server
+from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
 
@@ -23,7 +24,7 @@ class Selecting:
         self._server = server
         self._session = session = server.session
         self._target = session.target = target
-        server.dispatcher.commands |= {"select": self._select, "host": self._host, "shadowed": self._shadowed}
+        server.dispatcher.register(self)
         in_plays = (host for play in target.static_plays for host in play.hosts)
         session.default_host = next(in_plays, None) or next(iter(target.host_names()), "localhost")
 
@@ -46,19 +47,21 @@ class Selecting:
             stop.play = Frame(play.play._uuid, "play", str(play.play.get_name()), *place)
         return stop
 
-    def _host(self, request: Request) -> Json:
+    @command(answers.HOST)
+    def _host(self, request: Request) -> answers.HostAnswer:
         target, before = self._target, self._session.default_host
         host = self._session.default_host = request.known_host(request.text)
         request.focus["host"], request.focus["item"] = host, None
         play = target.play_of(host)
-        answer: Json = {"host": host, "message": f"The focus is on {host}."}
+        answer: answers.HostAnswer = {"host": host, "message": f"The focus is on {host}."}
         if play is target.play_of(before) and bool(target.visit_of(host)) == bool(target.visit_of(before)):
             return answer
         if target.selection and target.selection.play is not play:
             target.selection = None
-        return answer | self._session.resume()
+        return {**answer, **self._session.resume()}
 
-    def _select(self, request: Request) -> Json:
+    @command("select")
+    def _select(self, request: Request) -> Body:
         target, host = self._target, request.host
         if not target.static_plays:
             raise CommandError("there is no play or task to select: name a playbook")
@@ -77,7 +80,8 @@ class Selecting:
         target.selection, self._session.default_host = selection, host
         return self._session.resume()
 
-    def _shadowed(self, request: Request) -> Json:
+    @command(answers.SHADOWED)
+    def _shadowed(self, request: Request) -> answers.ShadowedAnswer:
         from playscope_engine.bridge.static.shadowing import shadowed
 
         return shadowed(self._target)

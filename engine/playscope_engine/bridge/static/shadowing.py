@@ -19,9 +19,9 @@ from ansible.inventory.host import Host
 from ansible.playbook.role_include import IncludeRole
 
 from playscope_engine.analysis.shadowed import Chains, Tally
+from playscope_engine.api import answers
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.levels import HOST_LEVELS, LEVELS
-from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
@@ -41,7 +41,7 @@ _UP_TO_VARS_FILES = (*_INVENTORY_LEVELS, "play-vars", "vars-prompt", "vars-files
 _TASK_LISTS = ("vars", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
 
 
-def shadowed(target: StaticTarget) -> Json:
+def shadowed(target: StaticTarget) -> answers.ShadowedAnswer:
     _require_inventory(target.inventory)
     with looking(), as_command_error():
         found = _Search(target).losers()
@@ -72,7 +72,7 @@ class _Search:
         # For each include that could bring in any role: the highest level of each name there.
         self._open_includes: list[dict[Any, int]] = []
 
-    def losers(self) -> list[Json]:
+    def losers(self) -> list[answers.Shadowed]:
         idle = dict(self._target.inventory.hosts)
         for play in self._target.static_plays:
             with prediction.within(play.play, self._target.loader):

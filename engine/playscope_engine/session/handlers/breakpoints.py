@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from playscope_engine.api import answers
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import CATCH_KINDS, pattern_for
 from playscope_engine.api.errors import CommandError, near
-from playscope_engine.api.protocol import Json
 from playscope_engine.model import paths
 from playscope_engine.model.references import check_expression, looks_templated
 from playscope_engine.model.sources import ends_with
 from playscope_engine.model.stops import Breakpoint, Watch
 from playscope_engine.model.target import Target
 from playscope_engine.session.handlers.flow import number
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
+from playscope_engine.session.session import Session
 
-if TYPE_CHECKING:
-    from playscope_engine.session.session import Session
 
-
-def _break(request: Request) -> Json:
+@command(answers.BREAK)
+def _break(request: Request) -> answers.NumberAnswer:
     hosts, condition = request.options.get("--hosts"), request.options.get("--if")
     if hosts:
         matched = request.hosts(hosts)
         hosts = pattern_for(matched) if hosts == "@held" else hosts
     if condition:
         condition = check_expression(condition)
-    point = Breakpoint(request.session.rules.next_number(), request.text, hosts, condition)
-    request.session.rules.breakpoints.append(point)
+    point = Breakpoint(request.rules.next_number(), request.text, hosts, condition)
+    request.rules.breakpoints.append(point)
     warnings = _doubts(point, request.target)
     return {
         "number": point.number,
@@ -61,66 +60,66 @@ def _doubts(point: Breakpoint, target: Target) -> list[str]:
     ]
 
 
-def _watch(request: Request) -> Json:
-    watch = Watch(request.session.rules.next_number(), paths.parse(request.text))
+@command(answers.WATCH)
+def _watch(request: Request) -> answers.NumberAnswer:
+    watch = Watch(request.rules.next_number(), paths.parse(request.text))
     watch.remember(request.target, request.target.host_states())
-    request.session.rules.watches.append(watch)
+    request.rules.watches.append(watch)
     return {"number": watch.number, "message": f"Watch {watch.number} on {paths.spell(watch.path)}."}
 
 
-def _catch(request: Request) -> Json:
+@command("catch")
+def _catch(request: Request) -> Body:
     if request.text not in CATCH_KINDS:
         raise CommandError(f"catch takes one of {', '.join(CATCH_KINDS)}, not {request.text!r}")
     if "--off" in request.options:
-        request.session.rules.catching.discard(request.text)
+        request.rules.catching.discard(request.text)
         return {"message": f"No longer stopping on {request.text} results."}
-    request.session.rules.catching.add(request.text)
+    request.rules.catching.add(request.text)
     return {"message": f"Stopping on {request.text} results."}
 
 
-def _breakpoints(request: Request) -> Json:
-    rules = request.session.rules
-    blank = {"file": None, "line": None, "hosts": None, "condition": None}
-    listed: list[Json] = [
-        {**blank, "number": watch.number, "kind": "watch", "where": paths.spell(watch.path)}
+@command(answers.BREAKPOINTS)
+def _breakpoints(request: Request) -> answers.BreakpointsAnswer:
+    rules = request.rules
+    files = request.session.target.sources if request.session.target else ()
+    listed: list[answers.ListedBreakpoint] = [
+        {
+            "file": None,
+            "line": None,
+            "hosts": None,
+            "condition": None,
+            "number": watch.number,
+            "kind": "watch",
+            "where": paths.spell(watch.path),
+        }
         for watch in rules.watches
     ]
     for point in rules.breakpoints:
-        entry: Json = {
-            **blank,
-            "number": point.number,
-            "kind": "break",
-            "where": point.where,
-            "hosts": point.hosts,
-        }
-        entry["condition"] = point.condition and request.encoder.text(point.condition)
-        if place := point.place:
-            files = request.session.target.sources if request.session.target else ()
-            entry |= {
-                "file": next((file for file in files if ends_with(file, place[0])), place[0]),
-                "line": place[1],
+        file, line = point.place or (None, None)
+        listed.append(
+            {
+                "file": file and next((known for known in files if ends_with(known, file)), file),
+                "line": line,
+                "hosts": point.hosts,
+                "condition": point.condition and request.encoder.text(point.condition),
+                "number": point.number,
+                "kind": "break",
+                "where": point.where,
             }
-        listed.append(entry)
+        )
     return {
         "breakpoints": sorted(listed, key=lambda entry: entry["number"]),
         "catching": [kind for kind in CATCH_KINDS if kind in rules.catching],
     }
 
 
-def _delete(request: Request) -> Json:
-    rules, wanted = request.session.rules, number(request.text, "a breakpoint")
+@command("delete")
+def _delete(request: Request) -> Body:
+    rules, wanted = request.rules, number(request.text, "a breakpoint")
     before = len(rules.breakpoints) + len(rules.watches)
     rules.breakpoints = [point for point in rules.breakpoints if point.number != wanted]
     rules.watches = [watch for watch in rules.watches if watch.number != wanted]
     if len(rules.breakpoints) + len(rules.watches) == before:
         raise CommandError(f"no breakpoint or watch has the number {wanted}; `breakpoints` lists them")
     return {"message": f"Deleted {wanted}."}
-
-
-COMMANDS: dict[str, Handler] = {
-    "break": _break,
-    "watch": _watch,
-    "catch": _catch,
-    "breakpoints": _breakpoints,
-    "delete": _delete,
-}

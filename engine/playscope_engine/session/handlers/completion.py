@@ -7,11 +7,12 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from playscope_engine.api import views
 from playscope_engine.api.commands import BY_NAME, CATCH_KINDS, COMMANDS
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.levels import LEVELS
-from playscope_engine.api.protocol import Json
 from playscope_engine.model import paths
+from playscope_engine.session.registry import view
 from playscope_engine.session.request import Request
 
 MAX_CANDIDATES = 200
@@ -24,8 +25,9 @@ _OPTION_SUBJECTS = {
 }
 
 
-def complete(request: Request) -> Json:
-    text = request.fields["text"]
+@view(views.COMPLETE)
+def _complete(request: Request, fields: views.CompleteFields) -> views.CompleteView:
+    text = fields["text"]
     subject, start = _subject(text)
     word = text[start:]
     try:
@@ -83,7 +85,7 @@ def _candidates(request: Request, subject: str | None, text: str, word: str) -> 
     if subject == "task":
         tasks = list(request.target.known_tasks())
         return [
-            *(request.session.secrets.mask(task.name) for task in tasks),
+            *(request.secrets.mask(task.name) for task in tasks),
             *(f"{task.file}:" for task in tasks if task.file),
         ]
     if subject == "argument":

@@ -9,10 +9,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from playscope_engine.api import answers
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import quote, unquote
 from playscope_engine.api.errors import CommandError, unknown
 from playscope_engine.api.levels import LEVELS
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.api.wording import count
 from playscope_engine.masking.secrets import is_password_name
 from playscope_engine.model import paths, yaml_input
@@ -22,10 +24,9 @@ from playscope_engine.model.paths import MISSING, Path
 from playscope_engine.model.references import looks_templated
 from playscope_engine.model.sources import shown_path
 from playscope_engine.model.tasks import short_name
-from playscope_engine.session.handlers import popping
 from playscope_engine.session.handlers.new_edit import Reach, record
-from playscope_engine.session.handlers.task import current_task
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
 
 # What people call the argument that Ansible keeps as `_raw_params` when it is written without a name.
 _FREE_FORM_NAMES = ("cmd", "file")
@@ -62,12 +63,13 @@ def _on_one_line(text: str, value: Any) -> str:
     return yaml_input.as_yaml(value) if "\n" in text or "\r" in text else text
 
 
-def _set(request: Request) -> Json:
+@command("set")
+def _set(request: Request) -> Body:
     name, text = _assignment(request.text, "set [--hosts HOSTS] NAME=VALUE")
     return set_variable(request, paths.parse(name), _value(request, text), text, name)
 
 
-def set_variable(request: Request, path: Path, value: Any, text: str, typed_path: str = "") -> Json:
+def set_variable(request: Request, path: Path, value: Any, text: str, typed_path: str = "") -> Body:
     """`text` is the value as a script would give it."""
     reach, name, text = Reach.of(request), path[0], _on_one_line(text, value)
     scopes = [request.scope(host) for host in (reach.names if len(path) > 1 else reach.names[:1])]
@@ -83,13 +85,13 @@ def set_variable(request: Request, path: Path, value: Any, text: str, typed_path
         wholes[scope.host] = paths.replaced(whole, path[1:], value)
     secret = any(request.masker(scope).holds_secret(path) for scope in scopes)
     if secret:
-        request.session.secrets.add(value)
+        request.secrets.add(value)
     # `spell` escapes as Jinja does, but `parse` takes a key as it stands.
     spelled = typed_path if "\\" in paths.spell(path) else paths.spell(path)
     start = f"set {reach.option} {spelled}="
     edit = Set(
         command=start + text,
-        masked_command=start + (MASK if secret else request.session.secrets.mask_always(text)),
+        masked_command=start + (MASK if secret else request.secrets.mask_always(text)),
         hosts=reach.hosts,
         pattern=reach.pattern,
         path=path,
@@ -97,7 +99,7 @@ def set_variable(request: Request, path: Path, value: Any, text: str, typed_path
         text=text,
         wholes=wholes,
         secret=secret,
-        new_layer=request.session.edits.next_layer("pushed", {}),
+        new_layer=request.edits.next_layer("pushed", {}),
     )
     return record(request, edit, f"Set {paths.spell(path)} for {reach}.")
 
@@ -114,7 +116,8 @@ def _check_name(request: Request, name: Any) -> None:
         raise CommandError(f"{name} is a magic or loop variable, which Ansible sets above every other level")
 
 
-def _push(request: Request) -> Json:
+@command("push")
+def _push(request: Request) -> Body:
     level = request.options.get("--at", "pushed")
     if level not in LEVELS[:-1]:
         raise CommandError(f"{unknown('level', level, LEVELS[:-1])} The levels are: {', '.join(LEVELS[:-1])}")
@@ -131,10 +134,10 @@ def _push(request: Request) -> Json:
         raise CommandError(f"{file or 'that'} is not a mapping of names to values, such as {{port: 8080}}")
     for name in data:
         _check_name(request, name)
-    masker, secrets = request.masker(request.scope(reach.names[0])), request.session.secrets
+    masker, secrets = request.masker(request.scope(reach.names[0])), request.secrets
     secret_names = frozenset(name for name in data if masker.holds_secret((name,)))
     secrets.add([data[name] for name in secret_names])
-    layer = replace(request.session.edits.next_layer(level, data), secret_names=secret_names)
+    layer = replace(request.edits.next_layer(level, data), secret_names=secret_names)
     if file:
         source = request.target.source(file)
         layer = replace(layer, file=file, place=Place(source), secret=source.vaulted)
@@ -160,16 +163,16 @@ def _push(request: Request) -> Json:
     return {**answer, "warnings": lost} if lost else answer
 
 
-def _arg(request: Request) -> Json:
+@command("arg")
+def _arg(request: Request) -> Body:
     if "--delete" in request.options:
         return edit_task(request, unquote(request.text), MISSING, "")
     name, text = _assignment(request.text, "arg NAME=VALUE, or arg --delete NAME")
     return edit_task(request, name, _value(request, text), text)
 
 
-def edit_task(request: Request, name: str, value: Any, text: str, keyword: bool = False) -> Json:
-    task, details = current_task(request), request.target.details(request.scope(accepted=False))
-    assert details
+def edit_task(request: Request, name: str, value: Any, text: str, keyword: bool = False) -> Body:
+    task, details = request.task, request.details(request.scope(accepted=False))
     if short_name(task.action) == "meta":
         raise CommandError("a meta task has no arguments to edit; `skip` passes over it")
     if name in _FREE_FORM_NAMES and name not in details.args and "_raw_params" in details.args:
@@ -185,10 +188,10 @@ def edit_task(request: Request, name: str, value: Any, text: str, keyword: bool 
     # The `state` of a no_log task is no word to hunt for in every text.
     secret = text and (is_password or (details.no_log and not keyword))
     if is_password:
-        request.session.secrets.add(value)
+        request.secrets.add(value)
     edit = TaskEdit(
         command=start + text,
-        masked_command=start + (MASK if secret else request.session.secrets.mask_always(text)),
+        masked_command=start + (MASK if secret else request.secrets.mask_always(text)),
         hosts=(EVERYONE,),
         task_key=task.key,
         name=name,
@@ -208,32 +211,23 @@ def _shown(request: Request, edit: Edit) -> str:
     return request.encoder.text(edit.masked_command if request.encoder.masking else edit.command)
 
 
-def _undo(request: Request) -> Json:
-    if not request.session.edits.log:
+@command("undo")
+def _undo(request: Request) -> Body:
+    if not request.edits.log:
         raise CommandError("there is no edit to undo")
-    edit = request.session.edits.undo()
+    edit = request.edits.undo()
     request.target.forget()
     return {"message": f"Took back: {_shown(request, edit)}"}
 
 
-def _edits(request: Request) -> Json:
+@command(answers.EDITS)
+def _edits(request: Request) -> answers.EditsAnswer:
     return {
         "edits": [
             {
                 "command": _shown(request, edit),
                 "hosts": ["all"] if EVERYONE in edit.hosts else list(edit.hosts),
             }
-            for edit in request.session.edits.log
+            for edit in request.edits.log
         ]
     }
-
-
-COMMANDS: dict[str, Handler] = {
-    "set": _set,
-    "push": _push,
-    "pop": popping.pop,
-    "restore": popping.restore,
-    "arg": _arg,
-    "undo": _undo,
-    "edits": _edits,
-}

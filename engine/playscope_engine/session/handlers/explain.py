@@ -8,20 +8,22 @@ from typing import Any
 
 from playscope_engine.analysis import suspects
 from playscope_engine.analysis.suspects import Used
+from playscope_engine.analysis.why import templated
+from playscope_engine.api import answers
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 from playscope_engine.model.edits import Inputs, Snapshot
 from playscope_engine.model.scope import MAX_KEPT_SCOPES, Evaluation
 from playscope_engine.model.tasks import Status
 from playscope_engine.model.values import differ
 from playscope_engine.session import reports
+from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
-_VALUE_KEYS = ("defined", "value", "deferred", "problem")
 _NOT_KEPT = "Files were reloaded after the task ran, and the values that it had are not known any more."
 
 
-def explain(request: Request) -> Json:
+@command(answers.EXPLAIN)
+def _explain(request: Request) -> answers.ExplainAnswer:
     inputs, item = _inputs(request, request.host), request.item_of(request.host)
     outcome = request.target.outcome(request.host) if request.target.is_past_task(request.host) else None
     status, data, message = None, {}, None
@@ -31,21 +33,28 @@ def explain(request: Request) -> Json:
         message = reports.message(outcome, request.encoder, item)
     condition = suspects.false_condition(data, inputs.details)
     used = suspects.variables_used(request.why, inputs, status, data)
-    answer = {
-        "status": outcome and outcome.status,
+    answer: answers.ExplainAnswer = {
+        "status": outcome.status if outcome else None,
         "message": message,
         "condition": condition and request.encoder.text(condition),
         "variables": [one.row for one in used],
     }
-    start = request.session.edits.at_start.get(request.host)
-    if outcome and start and start.version != request.session.edits.version:
-        answer |= _beside_the_run(request, start, used, status, data)
+    start = request.edits.at_start.get(request.host)
+    if outcome and start and start.version != request.edits.version:
+        kept = start.inputs.get((request.host, item))
+        for row in answer["variables"]:
+            # Only a value that the task had can be a suspect of its result.
+            row["suspect"] = None
+        if kept or start.reloads == request.edits.reloads:
+            answer["variables"] = _beside_the_run(request, start, used, status, data)
+        else:
+            answer["warnings"] = [_NOT_KEPT]
     return answer
 
 
 def inputs_as_run(request: Request) -> dict[tuple[str, int | None], Inputs]:
     """By host and item. To keep over a reload, after which the old values cannot be worked out."""
-    edits, stop, kept = request.session.edits, request.session.stop, {}
+    edits, stop, kept = request.edits, request.session.stop, {}
     for host in list(dict.fromkeys([request.host, *(stop.hosts if stop else ())]))[:MAX_KEPT_SCOPES]:
         start = edits.at_start.get(host)
         if start and start.reloads == edits.reloads and request.target.is_past_task(host):
@@ -56,9 +65,7 @@ def inputs_as_run(request: Request) -> dict[tuple[str, int | None], Inputs]:
 
 def _inputs(request: Request, host: str) -> Inputs:
     before = request.scope(host, accepted=False)
-    details = request.target.details(before)
-    if details is None:
-        raise CommandError(f"{host} is at no task")
+    details = request.details(before)
     template = request.target.source(details.template_file).text if details.template_file else None
     return Inputs(before, request.scope(host), details, template)
 
@@ -67,7 +74,7 @@ def _inputs(request: Request, host: str) -> Inputs:
 def _as_of(request: Request, start: Snapshot) -> Iterator[None]:
     try:
         request.target.forget()
-        with request.session.edits.as_of(start):
+        with request.edits.as_of(start):
             yield
     finally:
         request.target.forget()
@@ -75,26 +82,24 @@ def _as_of(request: Request, start: Snapshot) -> Iterator[None]:
 
 def _beside_the_run(
     request: Request, start: Snapshot, now: list[Used], status: Status | None, data: Mapping[str, Any]
-) -> Json:
-    """Only a value that the task had can be a suspect of its result."""
+) -> list[answers.UsedVariable]:
+    """The rows in the order that they had when the task ran, each with its suspicion or its old value."""
     why, kept = request.why, start.inputs.get((request.host, request.item_of(request.host)))
-    rows = {one.path: {**one.row, "suspect": None} for one in now}
-    if not kept and start.reloads != request.session.edits.reloads:
-        return {"variables": list(rows.values()), "warnings": [_NOT_KEPT]}
+    rows = {one.path: one.row for one in now}
     values = {one.path: why.look_up(one.scope, one.path) for one in now}
     ranked = []
     with _as_of(request, start):
         for then in suspects.variables_used(why, kept or _inputs(request, request.host), status, data):
             if then.path not in rows:
                 continue
+            ranked.append(row := rows.pop(then.path))
             old = why.look_up(then.scope, then.path)
             # A value such as `now()` differs at every look, with no edit.
             if _differ(old, values[then.path]) and not _differ(old, why.look_up(then.scope, then.path)):
-                since = {"was": {key: then.row[key] for key in _VALUE_KEYS if key in then.row}}
+                row["was"] = {"defined": then.row["defined"], **templated(then.row)}
             else:
-                since = {"suspect": then.row["suspect"]}
-            ranked.append(rows.pop(then.path) | since)
-    return {"variables": [*ranked, *rows.values()]}
+                row["suspect"] = then.row["suspect"]
+    return [*ranked, *rows.values()]
 
 
 def _differ(one: Evaluation, other: Evaluation) -> bool:

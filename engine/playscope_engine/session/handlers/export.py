@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from playscope_engine.api import answers
 from playscope_engine.api.commands import quote
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import count, some
 from playscope_engine.model.sources import real_path
+from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 from playscope_engine.session.user_files import write_new_file
 
 
-def export(request: Request) -> Json:
-    if not request.session.edits.log:
+@command(answers.EXPORT)
+def _export(request: Request) -> answers.ExportAnswer:
+    if not request.edits.log:
         raise CommandError("there is no edit to export")
     if real_path(request.text) in map(real_path, request.target.sources):
         raise CommandError(f"{request.text} is one of the project's files; give the export a name of its own")
@@ -23,22 +25,22 @@ def _write(request: Request, text: str) -> None:
     write_new_file(request.text, text, overwrite="--force" in request.options, hint="; --force overwrites it")
 
 
-def _script(request: Request) -> Json:
+def _script(request: Request) -> answers.ExportAnswer:
     from playscope_engine.exporting.script import script_of
 
-    edits = request.session.edits
-    script = script_of(edits, request.target, request.session.secrets)
+    edits = request.edits
+    script = script_of(edits, request.target, request.secrets)
     _write(request, "".join(f"{line}\n" for line in script.lines))
     edits.exported = list(edits.log)
     message = f"Wrote {count(len(edits.log), 'edit')}. Repeat them with `--script {quote(request.text)}`."
     return {"message": message, "warnings": script.warnings}
 
 
-def _patch(request: Request) -> Json:
+def _patch(request: Request) -> answers.ExportAnswer:
     from playscope_engine.exporting.patch import Patch
 
-    edits = request.session.edits
-    patch = Patch(edits, request.target, request.session.secrets)
+    edits = request.edits
+    patch = Patch(edits, request.target, request.secrets)
     files, unplaced = [draft.file for draft in patch.files.changed], patch.unplaced
     _write(request, patch.files.patch())
     edits.exported = list(dict.fromkeys([*edits.exported, *patch.placed]))

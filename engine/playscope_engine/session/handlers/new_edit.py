@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import pattern_for, quote
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.model.edits import EVERYONE, Edit, EditPoint
 from playscope_engine.model.tasks import BAD
@@ -38,20 +38,20 @@ class Reach:
         return "all hosts" if EVERYONE in self.hosts else some(self.names)
 
 
-def record(request: Request, edit: Edit, message: str) -> Json:
+def record(request: Request, edit: Edit, message: str) -> Body:
     edit.task, edit.made_at = request.target.task(request.host), _made_at(request)
     edit.source = request.target.sources.get(edit.task.file or "") if edit.task else None
     hosts = request.target.host_names() if EVERYONE in edit.hosts else edit.hosts
     edit.serial = max(
         (layer.serial for host in hosts for layer in request.target.writes(host)[-1:]), default=0
     )
-    request.session.edits.add(edit)
+    request.edits.add(edit)
     request.target.forget()
     return {"message": message}
 
 
 def _made_at(request: Request) -> EditPoint | None:
-    route, stop = request.session.edits.history, request.session.stop
+    route, stop = request.edits.history, request.session.stop
     if not route:
         return None
     if request.session.phase == "ended":

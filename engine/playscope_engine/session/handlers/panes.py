@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from playscope_engine.analysis.why import templated
+from playscope_engine.api import views
+from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import masked_text
 from playscope_engine.model import paths, yaml_input
@@ -17,7 +20,8 @@ from playscope_engine.model.sources import absolute_path
 from playscope_engine.model.stack import ShownLayer
 from playscope_engine.model.stops import end_line
 from playscope_engine.session.handlers.variables import describe_layer
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import view
+from playscope_engine.session.request import Request
 
 PAGE = 200
 ROW_CHARACTERS = 300
@@ -31,46 +35,51 @@ def _matching(shown: ShownLayer, wanted: str) -> list[Any]:
     return [name for name in shown.holders if wanted in str(name).casefold()]
 
 
-def _tree(request: Request) -> Json:
-    scope, wanted = request.scope(), request.fields.get("filter") or ""
-    stack, layers = scope.stack, []
+@view(views.TREE)
+def _tree(request: Request, fields: views.TreeFields) -> views.TreeView:
+    scope, wanted = request.scope(), fields.get("filter") or ""
+    stack = scope.stack
+    layers: list[views.TreeLayer] = []
     for shown in stack.shown:
         names = _matching(shown, wanted)
         if names or not wanted:
             winners = (stack.winners.get(name) for name in names)
-            counts = {
-                "count": len(names),
-                "winning": sum(winner is not None and winner.key in shown.keys for winner in winners),
-                "changed": sum(stack.is_fresh(shown.holders[name]) for name in names),
-            }
-            layers.append({**describe_layer(request, scope, shown), **counts})
+            layers.append(
+                {
+                    **describe_layer(request, scope, shown),
+                    "count": len(names),
+                    "winning": sum(winner is not None and winner.key in shown.keys for winner in winners),
+                    "changed": sum(stack.is_fresh(shown.holders[name]) for name in names),
+                }
+            )
     return {"host": scope.host, "layers": layers, "warnings": stack.notes}
 
 
-def _shown_layer(request: Request, scope: Scope) -> ShownLayer:
+def _shown_layer(scope: Scope, layer: str) -> ShownLayer:
     for shown in scope.stack.shown:
-        if shown.top.id == request.fields["layer"]:
+        if shown.top.id == layer:
             return shown
-    raise CommandError(f"{scope.host} has no layer {request.fields['layer']} here")
+    raise CommandError(f"{scope.host} has no layer {layer} here")
 
 
-def _values(request: Request, scope: Scope, layer: Layer, path: Path) -> Json:
+def _values(request: Request, scope: Scope, layer: Layer, path: Path) -> views.LayerValue:
     masker, raw = request.masker(scope), paths.find(layer.data, path)
-    values = {"raw": masker.raw(layer, path, raw)}
+    values: views.LayerValue = {"raw": masker.raw(layer, path, raw)}
     if layer.level == "magic" or next(scope.templates_in(raw), None) is None:
         return values
     looked = scope.look(raw)
     hidden = request.encoder.masking and masker.is_secret(layer, path[0])
-    return values | masker.looked(looked, MASK if hidden else masker.derived(looked.value, raw))
+    return {**values, **masker.looked(looked, MASK if hidden else masker.derived(looked.value, raw))}
 
 
-def _variables(request: Request) -> Json:
-    request.encoder = Encoder(request.session.secrets, ROW_CHARACTERS)
+@view(views.VARIABLES)
+def _variables(request: Request, fields: views.VariablesFields) -> views.VariablesView:
+    request.encoder = Encoder(request.secrets, ROW_CHARACTERS)
     scope = request.scope()
-    shown, masker = _shown_layer(request, scope), request.masker(scope)
-    names, offset = _matching(shown, request.fields.get("filter") or ""), request.fields.get("offset", 0)
-    rows = []
-    for name in names[offset : offset + request.fields.get("count", PAGE)]:
+    shown, masker = _shown_layer(scope, fields["layer"]), request.masker(scope)
+    names, offset = _matching(shown, fields.get("filter") or ""), fields.get("offset", 0)
+    rows: list[views.VariableRow] = []
+    for name in names[offset : offset + fields.get("count", PAGE)]:
         layer = shown.holders[name]
         rows.append(
             {
@@ -85,34 +94,35 @@ def _variables(request: Request) -> Json:
     return {"total": len(names), "variables": rows}
 
 
-def _value(request: Request) -> Json:
-    scope, name = request.scope(), request.fields["name"]
+@view(views.VALUE)
+def _value(request: Request, fields: views.ValueFields) -> views.ValueView:
+    scope, name = request.scope(), fields["name"]
     path = next(((key,) for key in scope.stack.winners if str(key) == name), None) or paths.parse(name)
-    layer = _shown_layer(request, scope).holders.get(path[0]) if request.fields.get("layer") else None
+    layer = _shown_layer(scope, chosen).holders.get(path[0]) if (chosen := fields.get("layer")) else None
     raw = paths.find(layer.data if layer else scope.variables, path)
     if layer and raw is not MISSING:
         values = _values(request, scope, layer, path)
-        values.setdefault("value", values["raw"])
+        answer: views.ValueView = {"value": values["raw"], **values, "yaml": None}
     else:
         brief = request.why.brief(scope, path)
         if not brief["defined"]:
             raise CommandError(f"{name} is undefined for {scope.host}")
-        values = {key: brief[key] for key in ("value", "deferred", "problem") if key in brief}
-        winner = scope.stack.winners.get(path[0])
-        values["raw"] = (
-            request.masker(scope).raw(winner, path, raw) if winner and raw is not MISSING else brief["value"]
-        )
+        answer = {**templated(brief), "raw": brief["value"], "yaml": None}
+        if (winner := scope.stack.winners.get(path[0])) and raw is not MISSING:
+            answer["raw"] = request.masker(scope).raw(winner, path, raw)
     whole = raw is not MISSING and not request.encoder.has_cut and path[0] not in ("hostvars", "vars")
-    editable = whole and values["raw"] == Encoder(request.session.secrets, masking=False).encode(raw)
-    editable = editable and not re.search(r"\((circular|a number of \d+ bits)\)", str(values["raw"]))
-    return {**values, "yaml": yaml_input.as_yaml(raw, scope.is_template) if editable else None}
+    editable = whole and answer["raw"] == Encoder(request.secrets, masking=False).encode(raw)
+    if editable and not re.search(r"\((circular|a number of \d+ bits)\)", str(answer["raw"])):
+        answer["yaml"] = yaml_input.as_yaml(raw, scope.is_template)
+    return answer
 
 
-def _tasks(request: Request) -> Json:
+@view(views.TASKS)
+def _tasks(request: Request, fields: views.NoFields) -> views.TasksView:
     listed = request.target.task_list()
-    tasks = [
+    tasks: list[views.TaskRow] = [
         {
-            "name": request.session.secrets.mask(task.name),
+            "name": request.secrets.mask(task.name),
             "role": task.role,
             "file": task.file,
             "line": task.line,
@@ -126,23 +136,17 @@ def _tasks(request: Request) -> Json:
     return {"plays": listed.plays, "play": listed.play, "current": listed.current, "tasks": tasks}
 
 
-def _source(request: Request) -> Json:
-    file = request.fields["file"]
+@view(views.SOURCE)
+def _source(request: Request, fields: views.SourceFields) -> views.SourceView:
+    file = fields["file"]
     source = request.target.source(file)
-    text = masked_text(source, request.session.secrets) if request.encoder.masking else source.text
-    path = None if request.session.start.mode == "replay" else absolute_path(file)
-    return {"text": text, "vaulted": source.vaulted, "path": path}
+    if request.session.start.mode == "replay":
+        # It was masked when it was recorded.
+        return {"text": source.text, "vaulted": source.vaulted, "path": None}
+    text = masked_text(source, request.secrets) if request.encoder.masking else source.text
+    return {"text": text, "vaulted": source.vaulted, "path": absolute_path(file)}
 
 
-def _leaving(request: Request) -> Json:
+@view(views.LEAVING)
+def _leaving(request: Request, fields: views.NoFields) -> Body:
     return {"warnings": request.session.losses()}
-
-
-VIEWS: dict[str, Handler] = {
-    "tree": _tree,
-    "variables": _variables,
-    "value": _value,
-    "tasks": _tasks,
-    "source": _source,
-    "leaving": _leaving,
-}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import quote
 from playscope_engine.api.errors import CommandError, unknown
 from playscope_engine.api.levels import LEVELS
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
 from playscope_engine.model import paths
 from playscope_engine.model.edits import EVERYONE, Pop, Removal, Restore
@@ -15,6 +15,7 @@ from playscope_engine.model.layers import Layer
 from playscope_engine.model.sources import ends_with, shown_path
 from playscope_engine.model.stack import Stack
 from playscope_engine.session.handlers.new_edit import Reach, record
+from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
 
@@ -35,7 +36,8 @@ def named(layers: Iterable[Layer], name: str) -> list[Layer]:
     return found
 
 
-def pop(request: Request) -> Json:
+@command("pop")
+def pop(request: Request) -> Body:
     reach, variable = Reach.of(request), request.options.get("--var")
     if request.text == "magic":
         raise CommandError("magic variables cannot be popped: Ansible needs them")
@@ -52,11 +54,11 @@ def pop(request: Request) -> Json:
         )
     taken = dict.fromkeys(one.layer.file or one.layer.id for found in removals.values() for one in found)
     operands = [f"--var {quote(variable)}"] if variable else []
-    command = " ".join(["pop", reach.option, *operands, *([quote(request.text)] if request.text else ())])
+    line = " ".join(["pop", reach.option, *operands, *([quote(request.text)] if request.text else ())])
     hosts = [host for host in removals if host != EVERYONE]
     # A host that had nothing to pop keeps what it has, also where the others' layer reaches it later.
     removals |= {host: frozenset() for host in reach.names if variable and host not in removals}
-    edit = Pop(command=command, masked_command=command, hosts=reach.hosts, removals=removals)
+    edit = Pop(command=line, masked_command=line, hosts=reach.hosts, removals=removals)
     return record(
         request, edit, f"Popped {f'{variable} from ' if variable else ''}{some(taken)} for {some(hosts)}."
     )
@@ -64,7 +66,7 @@ def pop(request: Request) -> Json:
 
 def _removals(request: Request, host: str, variable: str | None) -> list[Removal]:
     if not request.text and not variable:
-        newest = request.session.edits.for_host(host, request.target.is_in_inventory(host)).standing[-1:]
+        newest = request.edits.for_host(host, request.target.is_in_inventory(host)).standing[-1:]
         return [Removal(layer, layer.key, ()) for layer in newest]
     stack = request.scope(host).stack
     layers = _poppable(stack, request.text) if request.text else None
@@ -113,8 +115,9 @@ def _nothing_to_pop(request: Request, reach: Reach, variable: str | None) -> Com
     )
 
 
-def restore(request: Request) -> Json:
-    edits = request.session.edits
+@command("restore")
+def restore(request: Request) -> Body:
+    edits = request.edits
     reach = Reach.of(request) if "--hosts" in request.options else None
     hosts = reach.names if reach else dict.fromkeys([*request.target.host_names(), request.host])
     popped = [
@@ -126,10 +129,10 @@ def restore(request: Request) -> Json:
     )
     if not meant:
         raise unknown("popped layer", request.text, (one.layer.file or one.layer.id for one in popped))
-    command = " ".join(["restore", *([reach.option] if reach else ()), quote(request.text)])
+    line = " ".join(["restore", *([reach.option] if reach else ()), quote(request.text)])
     edit = Restore(
-        command=command,
-        masked_command=command,
+        command=line,
+        masked_command=line,
         hosts=reach.hosts if reach else dict.fromkeys([EVERYONE, *hosts]),
         removals=meant,
     )

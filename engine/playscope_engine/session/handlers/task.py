@@ -2,46 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from playscope_engine.api import answers
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.model.paths import MISSING
-from playscope_engine.model.scope import Scope
 from playscope_engine.model.stops import task_name
-from playscope_engine.model.tasks import BAD, Outcome, TaskDetails, TaskInfo
+from playscope_engine.model.tasks import BAD, Outcome
 from playscope_engine.session import reports
-from playscope_engine.session.handlers.explain import explain
-from playscope_engine.session.handlers.variables import isolated
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
 
 
-def current_task(request: Request) -> TaskInfo:
-    task = request.target.task(request.host)
-    if task is None:
-        raise CommandError(f"{request.host} is at no task")
-    return task
-
-
-def _details(request: Request, scope: Scope) -> TaskDetails:
-    details = request.target.details(scope)
-    if details is None:
-        raise CommandError(f"{request.host} is at no task")
-    return details
-
-
-def _args(request: Request) -> Json:
+@command(answers.ARGS)
+def _args(request: Request) -> answers.ArgsAnswer:
     # As the task saw them: its own result is not among the variables yet.
     scope = request.scope(accepted=False)
-    details, masker = _details(request, scope), request.masker(scope)
-    source = request.target.sources.get(current_task(request).file or "")
+    details, masker = request.details(scope), request.masker(scope)
+    source = request.target.sources.get(request.task.file or "")
     hidden = (details.no_log or bool(source and source.vaulted)) and request.encoder.masking
-    answer: Json = {
-        "action": current_task(request).action,
+    answer: answers.ArgsAnswer = {
+        "action": request.task.action,
         "raw": {},
         "value": {},
         "deferred": [],
         "problems": {},
+        "connection": None,
     }
     for name, raw in details.args.items():
         # Inside a mapping, as Ansible has it, since that is where `omit` works.
@@ -58,14 +43,15 @@ def _args(request: Request) -> Json:
     return {**answer, "connection": request.encoder.encode(request.target.connection(scope))}
 
 
-def shown_outcome(request: Request, outcome: Outcome) -> Json:
+def shown_outcome(request: Request, outcome: Outcome) -> answers.TaskResult:
     hidden = outcome.no_log and request.encoder.masking
-    value: Any = MASK if hidden else request.encoder.encode(outcome.data)
+    value = MASK if hidden else request.encoder.encode(outcome.data)
     diff = None if hidden or not outcome.diff else request.encoder.text(outcome.diff)
     return {"status": outcome.status, "value": value, "diff": diff}
 
 
-def _result(request: Request) -> Json:
+@command(answers.RESULT)
+def _result(request: Request) -> answers.ResultAnswer:
     outcome, task = request.target.outcome(request.host), request.target.task_of_outcome(request.host)
     if outcome is None or task is None:
         raise CommandError(f"{request.host} has no result yet; `after` runs this task and holds its result")
@@ -79,11 +65,12 @@ def _result(request: Request) -> Json:
     }
 
 
-def _render(request: Request) -> Json:
+@command(answers.RENDER)
+def _render(request: Request) -> answers.RenderAnswer:
     scope = request.scope(accepted=False)
     details = request.target.details(scope)
 
-    def render() -> Json:
+    def render() -> answers.RenderAnswer:
         file, text = request.target.render(scope, request.text or None)
         source = request.target.source(file)
         if request.encoder.masking and (source.vaulted or (details and details.no_log and not request.text)):
@@ -93,22 +80,23 @@ def _render(request: Request) -> Json:
         )
         return {"file": file, "value": masked}
 
-    return isolated(request, render)
+    return request.isolated(render)
 
 
-def _where(request: Request) -> Json:
-    task = current_task(request)
-    frames = [("task", task_name(task, request.target, request.host), task.file, task.line)]
-    frames += ((frame.kind, frame.name, frame.file, frame.line) for frame in task.frames)
-    return {
-        "frames": [
-            {"kind": kind, "name": request.encoder.text(name), "file": file, "line": line}
-            for kind, name, file, line in frames
-        ]
-    }
+@command(answers.WHERE)
+def _where(request: Request) -> answers.WhereAnswer:
+    task, text = request.task, request.encoder.text
+    name = task_name(task, request.target, request.host)
+    frames: list[answers.StackFrame] = [
+        {"kind": "task", "name": text(name), "file": task.file, "line": task.line}
+    ]
+    for frame in task.frames:
+        frames.append({"kind": frame.kind, "name": text(frame.name), "file": frame.file, "line": frame.line})
+    return {"frames": frames}
 
 
-def _hosts(request: Request) -> Json:
+@command(answers.HOSTS)
+def _hosts(request: Request) -> answers.HostsAnswer:
     states, stop = request.target.host_states(), request.session.stop
     held = set(stop.hosts if stop and stop.when == "after" else ())
     bad = (name for name, state in states.items() if state in BAD)
@@ -116,13 +104,3 @@ def _hosts(request: Request) -> Json:
         "hosts": [{"name": name, "state": state, "held": name in held} for name, state in states.items()],
         "failures": reports.failures(request.target, bad, request.encoder),
     }
-
-
-COMMANDS: dict[str, Handler] = {
-    "args": _args,
-    "result": _result,
-    "explain": explain,
-    "render": _render,
-    "where": _where,
-    "hosts": _hosts,
-}

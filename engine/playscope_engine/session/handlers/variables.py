@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from playscope_engine.analysis.differences import may_differ
+from playscope_engine.api import answers
+from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import split_first_word, words
 from playscope_engine.api.errors import CommandError, near
 from playscope_engine.api.levels import TITLES
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.model import paths
 from playscope_engine.model.paths import MISSING
 from playscope_engine.model.references import as_template, check_expression, references
 from playscope_engine.model.scope import Scope, TemplateProblem
 from playscope_engine.model.stack import ShownLayer
-from playscope_engine.session.interrupts import in_own_process
-from playscope_engine.session.request import Handler, Request
+from playscope_engine.session.registry import command
+from playscope_engine.session.request import Request
 from playscope_engine.session.user_files import write_new_file
-
-
-def isolated(request: Request, work: Callable[[], Json]) -> Json:
-    """For work that may run lookups, change values or never end."""
-    request.session.secrets.settle()
-    return in_own_process(lambda: dict(request.guarded(work)))
 
 
 def _evaluate(scope: Scope, expression: str) -> Any:
@@ -43,30 +38,33 @@ def _evaluate(scope: Scope, expression: str) -> Any:
         ) from None
 
 
-def _eval(request: Request) -> Json:
+@command(answers.EVAL)
+def _eval(request: Request) -> answers.ValueAnswer:
     expression = check_expression(request.text)
     if "--hosts" in request.options:
         hosts = request.hosts(request.options["--hosts"])
-        return isolated(request, lambda: {"groups": _groups(request, hosts, expression)})
+        return request.isolated(lambda: answers.ValueAnswer(groups=_groups(request, hosts, expression)))
     scope = request.scope()
-    return isolated(
-        request, lambda: {"value": request.masker(scope).expression(expression, _evaluate(scope, expression))}
-    )
+    return request.isolated(lambda: answers.ValueAnswer(value=_shown_value(request, scope, expression)))
 
 
-def _groups(request: Request, hosts: list[str], expression: str) -> list[Json]:
-    groups: dict[str, Json] = {}
+def _shown_value(request: Request, scope: Scope, expression: str) -> Any:
+    return request.masker(scope).expression(expression, _evaluate(scope, expression))
+
+
+def _groups(request: Request, hosts: list[str], expression: str) -> list[answers.HostGroup]:
+    groups: dict[str, answers.HostGroup] = {}
     for host in hosts:
         scope = request.scope(host)
         try:
             value = _evaluate(scope, expression)
         except CommandError as error:
-            group = {"value": None, "problem": request.encoder.text(str(error))}
-            key = group["problem"] or ""
+            key = request.encoder.text(str(error))
+            group: answers.HostGroup = {"value": None, "problem": key, "hosts": []}
         else:
-            group = {"value": request.masker(scope).expression(expression, value)}
+            group = {"value": request.masker(scope).expression(expression, value), "hosts": []}
             key = _comparable(request, value)
-        groups.setdefault(key, {**group, "hosts": []})["hosts"].append(host)
+        groups.setdefault(key, group)["hosts"].append(host)
     if len(groups) == 1 and "problem" in (only := next(iter(groups.values()))):
         raise CommandError(only["problem"])
     return sorted(groups.values(), key=lambda group: -len(group["hosts"]))
@@ -74,35 +72,41 @@ def _groups(request: Request, hosts: list[str], expression: str) -> list[Json]:
 
 def _comparable(request: Request, value: Any) -> str:
     """Whole and unmasked, so that two different secrets are different. It is never sent."""
-    return json.dumps(Encoder(request.session.secrets, masking=False).encode(value), sort_keys=True)
+    return json.dumps(Encoder(request.secrets, masking=False).encode(value), sort_keys=True)
 
 
-def _why(request: Request) -> Json:
+@command(answers.WHY)
+def _why(request: Request) -> answers.WhyAnswer:
     return request.why.of(request.scope(), paths.parse(request.text))
 
 
-def _ladder(request: Request) -> Json:
+@command(answers.LADDER)
+def _ladder(request: Request) -> answers.LadderAnswer:
     return request.why.ladder(request.scope(), paths.parse(request.text))
 
 
-def _history(request: Request) -> Json:
+@command(answers.HISTORY)
+def _history(request: Request) -> answers.HistoryAnswer:
     path, masker = paths.parse(request.text), request.masker(request.scope())
-    changes: list[Json] = []
+    changes: list[answers.Change] = []
     last: dict[str, str] = {}
-    edited = request.session.edits.as_writes(request.host, request.target.is_in_inventory(request.host))
+    edited = request.edits.as_writes(request.host, request.target.is_in_inventory(request.host))
     for layer in sorted([*request.target.writes(request.host), *edited], key=lambda one: one.serial):
         value = paths.find(layer.data, path)
         # A fact gathered again with the same value is no change.
         kind = layer.level if layer.level in ("facts", "pushed") else "written"
         if value is not MISSING and last.get(kind) != (now := _comparable(request, value)):
             last[kind] = now
-            place = {"level": layer.level, "file": layer.file, "line": layer.place.line(path)}
             task = layer.owner and request.encoder.text(layer.owner)
-            changes.append({"task": task, **place, "value": masker.raw(layer, path, value)})
+            line, shown = layer.place.line(path), masker.raw(layer, path, value)
+            changes.append(
+                {"task": task, "level": layer.level, "file": layer.file, "line": line, "value": shown}
+            )
     return {"name": paths.spell(path), "changes": changes}
 
 
-def _diff(request: Request) -> Json:
+@command(answers.DIFF)
+def _diff(request: Request) -> answers.DiffAnswer:
     hosts = [request.known_host(name) for name in words(request.text)]
     if len(hosts) != 2:
         raise CommandError("diff takes two hosts. Usage: diff HOST HOST")
@@ -113,7 +117,7 @@ def _diff(request: Request) -> Json:
         for name, winner in scope.stack.winners.items()
         if winner.level not in ("facts", "magic")
     }
-    differences = []
+    differences: list[answers.Difference] = []
     for name in sorted(names & may_differ(*scopes), key=str):
         looks = [scope.look_up((name,)) for scope in scopes]
         # Where there is no value to compare, the template stands in for it.
@@ -127,19 +131,16 @@ def _diff(request: Request) -> Json:
         ):
             continue
         shown = [
-            request.masker(scope).variable((name,), value)
-            for scope, value in zip(scopes, values, strict=True)
+            request.masker(scope).variable((name,), value) if is_defined else None
+            for scope, value, is_defined in zip(scopes, values, defined, strict=True)
         ]
-        difference = {
-            "name": str(name),
-            "values": [one if there else None for one, there in zip(shown, defined, strict=True)],
-        }
-        deferred = {"deferred": True} if any(one.deferred for one in looks) else {}
-        differences.append({**difference, "defined": defined, **deferred})
+        differences.append({"name": str(name), "values": shown, "defined": defined})
+        if any(one.deferred for one in looks):
+            differences[-1]["deferred"] = True
     return {"hosts": hosts, "differences": differences}
 
 
-def describe_layer(request: Request, scope: Scope, shown: ShownLayer) -> Json:
+def describe_layer(request: Request, scope: Scope, shown: ShownLayer) -> answers.LayerHeading:
     top = shown.top
     one_owner = len({holder.owner for holder in shown.holders.values()}) <= 1
     return {
@@ -152,11 +153,12 @@ def describe_layer(request: Request, scope: Scope, shown: ShownLayer) -> Json:
     }
 
 
-def _layers(request: Request) -> Json:
+@command(answers.LAYERS)
+def _layers(request: Request) -> answers.LayersAnswer:
     scope = request.scope()
-    layers = []
+    layers: list[answers.ListedLayer] = []
     for shown in scope.stack.shown:
-        layer = describe_layer(request, scope, shown)
+        layer = cast(answers.ListedLayer, describe_layer(request, scope, shown))
         taken = [name for name, holder in shown.holders.items() if scope.stack.is_popped(holder, (name,))]
         partly = [] if layer["popped"] else taken
         layer["names"] = [str(name) for name in shown.holders if name not in partly]
@@ -164,17 +166,17 @@ def _layers(request: Request) -> Json:
     return {"layers": layers, "warnings": scope.stack.notes} if scope.stack.notes else {"layers": layers}
 
 
-def _save(request: Request) -> Json:
+@command("save")
+def _save(request: Request) -> Body:
     file, expression = split_first_word(request.text)
     scope, outcome = request.scope(), request.target.outcome(request.host)
     if not expression and outcome is None:
         raise CommandError(f"{request.host} has no result yet; name what to save: save FILE EXPR")
-    request.encoder = Encoder(request.session.secrets)
+    request.encoder = Encoder(request.secrets)
 
-    def write() -> Json:
+    def write() -> Body:
         if expression:
-            checked = check_expression(expression)
-            value = request.masker(scope).expression(checked, _evaluate(scope, checked))
+            value = _shown_value(request, scope, check_expression(expression))
         else:
             assert outcome
             value = (
@@ -183,15 +185,4 @@ def _save(request: Request) -> Json:
         write_new_file(file, json.dumps(value, indent=2) + "\n")
         return {"message": f"Wrote {file}."}
 
-    return isolated(request, write)
-
-
-COMMANDS: dict[str, Handler] = {
-    "eval": _eval,
-    "why": _why,
-    "ladder": _ladder,
-    "history": _history,
-    "diff": _diff,
-    "layers": _layers,
-    "save": _save,
-}
+    return request.isolated(write)
