@@ -38,8 +38,8 @@ class User:
 
     def rows(self, name):
         """The rows of a pane that is in view, with runs of spaces closed up."""
-        assert self.screen.deck.in_view(name), self.text
-        x, y, width, height = self.screen.deck.panes[name].content_region
+        assert self.screen.grid.in_view(name), self.text
+        x, y, width, height = self.screen.grid.panes[name].content_region
         strips = self.app.screen._compositor.render_strips()[y : y + height]
         rows = (" ".join(strip.crop(x + 1, x + width - 1).text.split()) for strip in strips)
         return [row for row in rows if row]
@@ -94,7 +94,7 @@ class User:
         while calm < 3 and self.app.return_code is None:
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.002)
-            calm = calm + 1 if self.screen.link.idle and not self.screen.holds_keys else 0
+            calm = calm + 1 if self.screen.connection.idle and not self.screen.holds_keys else 0
 
 
 @asynccontextmanager

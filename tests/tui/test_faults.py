@@ -72,7 +72,7 @@ async def test_large_things_are_cut_and_say_so(make_project):
         await user.press("G")
         assert "… 4,800 more: Enter loads them" in user.rows("layers") and tree.count() < 250
         await user.press("enter")
-        assert tree.target().variable == "variable_0200"
+        assert tree.selection().variable == "variable_0200"
         await user.press("/", *"le_4999", "enter")
         assert "variable_4999 = 4999 wins" in user.rows("layers")
 
@@ -146,7 +146,7 @@ async def test_a_bug_in_a_widget_is_reported_and_the_run_goes_on(demo, monkeypat
         assert len(reports) >= len(places) and not any("of the user" in report for report in reports)
         await user.run("c")
         await user.click("app_port = 8080")
-        assert user.screen.layer_tree.target().file == "group_vars/all.yml"
+        assert user.screen.layer_tree.selection().file == "group_vars/all.yml"
         await user.type("set app_port=9000")
         await user.run("r")
         await user.run("c")

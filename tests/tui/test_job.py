@@ -108,7 +108,7 @@ async def test_the_tree_by_key_and_by_mouse(demo):
         assert "timezone" not in user.pane("layers")
 
         await user.click("app_workers = 4")
-        place = tree.target()
+        place = tree.selection()
         await user.run("s")
         await user.click("6 Args")
         assert "ansible.builtin.assert" in user.rows("args")
@@ -119,7 +119,7 @@ async def test_the_tree_by_key_and_by_mouse(demo):
         assert "Hosts" not in user.text and "app_workers = 4 wins" in user.rows("layers")
         await user.press("z")
         await user.resize(140, 45)
-        assert tree.target() == place and "timezone" not in user.pane("layers")
+        assert tree.selection() == place and "timezone" not in user.pane("layers")
         await user.press("y")
         assert user.app.clipboard == "4"
         await user.press("/", *"app_url", "enter")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -41,7 +40,6 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
         self.client = client
         self.debugger: DebuggerScreen | None = None
         self.ended_by: int | None = None
-        self._is_aside = False
         # What the user was told of each distinct bug, by its trace.
         self.bugs: dict[str, str] = {}
         self.register_theme(themes.DARK)
@@ -56,7 +54,7 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
             for number in ENDING_SIGNALS:
                 asyncio.get_running_loop().add_signal_handler(number, self._end_by_signal, number)
         if self.client:
-            self.debugger = DebuggerScreen(self.client)
+            self.debugger = DebuggerScreen(self.client, self.config.keymap)
             await self.push_screen(self.debugger)
         if self.config.problems:
             self.call_after_refresh(
@@ -72,31 +70,25 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
             self.client.signalled(number)
         self.exit()
 
-    @contextmanager
-    def aside(self) -> Iterator[None]:
-        """Leave the terminal to another program. Keys that are still on their way may be meant for it."""
-        with self.suspend():
-            self._is_aside = True
-            try:
-                yield
-            finally:
-                self._is_aside = False
+    @property
+    def _debuggers(self) -> list[DebuggerScreen]:
+        return [screen for screen in self.screen_stack if isinstance(screen, DebuggerScreen)]
 
-    def suspend_with_run(self) -> None:
+    def action_suspend_process(self) -> None:
         with suppress(SuspendNotSupported), self.suspend(), ExitStack() as runs:
-            for screen in self.screen_stack:
-                if isinstance(screen, DebuggerScreen):
-                    runs.enter_context(screen.link.client.suspended())
+            for screen in self._debuggers:
+                runs.enter_context(screen.connection.client.suspended())
             suspend_job()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not getattr(event, "is_forwarded", False):
             self.app_focus = True
-            if self._is_aside:
+            # Keys that are still on their way may be meant for the program that has the terminal.
+            if any(screen.handover.is_aside for screen in self._debuggers):
                 return
             # Here, so that it also works in dialogs and while other keys wait.
             if isinstance(event, events.Key) and self._is_suspend_key(event):
-                self.suspend_with_run()
+                self.action_suspend_process()
                 return
             if isinstance(self.screen, KeyScreen) and self.screen.offer(event):
                 return
@@ -114,9 +106,8 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
             self.call_later(self._complain, self.bugs[trace])
 
     def _complain(self, sentence: str) -> None:
-        debugger = next((s for s in reversed(self.screen_stack) if isinstance(s, DebuggerScreen)), None)
-        if debugger:
-            debugger.tell(sentence, "bold red", keep=True)
+        if self._debuggers:
+            self._debuggers[-1].tell(sentence, "bold red", keep=True)
         else:
             self.notify(sentence, severity="error", timeout=20, markup=False)
 
@@ -134,7 +125,7 @@ def run_tui(client: Client) -> int:
 
 
 def _print_parting(debugger: DebuggerScreen, client: Client) -> None:
-    debugger.link.drain()
+    debugger.connection.drain()
     state = debugger.state
     if client.exit and (state.mode == "run" or not state.loaded):
         # The terminal may be gone.

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
-from playscope.app.link import Link
+from playscope.app.connection import Connection
 from playscope_engine.api.commands import Command, command_of
 from playscope_engine.api.protocol import Json
 
 # A command typed this soon after resuming is meant for the next stop.
 _TYPE_AHEAD_SECONDS = 1.5
 _SLOW_SECONDS = 0.4
+_URGENT = ("pause", "cancel", "quit", "detach", "control")
 _ACCEPTING = ("continue", "step", "next", "finish")
-
-
-class Listener(Protocol):
-    def command_answered(self, line: str, name: str, answer: Json) -> None: ...
-    def queue_changed(self) -> None: ...
 
 
 @dataclass
@@ -33,12 +29,14 @@ class _Typed:
 class CommandQueue:
     """Call `send_next` whenever the run's state has changed."""
 
-    def __init__(self, link: Link, listener: Listener) -> None:
+    def __init__(self, connection: Connection) -> None:
         # The command that the engine is working on.
         self.unanswered: Command | None = None
-        self._link = link
-        self._state = link.state
-        self._listener = listener
+        self._connection = connection
+        self._state = connection.state
+        # It gets the line, the command's name and the answer.
+        self.on_answer: Callable[[str, str, Json], None]
+        self.on_change: Callable[[], None]
         self._asked_at = 0.0
         self._typed: deque[_Typed] = deque()
         self._sending = False
@@ -60,16 +58,16 @@ class CommandQueue:
     def submit(self, line: str, typed_at: float | None = None) -> None:
         """Run a user's command, after those typed before it."""
         command = command_of(line)
-        if command and command.name in ("pause", "cancel", "quit", "detach") and self._state.moving:
+        if command and command.name in _URGENT and self._state.moving:
             self._typed.clear()
-            self._link.spawn(self._send(line, command))
+            self._connection.spawn(self._send(line, command))
         else:
             typed_at = typed_at or time.monotonic()
             soon = typed_at - self._state.resumed_at < _TYPE_AHEAD_SECONDS
             ahead = soon or self._sending or bool(self._typed)
             self._typed.append(_Typed(line, command, typed_at, ahead))
             self.send_next()
-        self._listener.queue_changed()
+        self.on_change()
 
     def drop_typed_ahead(self) -> bool:
         dropped = bool(self._typed)
@@ -78,7 +76,7 @@ class CommandQueue:
 
     def interrupt(self) -> None:
         self.drop_typed_ahead()
-        self._link.client.interrupt()
+        self._connection.client.interrupt()
 
     def send_next(self) -> None:
         if self._sending or not self._typed or self._must_wait(self._typed[0]):
@@ -87,16 +85,17 @@ class CommandQueue:
         if unseen := self._unseen_danger(typed):
             self._typed.clear()
             error = f"not run: it was typed before you could see {unseen}"
-            self._listener.command_answered(typed.line, "", {"ok": False, "error": error})
+            self.on_answer(typed.line, "", {"ok": False, "error": error})
             return
         self._sending, self.unanswered, self._asked_at = True, typed.command, time.monotonic()
-        self._link.spawn(self._send_in_turn(typed))
+        self._connection.spawn(self._send_in_turn(typed))
 
     def _must_wait(self, typed: _Typed) -> bool:
         command, state = typed.command, self._state
         if not state.moving or command is None or state.mode not in command.modes:
             return False
-        if "starting" in command.phases:
+        # A watcher's command is refused now, and must not lie in wait until it has control.
+        if "starting" in command.phases or (state.watching and command.effect != "looks"):
             return False
         # A mistyped command reads as Python, and should not wait for its error.
         return typed.ahead or (state.phase not in command.phases and command.name != "python")
@@ -107,7 +106,7 @@ class CommandQueue:
             return None
         if typed.command.name in _ACCEPTING and state.failing:
             return "this failure"
-        if typed.command.name == "redo" and state.phase == "after" and state.stop.get("notes"):
+        if typed.command.name == "redo" and state.phase == "after" and state.notes:
             return "the note on this stop"
         return None
 
@@ -116,10 +115,10 @@ class CommandQueue:
             await self._send(typed.line, typed.command)
         finally:
             self._sending, self.unanswered = False, None
-            if self._link.is_open:
+            if self._connection.is_open:
                 self.send_next()
-                self._listener.queue_changed()
+                self.on_change()
 
     async def _send(self, line: str, command: Command | None) -> None:
-        answer = await self._link.look(line)
-        self._listener.command_answered(line, command.name if command else "", answer)
+        answer = await self._connection.look(line)
+        self.on_answer(line, command.name if command else "", answer)

@@ -11,7 +11,7 @@ from collections import deque
 from typing import Any
 
 from textual import events
-from textual.screen import Screen, ScreenResultType
+from textual.screen import Screen
 
 from playscope.app.widgets.guard import Guarded
 
@@ -25,14 +25,16 @@ def key_name(event: events.Key) -> str:
     return event.key
 
 
-class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
+class KeyScreen(Guarded, Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self) -> None:
+        super().__init__()
         self._held: deque[events.Key | events.Paste] = deque()
         self._awaited: asyncio.Future[Any] | None = None
+        # When the key in hand was pressed, which may be a while ago.
+        self.key_time: float | None = None
 
     def take_key(self, key: str) -> bool:
         """Handle a key at once. False leaves it to Textual's bindings."""
@@ -65,7 +67,11 @@ class KeyScreen(Guarded, Screen[ScreenResultType], inherit_bindings=False):
             return True
         if isinstance(event, events.Paste):
             return self.take_paste(event.text)
-        return self.take_key(key_name(event))
+        self.key_time = event.time
+        try:
+            return self.take_key(key_name(event))
+        finally:
+            self.key_time = None
 
     def _release_keys(self, awaited: asyncio.Future[Any]) -> None:
         if awaited is not self._awaited:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from playscope_engine.api.commands import BY_NAME
+from playscope_engine.api.commands import BY_NAME, Command
 from playscope_engine.api.protocol import Mode
+
+if TYPE_CHECKING:
+    from playscope.client.state import RunState
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,26 @@ class Action:
     def works_in(self, mode: Mode) -> bool:
         return self.command is None or mode in BY_NAME[self.command].modes
 
+    def is_offered(self, state: RunState) -> bool:
+        if self.command:
+            return may_run(BY_NAME[self.command], state)
+        return not (state.watching and self.name in ("pause", "answer"))
+
+
+def may_run(command: Command, state: RunState) -> bool:
+    allowed = state.may_control if command.name == "control" else command.effect == "looks"
+    return state.mode in command.modes and (allowed or not state.watching)
+
 
 def _command(name: str, key: str, group: str = "Run") -> Action:
     return Action(name, (key,), group, BY_NAME[name].summary, name)
 
 
-PANES = ("hosts", "tasks", "source", "why", "result", "args", "output", "console", "layers")
+# Each pane's name and key.
+PANES = {
+    "hosts": "1", "tasks": "2", "source": "3", "why": "4", "result": "5", "args": "6", "output": "7",
+    "console": "8", "layers": "9",
+}  # fmt: skip
 CURSOR = "Under the cursor"
 
 # fmt: off
@@ -81,8 +99,7 @@ ACTIONS: tuple[Action, ...] = (
     Action("previous-tab", ("[",), "Screen", "Show the previous tab."),
     Action("maximise", ("z",), "Screen", "Give the pane the whole screen, or put it back."),
     Action("theme", ("T",), "Screen", "Switch between the light and the dark theme."),
-    *(Action(f"show-{pane}", (str(number),), "Panes", f"Go to {pane.title()}.")
-      for number, pane in enumerate(PANES, 1)),
+    *(Action(f"show-{pane}", (key,), "Panes", f"Go to {pane.title()}.") for pane, key in PANES.items()),
 )
 # fmt: on
 
@@ -95,6 +112,8 @@ MOVEMENT_KEYS = frozenset(
 
 
 class Keymap:
+    """Textual's keymap cannot leave an action without a key, and its bindings wait for no answer."""
+
     def __init__(self, chosen: Mapping[str, tuple[str, ...]] | None = None) -> None:
         """A chosen key takes the place of the action's own, and is taken from any that had it."""
         chosen = chosen or {}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from playscope.client.output_log import OutputLog
 from playscope_engine.api.commands import Phase
+from playscope_engine.api.events import Event, ExitReport, Prompt, StopReport, TaskProgress, TaskStarted
 from playscope_engine.api.protocol import Json, Start
 
 FAILURES = ("failed", "unreachable")
@@ -22,6 +24,13 @@ class Host:
     items: int = 0
 
 
+class Task(NamedTuple):
+    name: str | None = None
+    file: str | None = None
+    line: int | None = None
+    role: str | None = None
+
+
 class RunState:
     def __init__(self, start: Start) -> None:
         self.mode = start.mode
@@ -29,23 +38,24 @@ class RunState:
         # This client's name, and that of the one with control.
         self.client: str | None = None
         self.controller: str | None = None
+        # False under `attach --watch`.
+        self.may_control = True
         self.phase: Phase = "starting"
         # Counts stops and exits, so that "has anything happened since?" is one comparison.
         self.moves = 0
         self.resumed_at = self.stopped_at = time.monotonic()
-        self.stop: Json = {}
-        self.exit: Json | None = None
+        self.stop: StopReport | None = None
+        self.exit: ExitReport | None = None
         self.closed = False
         self.playbook = ""
         self.play = ""
-        # The task that the run is at: `task`, `role`, `file` and `line`.
-        self.task: Json = {}
+        self.task = Task()
         self.hosts: dict[str, Host] = {}
         self.host: str | None = None
         self.item: int | None = None
         self.edits = 0
         self.secrets_shown = start.show_secrets
-        self.prompt: Json | None = None
+        self.prompt: Prompt | None = None
         self.prompted_at = 0.0
         self.breakpoints: list[Json] = []
         self.notices: list[str] = []
@@ -75,8 +85,17 @@ class RunState:
     @property
     def failing(self) -> list[str]:
         """The hosts whose held result is a failure."""
-        statuses = (self.stop.get("statuses") or {}) if self.phase == "after" else {}
+        statuses = self.stop["statuses"] if self.stop and self.phase == "after" else {}
         return [host for host, status in statuses.items() if status in FAILURES]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.stop["notes"] if self.stop and self.stopped else []
+
+    @property
+    def question(self) -> Prompt | None:
+        """The prompt that waits for this client's answer."""
+        return self.prompt if self.prompt and self.prompt["seconds"] is None and not self.watching else None
 
     @property
     def busy(self) -> list[Host]:
@@ -87,7 +106,7 @@ class RunState:
         lines = range(first or 0, (last or first or 0) + 1)
         return next((b for b in self.breakpoints if file and b["file"] == file and b["line"] in lines), None)
 
-    def resume(self) -> None:
+    def _resume(self) -> None:
         self.phase = "running"
         self.resumed_at = time.monotonic()
         for host in self.hosts.values():
@@ -100,12 +119,12 @@ class RunState:
         for row in listed:
             self.hosts[row["name"]].state = row["state"]
 
-    def apply(self, event: Json) -> None:
+    def apply(self, event: Event) -> None:
         match event["event"]:
             case "output":
                 self.output.write(event["text"])
             case "play":
-                self.playbook, self.play = event["playbook"], event["name"]
+                self.playbook, self.play = event["playbook"] or "", event["name"]
                 for name in event["hosts"]:
                     self._host(name)
                 if self.host not in event["hosts"]:
@@ -128,13 +147,16 @@ class RunState:
             case "edits":
                 self.edits = event["count"]
             case "resumed" if not self.moving:
-                self.resume()
+                self._resume()
             case "attached":
                 self.client, self.controller = event["client"], event["controller"]
+                self.session, self.may_control = event["session"], not self.watching
             case "control":
                 self.controller = event["client"]
-            case "notice" | "refused":
-                self.notices.append(event.get("text") or event["error"])
+            case "notice":
+                self.notices.append(event["text"])
+            case "refused":
+                self.notices.append(event["error"])
             case "exit":
                 self.phase, self.exit, self.prompt = "ended", event["exit"], None
                 self.moves += 1
@@ -145,28 +167,28 @@ class RunState:
     def _host(self, name: str) -> Host:
         return self.hosts.get(name) or self.hosts.setdefault(name, Host(name))
 
-    def _start(self, event: Json) -> None:
+    def _start(self, event: TaskStarted) -> None:
         name = event["host"]
         self.hosts[name] = Host(name, "running", time.monotonic(), event["task"])
-        if any(event[key] != self.task.get(key) for key in ("file", "line")):
-            self.task = event
-        # Only the answer to a command ends a stop: `try` starts a worker too.
+        if (event["file"], event["line"]) != (self.task.file, self.task.line):
+            self.task = Task(event["task"], event["file"], event["line"])
+        # Only `resumed` ends a stop: `try` starts a worker too.
         if self.phase == "starting":
             self.phase = "running"
 
-    def _progress(self, event: Json) -> None:
+    def _progress(self, event: TaskProgress) -> None:
         host = self._host(event["host"])
         host.progress = event["text"]
         if event["kind"] == "item":
             host.items += 1
             host.progress = f"item {host.items}: {event['text']}"
 
-    def _stop(self, stop: Json) -> None:
-        self.phase, self.stop, self.task, self.exit = stop["when"], stop, stop, None
+    def _stop(self, stop: StopReport) -> None:
+        self.phase, self.stop, self.exit = stop["when"], stop, None
+        self.task = Task(stop["task"], stop["file"], stop["line"], stop["role"])
         self.moves += 1
         self.stopped_at = time.monotonic()
-        self.playbook, self.play = stop.get("playbook") or "", stop.get("play") or ""
-        self.host, self.item = stop["host"], stop.get("item")
-        statuses = stop.get("statuses") or {}
+        self.playbook, self.play = stop["playbook"] or "", stop["play"] or ""
+        self.host, self.item = stop["host"], stop["item"]
         for name in stop["hosts"]:
-            self._host(name).state = statuses.get(name, "stopped")
+            self._host(name).state = stop["statuses"].get(name, "stopped")

@@ -54,7 +54,7 @@ class CourseApp(PlayscopeApp):
         heading = lesson.title
         if self._menu:
             heading, self._menu.rows.cursor = f"{index + 1}. {heading}", index
-        screen = LessonScreen(self, lesson, heading, client, first)
+        screen = LessonScreen(self, lesson, heading, client, self.config.keymap, first)
         if isinstance(self.screen, LessonScreen):
             self.switch_screen(screen)
         else:

@@ -47,7 +47,7 @@ class _Lessons(Rows):
         """Nothing lies to the side."""
 
 
-class MenuScreen(KeyScreen[None]):
+class MenuScreen(KeyScreen):
     def __init__(
         self, lessons: Sequence[Lesson], progress: Progress, keys: Keymap, start: Callable[[int], None]
     ) -> None:

@@ -16,7 +16,7 @@ from playscope.learn.lesson import Lesson, LessonError, Step
 from playscope.learn.run import Run
 from playscope_engine.api.commands import parse, quote
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import Event, StopReport
 
 Stage = Literal["moving", "predict", "try", "mend", "passed", "finished", "lost", "broken"]
 Tone = Literal["plain", "right", "wrong", "hint"]
@@ -57,7 +57,7 @@ class Player:
         self._place = 0
         self._changes = 0
         self._host = ""
-        self._moves: deque[tuple[Json, asyncio.Future[goal.Reading] | None]] = deque()
+        self._moves: deque[tuple[StopReport | None, asyncio.Future[goal.Reading] | None]] = deque()
 
     @property
     def step(self) -> Step:
@@ -69,14 +69,14 @@ class Player:
         starts = (index for index in range(self.card.index, 0, -1) if self.lesson.steps[index].task)
         return 0 if self.card.stage == "finished" else next(starts, 0)
 
-    def observe(self, event: Json) -> None:
+    def observe(self, event: Event) -> None:
         """Call this with every event, once the run's state has taken it."""
         kind = event["event"]
         if kind in ("focus", "edits"):
             self._changes += 1
         elif kind in ("stop", "exit") and self.step.mend and self.card.stage in ("mend", "passed"):
-            stop = event.get("stop", {})
-            self._moves.append((stop, self._read_for_mend() if stop.get("reason") == "redo" else None))
+            stop = event["stop"] if event["event"] == "stop" else None
+            self._moves.append((stop, self._read_for_mend() if stop and stop["reason"] == "redo" else None))
         self._run.wake()
 
     def answer(self, typed: str) -> None:
@@ -200,7 +200,12 @@ class Player:
             )
 
     async def _focus(self, step: Step) -> None:
-        self._host = step.host or next(iter(self._state.failing), None) or self._state.stop["host"]
+        self._host = (
+            step.host
+            or next(iter(self._state.failing), None)
+            or (self._state.stop and self._state.stop["host"])
+            or ""
+        )
         answer = await self._run.ask(f"host {quote(self._host)}")
         if not answer["ok"]:
             raise self.lesson.mistake(step, "host", answer["error"])
@@ -235,7 +240,7 @@ class Player:
         while True:
             await self._run.until(lambda: self._moves)
             stop, asked = self._moves.popleft()
-            if asked is None:
+            if stop is None or asked is None:
                 break
             reading = await asked
             statuses = {stop["statuses"].get(host) for host in failed}
@@ -269,6 +274,7 @@ class Player:
     def _whereabouts(self) -> str:
         if self._state.exit is not None:
             return f"The run has ended with code {self._state.exit['code']}"
+        assert self._state.stop is not None
         return f"The run has gone on to {self._state.stop['when']} the task {self._state.stop['task']!r}"
 
     def _finish_waiting(self) -> None:

@@ -48,11 +48,10 @@ class Run:
 
     async def reach(self, task: str) -> None:
         """Step to before the task, unless the run is there. Raises CommandError if it never gets there."""
-        failed: Json = {}
-        while self.state.exit is None:
-            stop = self.state.stop
-            self._tasks_seen.append(stop["task"])
-            if stop["when"] == "before" and task in (stop["task"], f"{stop.get('role')} : {stop['task']}"):
+        failed = None
+        while self.state.exit is None and (stop := self.state.stop):
+            self._tasks_seen.append(stop["task"] or "")
+            if stop["when"] == "before" and task in (stop["task"], f"{stop['role']} : {stop['task']}"):
                 return
             if stop["status"] in FAILURES:
                 failed = failed or stop

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-from typing import ClassVar, Protocol
+from typing import Protocol
 
-from textual.widget import Widget
-
-from playscope.app.keys import key_label
-from playscope.app.screens.debugger import DebuggerScreen, FooterKey
+from playscope.app.keys import Keymap, key_label
+from playscope.app.screens.debugger import DebuggerScreen
 from playscope.app.widgets.arrangement import EXTRA
+from playscope.app.widgets.bars import FooterKey
 from playscope.client.client import Client
 from playscope.learn.lesson import Lesson
 from playscope.learn.pane import LessonPane
 from playscope.learn.player import Card, Player
 from playscope.learn.run import Run
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import Event
 
 # Each has a second key, for terminals that keep the first, and for users who gave it another job.
 _KEYS = {"hint": ("ctrl+t", "f2"), "go-on": ("ctrl+n", "f3"), "restart": ("ctrl+r", "f4")}
@@ -35,29 +34,27 @@ class Course(Protocol):
 
 
 class LessonScreen(DebuggerScreen):
-    EXTRA_ROWS: ClassVar[int] = 7
-
-    def __init__(self, course: Course, lesson: Lesson, heading: str, client: Client, first: int) -> None:
-        super().__init__(client)
-        self.player = Player(lesson, Run(client, self.state), self._show, first)
+    def __init__(
+        self, course: Course, lesson: Lesson, heading: str, client: Client, keys: Keymap, first: int
+    ) -> None:
         self.lesson_pane = LessonPane(lesson, heading)
+        super().__init__(client, keys, self.lesson_pane)
+        self.player = Player(lesson, Run(client, self.state), self._show, first)
         self.pane_name = EXTRA
         self._course = course
         self._shown = self.player.card
         self._arrival: asyncio.Future[None] | None = None
 
-    def extra_pane(self) -> Widget:
-        return self.lesson_pane
-
     def on_mount(self) -> None:
-        self.deck.maximised = EXTRA
+        self.grid.maximised = EXTRA
         self.run_worker(self._play())
 
     async def _play(self) -> None:
         await self.player.play()
         self._course.lesson_ended(self.player.card)
 
-    def event_arrived(self, event: Json) -> None:
+    def follow(self, event: Event) -> None:
+        super().follow(event)
         self.player.observe(event)
 
     def run_command(self, line: str) -> None:
@@ -88,7 +85,7 @@ class LessonScreen(DebuggerScreen):
         self._hold_keys_while(card.stage == "moving")
         self.set_class(card.concealed, "concealed")
         if card.concealed or before.concealed:
-            self.deck.maximised = EXTRA if card.concealed else None
+            self.grid.maximised = EXTRA if card.concealed else None
         if (card.stage, card.index, card.concealed) != (before.stage, before.index, before.concealed):
             self._arrange_for(card, before)
         self.redraw()
@@ -114,8 +111,10 @@ class LessonScreen(DebuggerScreen):
         elif card.stage == "mend":
             self.layer_tree.set_filter(step.root_name)
         elif step.variable and not (step.mend or card.concealed or card.stage in ("lost", "broken")):
-            self.show_variable(step.variable)
             self.layer_tree.set_filter(step.root_name)
+            self.layer_tree.reveal(step.variable)
+            self.why.follow(step.variable)
+            self.show_pane("why")
         self.focus_pane("layers" if card.stage in ("try", "mend") else EXTRA)
 
     @property
@@ -146,7 +145,7 @@ class LessonScreen(DebuggerScreen):
                 self.request_quit()
         else:
             # Escape is meant for the console, which closed by itself when the step was done.
-            idle_escape = key == "escape" and (self.player.card.concealed or not self.deck.maximised)
+            idle_escape = key == "escape" and (self.player.card.concealed or not self.grid.maximised)
             return idle_escape or pane.scroll_by_key(key) or (self._answering and pane.line.take_key(key))
         return True
 

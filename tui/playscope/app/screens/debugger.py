@@ -1,312 +1,236 @@
-"""The debugger: panes, console and bars around one client."""
+"""The debugger: it routes keys to actions and events to panes, asks the run's questions, and leaves."""
 
 from __future__ import annotations
 
 import asyncio
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, cast
 
-from rich.text import Text
 from textual import events
-from textual.app import ComposeResult
 from textual.widget import Widget
-from textual.widgets import Input, Static
 
-from playscope.app.command_queue import CommandQueue
-from playscope.app.keyboard import KeyScreen
+from playscope.app import actions
+from playscope.app.answers import show_answer
+from playscope.app.handover import Handover
 from playscope.app.keys import Keymap
-from playscope.app.link import Link
-from playscope.app.screens.actions import Actions
+from playscope.app.pane_updates import PaneUpdater
 from playscope.app.screens.dialogs import PromptDialog, QuitDialog
-from playscope.app.screens.follower import Follower
-from playscope.app.screens.handover import Handover
-from playscope.app.screens.typist import Typist
-from playscope.app.widgets import status
-from playscope.app.widgets.answer import ArgsPane, ResultPane
-from playscope.app.widgets.arrangement import EXTRA, is_compact
-from playscope.app.widgets.bars import Bar, KeyBar
-from playscope.app.widgets.console import Console
-from playscope.app.widgets.deck import Deck
-from playscope.app.widgets.document import Paragraph
-from playscope.app.widgets.hosts import HostsPane
-from playscope.app.widgets.layers import LayersPane
-from playscope.app.widgets.output import OutputPane
+from playscope.app.screens.overlay import Overlay
+from playscope.app.widgets.bars import KeyBar
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.rows import Rows
-from playscope.app.widgets.source import SourcePane
-from playscope.app.widgets.tasks import TasksPane
-from playscope.app.widgets.transcript import TranscriptPane
-from playscope.app.widgets.why import WhyPane
+from playscope.app.workspace import Workspace
 from playscope.client.client import Client
-from playscope.format.text import label
+from playscope.format.echo import echo_of
 from playscope_engine.api.commands import command_of
+from playscope_engine.api.events import Event, Prompt
 from playscope_engine.api.protocol import Json
 
-if TYPE_CHECKING:
-    from playscope.app.app import PlayscopeApp
-
-# An action, its key and a word for it.
-FooterKey = tuple[str, str, str]
+_STUCK_SECONDS = 1.5
+_GIVE_UP_SECONDS = 3.0
+_GIVING_UP = ("escape", "ctrl+c")
 
 
-class DebuggerScreen(KeyScreen[None]):
-    """It owns the client, and closes it when it is removed. Subclasses override the methods marked Hook."""
+class DebuggerScreen(Workspace):
+    """It owns the client, and closes it when it is removed."""
 
-    EXTRA_ROWS: ClassVar[int] = 7
-
-    def __init__(self, client: Client) -> None:
-        super().__init__()
-        self.keys: Keymap = cast("PlayscopeApp", self.app).config.keymap
-        self._follower = Follower(self)
-        self.link = link = Link(client, self._follower)
-        self.commands = CommandQueue(link, self._follower)
-        self.state = link.state
-        self.hosts, self.tasks, self.source = HostsPane(link), TasksPane(link), SourcePane(link)
-        self.why, self.result, self.args = WhyPane(link), ResultPane("result", link), ArgsPane("args", link)
-        self.output, self.transcript, self.layer_tree = (
-            OutputPane(link),
-            TranscriptPane(link),
-            LayersPane(link),
-        )
-        self.console = Console(link)
-        self.deck: Deck
-        self.pane_name = "layers"
-        self.typist = Typist(self)
+    def __init__(self, client: Client, keys: Keymap, extra_pane: Widget | None = None) -> None:
+        super().__init__(client, keys, extra_pane)
         self.handover = Handover(self)
-        self._actions = Actions(self)
-        self._crumbs, self._situation, self._footer = Bar("crumbs"), Bar("situation"), KeyBar("footer")
-        self._notes = Static(id="notes")
-        self._noted: list[str] = []
-        # When the key in hand was pressed, which may be a while ago.
-        self._key_time: float | None = None
-
-    def extra_pane(self) -> Widget | None:
-        """Hook: one more pane, in view at every size with at least `EXTRA_ROWS` rows where there is room."""
-        return None
-
-    def event_arrived(self, event: Json) -> None:
-        """Hook: each event of the engine, in order, once `state` has taken it."""
-
-    def answered(self, line: str, name: str, answer: Json) -> None:
-        """Hook: the answer to each command of the user's. `name` is the command's, and not an alias."""
-
-    def leave(self) -> None:
-        """Hook: the user has quit, and the run is over."""
-        self.app.exit()
-
-    def run_command(self, line: str) -> None:
-        """Hook: every key's and every typed command comes through here before it is sent."""
-        command = command_of(line)
-        if command and command.name == "quit":
-            self.request_quit()
-        else:
-            self.commands.submit(line, self._key_time)
-
-    def request_quit(self) -> None:
-        """Hook: `q`. Asks first while the run is live."""
-        if not self.state.live:
-            self._follower.end_run()
-            return
-        if self.state.watching:
-            self.run_command("detach")
-            return
-        dialog = QuitDialog(self._follower.end_run)
-        self.app.push_screen(dialog)
-        self.link.spawn(dialog.fetch_warnings(self.link))
-
-    def footer_keys(self) -> list[FooterKey]:
-        """Hook: the keys on the footer's left, the most useful first. A click on one calls `perform`."""
-        if self.typing:
-            completing = [("tab", "Tab", "complete"), ("up", "↑", "recall")]
-            return (
-                [("enter", "Enter", "keep")]
-                if self.console.filtering
-                else [("enter", "Enter", "run"), *completing]
-            )
-        return status.offered_keys(self.state, self._actions.target, self.keys)
-
-    def footer_ends(self) -> list[FooterKey]:
-        """Hook: the keys on the footer's right, which always show."""
-        if self.typing:
-            return [("escape", "Esc", "leave")]
-        names = ["console", *["palette"] * (self.app.size.width >= 140), "help", "quit"]
-        return [(name, self.keys.label(name), name) for name in names if self.keys.label(name)]
-
-    def perform(self, action: str) -> None:
-        """Hook: an action of the key table, by key, click, menu or palette."""
-        self._actions.perform(action)
-
-    def compose(self) -> ComposeResult:
-        own = (self.hosts, self.tasks, self.source, self.why, self.result, self.args, self.output)
-        panes: dict[str, Widget] = {str(pane.id): pane for pane in (*own, self.transcript, self.layer_tree)}
-        if (extra := self.extra_pane()) is not None:
-            panes[EXTRA] = extra.add_class("pane")
-        self.deck = Deck(panes, self.state, self.keys, self.EXTRA_ROWS)
-        yield from (self._crumbs, self._situation, self._notes, self.deck, self.console, self._footer)
+        self._updater = PaneUpdater(self)
+        self._asked: Prompt | None = None
+        self._leaving = self._left = False
+        self.commands.on_answer, self.commands.on_change = self._answered, self._leave_or_redraw
 
     def on_mount(self) -> None:
-        self.link.open()
-        self._follower.begin()
+        self.connection.open(self._events_arrived)
+        self.set_interval(1, self._updater.tick)
         self.console.end()
         self.focus_pane(self.pane_name)
 
     async def on_unmount(self) -> None:
-        self.link.stop_listening()
-        await asyncio.to_thread(self.link.client.close)
+        self.connection.stop_listening()
+        await asyncio.to_thread(self.connection.client.close)
 
-    def on_resize(self) -> None:
-        self.set_class(is_compact(self.app.size), "compact")
-        self.deck.bring(self.pane_name)
-        self.redraw()
+    def _events_arrived(self, arrived: list[Event]) -> None:
+        for event in arrived:
+            with self.reporting_bugs():
+                self.follow(event)
+        self.commands.send_next()
+        if self._leaving:
+            self._leave_or_redraw()
+        elif self._updater.is_due:
+            self._updater.paint()
 
-    @property
-    def pane(self) -> Widget:
-        """The pane that has the focus, or will have it again after the console."""
-        return self.deck.panes[self.pane_name]
+    def follow(self, event: Event) -> None:
+        """Each event, in order, once `state` has taken it."""
+        match event["event"]:
+            case "prompt" | "answered" | "control":
+                self._follow_question(event["event"] == "control")
+            case "terminal_wanted" | "terminal_output" | "terminal_released":
+                self.handover.follow(event)
+            case "exit":
+                self._close_dialog(PromptDialog)
+                # The user wanted to leave, and there is no run left to ask about.
+                self._leaving |= self._close_dialog(QuitDialog)
+        if not self._leaving:
+            self._updater.follow(event)
 
-    @property
-    def typing(self) -> bool:
-        """Whether the console line has the keys, for a command or a filter."""
-        return self.has_class("typing")
+    def _answered(self, line: str, name: str, answer: Json) -> None:
+        show_answer(self, line, name, answer)
+        if name in ("break", "delete", "watch", "try"):
+            self._updater.list_hosts_and_breakpoints()
+        if "detached" in answer:
+            self.app.exit()
 
-    def focus_pane(self, name: str) -> None:
-        self.pane_name = name
-        self.deck.bring(name)
-        if not self.typing:
-            self.set_focus(self.pane, scroll_visible=False)
-        self.redraw()
+    def _follow_question(self, control_changed: bool) -> None:
+        if self.state.question is self._asked:
+            return
+        self._asked = self.state.question
+        self._close_dialog(PromptDialog)
+        if self._asked:
+            self.drop_typed_ahead("Ansible")
+            if control_changed and not self.console.line.value:
+                self.end_typing()
+            # The rest of a half-typed command must not become the answer.
+            if not self.typing:
+                self._ask_question()
 
-    def show_pane(self, name: str) -> None:
-        """Bring a pane into view. It takes the focus only from a pane that it covers."""
-        self.deck.bring(name)
-        if not self.deck.in_view(self.pane_name):
-            self.focus_pane(name)
-
-    def show_variable(self, name: str) -> None:
-        """Narrow the layers to a variable, and list its definitions."""
-        self.layer_tree.set_filter(name)
-        self.layer_tree.reveal(name)
-        self.why.follow(name)
-        self.show_pane("why")
-
-    def visit(self, file: str, line: int) -> None:
-        self.source.visit(file, line)
-        self.focus_pane("source")
-
-    def tell(self, sentence: str, style: str = "", keep: bool = False) -> None:
-        """Say something over the console line, and with `keep` in the transcript too."""
-        text = Text.assemble((label(sentence), style))
-        self.console.say(text)
-        if keep:
-            self.transcript.add([Paragraph(text)])
-
-    def redraw(self) -> None:
-        """Bring the bars and frames up to date. What has not changed is not painted."""
-        width = self.app.size.width
-        self._crumbs.show(*status.crumbs(self.state, width - 2))
-        self._situation.show(*status.situation(self.state, self.commands, self.keys, width - 2))
-        self._footer.offer(self.footer_keys(), self.footer_ends(), width)
-        notes = (self.state.stop.get("notes") or []) if self.state.stopped else []
-        if notes != self._noted:
-            self._noted, self._notes.display = notes, bool(notes)
-            self._notes.update(Text("\n".join(f"Note: {label(note)}" for note in notes)))
-        self.deck.settle()
-
-    def drop_typed_ahead(self, asker: str) -> None:
-        """Keys from just before a question may be its answer, typed early, and not commands at all."""
-        if self.commands.drop_typed_ahead() | self.drop_held_keys():
-            self.tell(f"What you typed ahead was dropped, because {asker} asks a question first.", "yellow")
-
-    def ask_prompt(self) -> None:
-        prompt = self.state.prompt
+    def _ask_question(self) -> None:
         if self.handover.is_wanted:
             self.handover.step_aside()
-        elif prompt is None or prompt["seconds"] is not None:
-            self.tell("Ansible is not asking anything.")
+        elif question := self.state.question:
+            self.app.push_screen(PromptDialog(question, partial(self._reply, question), self.request_quit))
         else:
-            self.app.push_screen(
-                PromptDialog(prompt, partial(self._answer_prompt, prompt), self.request_quit)
-            )
+            self.tell("Ansible is not asking you anything.")
 
-    def _answer_prompt(self, prompt: Json, text: str) -> None:
+    def _reply(self, question: Prompt, text: str) -> None:
         # An answer to a question that is over would wait in the terminal for the next one.
-        if prompt is self.state.prompt:
-            self.link.client.type(f"{text}\n")
+        if question is self.state.question:
+            self.connection.client.type(f"{text}\n")
+
+    def _close_dialog(self, kind: type[Overlay]) -> bool:
+        top = self.app.screen
+        if isinstance(top, kind):
+            top.close()
+        return isinstance(top, kind)
+
+    def run_command(self, line: str) -> None:
+        command = command_of(line)
+        if command and command.name == "quit":
+            self.request_quit()
+        else:
+            super().run_command(line)
+
+    def request_quit(self) -> None:
+        if self.state.live and not self.state.watching:
+            detach = partial(self.run_command, "detach") if self.state.session else None
+            dialog = QuitDialog(self._quit, detach)
+            self.app.push_screen(dialog)
+            self.connection.spawn(dialog.fetch_warnings(self.connection))
+        else:
+            self._quit()
+
+    def _quit(self) -> None:
+        """Leave once the run is over, and the commands typed before `q` have been answered."""
+        # Control may have gone to another client while the dialog was open.
+        if self.state.live and self.state.watching:
+            self.run_command("detach")
+            return
+        self._leaving = True
+        if self.commands.waited > _STUCK_SECONDS:
+            self.commands.interrupt()
+        if self.commands.unanswered:
+            self.set_timer(_GIVE_UP_SECONDS, self._leave_if_stuck)
+        if self.state.live:
+            self.connection.client.ends_run = True
+            self.commands.submit("quit")
+        self._leave_or_redraw()
+
+    def _leave_if_stuck(self) -> None:
+        """Closing the client kills an engine that cannot even hear `quit`."""
+        if self.commands.waited >= _GIVE_UP_SECONDS:
+            self.app.exit()
+
+    def _leave_or_redraw(self) -> None:
+        waiting = self.commands.unanswered or (self.commands.typed_ahead and not self.state.moving)
+        if self._leaving and not (self._left or self.state.live or waiting):
+            self._left = True
+            # The engine then exits while the screen closes.
+            self.connection.client.hang_up()
+            self.app.exit()
+        else:
+            self.redraw()
+
+    def perform(self, action: str) -> None:
+        """An action of the key table, by key, click, menu or palette."""
+        if action == "answer":
+            self._ask_question()
+        elif action != "enter":
+            actions.perform(self, action)
+        elif self.selection.command:
+            self.run_command(self.selection.command)
+        elif self.selection.enter:
+            self.perform(self.selection.enter)
 
     def offer(self, event: events.Key | events.Paste) -> bool:
         # The next key is meant for the screen as this one leaves it, so it waits for the answers.
-        self._key_time = event.time
-        try:
-            with self.link.watching_work(self.hold_keys):
-                return super().offer(event)
-        finally:
-            self._key_time = None
+        with self.connection.watching_work(self.hold_keys):
+            return super().offer(event)
 
     def take_key(self, key: str) -> bool:
         if self.typing:
-            self.typist.take_key(key)
-        elif not (self._take_movement(key) or self._take_action(key)):
-            return False
+            self._take_typed_key(key)
+        elif not (isinstance(self.pane, Rows) and self.pane.take_key(key)):
+            if key == "escape":
+                self._escape()
+            elif action := "enter" if key in ("enter", "space") else self.keys.action(key):
+                self.perform(action)
+            else:
+                return False
         self.redraw()
         return True
 
-    def _take_movement(self, key: str) -> bool:
-        pane = self.pane
-        if not isinstance(pane, Rows):
-            return False
-        taken = pane.take_key(key)
-        if not taken and key in ("enter", "space"):
-            self._actions.perform("enter")
-            return True
-        return taken
-
-    def _take_action(self, key: str) -> bool:
-        if key == "escape":
-            self._escape()
-        elif action := self.keys.action(key):
+    def _take_typed_key(self, key: str) -> None:
+        console = self.console
+        if key == "ctrl+c" and (self.state.moving or self.commands.unanswered):
+            self.perform("pause")
+        elif console.filtering and key in (*_GIVING_UP, "enter", "up", "down", "tab"):
+            console.filtering.set_filter("" if key in _GIVING_UP else console.line.value)
+            self.end_typing()
+        elif key in _GIVING_UP:
+            self.end_typing()
+        elif key == "enter":
+            self._submit(console.line.value.strip())
+        elif key in ("pageup", "pagedown") and isinstance(self.pane, Rows):
+            (self.transcript if self.transcript.in_view else self.pane).take_key(key)
+        elif not console.take_key(key) and (action := self.keys.action(key)):
             self.perform(action)
+
+    def _submit(self, line: str) -> None:
+        # A line that a key began is that key's one command; after it, a key is a key again.
+        if self.console.was_prefilled or not line:
+            self.end_typing()
         else:
-            return False
-        return True
+            self.console.begin()
+        if line:
+            if echo_of(line, {}) == line:
+                self.console.remember(line)
+            self.run_command(line)
 
     def take_paste(self, text: str) -> bool:
         if not self.typing:
-            self.typist.begin_command()
+            self.begin_typing()
         self.console.line.write(text)
         return True
 
     def _escape(self) -> None:
         filtered = [pane for pane in (self.pane, self.layer_tree) if isinstance(pane, Pane) and pane.filter]
-        if self.deck.maximised:
+        if self.grid.maximised:
             self.perform("maximise")
         elif filtered:
             filtered[0].set_filter("")
         elif self.pane_name not in ("layers", "why"):
             self.focus_pane("why" if self.state.failing else "layers")
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        pane = self.console.filtering
-        if pane and pane.filter != self.console.line.value:
-            pane.set_filter(self.console.line.value)
-
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        """Follow a focus that the mouse moved."""
-        if event.widget is not self.focused:
-            return
-        if event.widget is self.console.line:
-            if not self.typing:
-                self.typist.begin_command()
-            return
-        within = event.widget.ancestors_with_self
-        self.pane_name = next(
-            (name for name, pane in self.deck.panes.items() if pane in within), self.pane_name
-        )
-        if self.typing:
-            self.typist.end()
-        self.redraw()
-
-    def on_rows_moved(self) -> None:
-        self.redraw()
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         if event.menu:
@@ -314,12 +238,9 @@ class DebuggerScreen(KeyScreen[None]):
         elif not self.typing:
             self.take_key("enter")
 
-    def on_deck_tab_chosen(self, event: Deck.TabChosen) -> None:
-        self.focus_pane(event.name)
-
     def on_key_bar_pressed(self, event: KeyBar.Pressed) -> None:
         if self.typing and event.action in ("enter", "tab", "up", "escape"):
-            self.typist.take_key(event.action)
+            self._take_typed_key(event.action)
         else:
             self.perform(event.action)
         self.redraw()

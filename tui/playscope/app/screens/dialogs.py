@@ -7,16 +7,16 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.widgets import Static
 
-from playscope.app.link import Link
+from playscope.app.connection import Connection
 from playscope.app.screens.overlay import Overlay
 from playscope.app.widgets.bars import KeyBar
 from playscope.app.widgets.line import Line
 from playscope.format.text import label, uncoloured, visible
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.events import Prompt
 
 
-class PromptDialog(Overlay[None]):
-    def __init__(self, prompt: Json, answer: Callable[[str], None], give_up: Callable[[], None]) -> None:
+class PromptDialog(Overlay):
+    def __init__(self, prompt: Prompt, answer: Callable[[str], None], give_up: Callable[[], None]) -> None:
         self._line = Line("what you type is hidden" if prompt["hidden"] else "", password=prompt["hidden"])
         self._answer, self._give_up = answer, give_up
         question = Static(Text(visible(uncoloured(prompt["text"])).strip()))
@@ -39,16 +39,17 @@ class PromptDialog(Overlay[None]):
         return True
 
 
-class QuitDialog(Overlay[None]):
-    def __init__(self, confirm: Callable[[], None]) -> None:
-        self._confirm = confirm
+class QuitDialog(Overlay):
+    def __init__(self, confirm: Callable[[], None], detach: Callable[[], None] | None) -> None:
+        self._confirm, self._on_detach = confirm, detach
         self._text = Static(self._wording([]))
         self._keys = KeyBar()
-        self._keys.offer([("y", "y", "end the run"), ("n", "n", "stay")], [], 40)
+        detaching = [("d", "d", "detach and leave it waiting")] if detach else []
+        self._keys.offer([("y", "y", "end the run"), *detaching, ("n", "n", "stay")], [], 62)
         super().__init__("End the run?", "", self._text, self._keys)
 
-    async def fetch_warnings(self, link: Link) -> None:
-        self._text.update(self._wording((await link.view("leaving")).get("warnings", [])))
+    async def fetch_warnings(self, connection: Connection) -> None:
+        self._text.update(self._wording((await connection.view("leaving")).get("warnings", [])))
 
     def _wording(self, warnings: list[str]) -> Text:
         lines = [Text(f"! {label(warning)}", "yellow") for warning in warnings]
@@ -58,6 +59,9 @@ class QuitDialog(Overlay[None]):
         if key in ("y", "Y", "q", "enter"):
             self.close()
             self._confirm()
+        elif key in ("d", "D") and self._on_detach:
+            self.close()
+            self._on_detach()
         elif key in ("n", "N", "escape"):
             self.close()
         return True

@@ -7,13 +7,13 @@ from rich.text import Text
 from playscope.app.keys import ACTIONS, CURSOR, Keymap
 from playscope.app.screens.overlay import Overlay
 from playscope.app.widgets.document import Document, Paragraph
-from playscope_engine.api.protocol import Mode
+from playscope.client.state import RunState
 
 _KEY_COLUMN = 11
 
 
-class Help(Overlay[None]):
-    def __init__(self, pane: str, about: str, keys: Keymap, mode: Mode) -> None:
+class Help(Overlay):
+    def __init__(self, pane: str, about: str, keys: Keymap, state: RunState) -> None:
         self._text = Document()
         self._text.paragraphs = [_heading(pane), Paragraph(Text(about), hang=0)]
         for group in (CURSOR, "Run", "Screen"):
@@ -21,7 +21,7 @@ class Help(Overlay[None]):
             self._text.paragraphs += [
                 _key(keys.label(action.name), action.summary)
                 for action in ACTIONS
-                if action.group == group and action.works_in(mode) and keys.label(action.name)
+                if action.group == group and action.is_offered(state) and keys.label(action.name)
             ]
         self._text.paragraphs += [
             _key("1 to 9", "Go to the pane with that number."),

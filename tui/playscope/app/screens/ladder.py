@@ -54,7 +54,7 @@ def export_svg(title: str, lines: list[Text], colours: TerminalTheme, stem: Path
     return path
 
 
-class Ladder(Overlay[None]):
+class Ladder(Overlay):
     def __init__(self, answer: Json, host: str | None, columns: int) -> None:
         self._variable = answer["name"]
         self._heading = f"{next(wording.variable(answer)).plain} on {label(host)}, highest level first"

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Generic
-
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.screen import ScreenResultType
 from textual.widget import Widget
 
 from playscope.app.keyboard import KeyScreen
 from playscope.format.text import label
 
 
-class Overlay(KeyScreen[ScreenResultType], Generic[ScreenResultType]):
+class Overlay(KeyScreen):
     """Its widgets exist before it is mounted, so it can take the very next key."""
 
     def __init__(self, title: str, hints: str, *content: Widget) -> None:

@@ -1,4 +1,7 @@
-"""A searchable list of things to do: the command palette, and the menu for what is under the cursor."""
+"""A searchable list of things to do: the command palette, and the menu for what is under the cursor.
+
+Textual's palette searches in the background, and loses a name and Enter that are typed ahead of it.
+"""
 
 from __future__ import annotations
 
@@ -51,7 +54,7 @@ class _Entries(Rows, can_focus=False):
         return True
 
 
-class Palette(Overlay[None]):
+class Palette(Overlay):
     def __init__(self, title: str, entries: list[Entry]) -> None:
         self._line = Line("type to search")
         self._entries = _Entries(entries)

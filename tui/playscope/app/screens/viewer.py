@@ -22,7 +22,7 @@ def copy_value(app: App[Any], value: object) -> str:
     return counted(len(text), "character")
 
 
-class Viewer(Overlay[None]):
+class Viewer(Overlay):
     def __init__(self, title: str, value: object, cut: bool) -> None:
         self._tree = ValueTree(value)
         self._line = Line("search: Enter finds, Escape gives up")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from playscope.app.widgets.cursor import Target
 from playscope.app.widgets.document import Document, paragraphs_of
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.selection import Selection
 from playscope.format.answers import describe
 from playscope.format.text import label
 
@@ -24,7 +24,7 @@ class _AnswerPane(Pane, Document):
     async def fetch(self) -> None:
         if not self.state.loaded:
             return self.say("Nothing yet: Ansible is loading.")
-        answer = await self.link.look(str(self.id))
+        answer = await self.connection.look(str(self.id))
         if not answer["ok"]:
             return self.say(label(answer["error"]))
         paragraphs = paragraphs_of(describe(str(self.id), answer), cut=bool(answer.get("cut")))
@@ -32,8 +32,8 @@ class _AnswerPane(Pane, Document):
         self._shown_at = self.state.moves
         return None
 
-    def target(self) -> Target:
-        return replace(super().target(), look=self.id, enter="view")
+    def selection(self) -> Selection:
+        return replace(super().selection(), look=self.id, enter="view")
 
 
 class ResultPane(_AnswerPane):

@@ -12,6 +12,9 @@ from textual.widget import Widget
 from playscope.app.widgets.guard import Guarded
 from playscope.app.widgets.marks import spread
 
+# An action, its key and a word for it.
+FooterKey = tuple[str, str, str]
+
 
 class Bar(Guarded, Widget):
     """One row with text at each end. It repaints only when that has changed."""
@@ -42,8 +45,8 @@ class KeyBar(Bar):
     _offered: object = None
     _ends: tuple[tuple[int, str], ...] = ()
 
-    def offer(self, first: list[tuple[str, str, str]], last: list[tuple[str, str, str]], width: int) -> None:
-        """Each entry is an action, its key and a word. Those of `last` always show; of `first`, what fits."""
+    def offer(self, first: list[FooterKey], last: list[FooterKey], width: int) -> None:
+        """Those of `last` always show; of `first`, what fits."""
         if self._offered == (first, last, width):
             return
         self._offered = (first, last, width)

@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Static
 from textual.widgets.input import Selection
 
-from playscope.app.link import Link
+from playscope.app.connection import Connection
 from playscope.app.widgets.guard import Guarded
 from playscope.app.widgets.line import Line
 from playscope.app.widgets.pane import Pane
@@ -23,13 +23,14 @@ _MOST_SUGGESTIONS = 40
 class Console(Guarded, Vertical):
     """History stays in memory: a file would outlive a secret that we did not know for one."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, connection: Connection) -> None:
         super().__init__()
         self.line = Line()
         # The pane that the line filters. Without one, the line takes commands.
         self.filtering: Pane | None = None
+        self.was_prefilled = False
         self.said = Text()
-        self._link = link
+        self._connection = connection
         self._sign = Static(":", id="sign")
         self._echo = Static(id="echo")
         self._history: list[str] = []
@@ -50,6 +51,7 @@ class Console(Guarded, Vertical):
 
     def begin(self, text: str = "", filtering: Pane | None = None) -> None:
         self.filtering, self._recalled, self._chosen = filtering, 0, None
+        self.was_prefilled = bool(text)
         self._sign.update("/" if filtering else ":")
         self.line.placeholder = (
             f"filter {filtering.id}: Enter keeps it, Escape clears it"
@@ -69,6 +71,15 @@ class Console(Guarded, Vertical):
         self.line.fill(self.line.value + label(value))
         self.line.selection = Selection(start, len(self.line.value))
 
+    def take_key(self, key: str) -> bool:
+        if key in ("up", "down"):
+            self._recall(1 if key == "up" else -1)
+        elif key in ("tab", "shift+tab"):
+            self._connection.spawn(self._complete(1 if key == "tab" else -1))
+        else:
+            return self.line.take_key(key)
+        return True
+
     def remember(self, line: str) -> None:
         if line not in self._history[-1:]:
             self._history.append(line)
@@ -77,13 +88,13 @@ class Console(Guarded, Vertical):
         self._history = [other for other in self._history if other != line]
         self._recalled = 0
 
-    def recall(self, step: int) -> None:
+    def _recall(self, step: int) -> None:
         if not self._recalled:
             self._draft = self.line.value
         self._recalled = max(0, min(self._recalled + step, len(self._history)))
         self.line.fill(self._history[-self._recalled] if self._recalled else self._draft)
 
-    async def complete(self, step: int) -> None:
+    async def _complete(self, step: int) -> None:
         """Complete as far as all candidates agree; from there, go through them."""
         if self._chosen is not None and self.line.value == self._completed:
             self._chosen = (self._chosen + step) % len(self._candidates)
@@ -107,7 +118,7 @@ class Console(Guarded, Vertical):
     async def _find_candidates(self) -> bool:
         """False if the line changed meanwhile."""
         text = self.line.value[: self.line.cursor_position]
-        answer = await self._link.view("complete", text=text)
+        answer = await self._connection.view("complete", text=text)
         if text != self.line.value[: self.line.cursor_position]:
             return False
         self._candidates, self._start = answer.get("candidates", []), answer.get("start", 0)
@@ -116,10 +127,12 @@ class Console(Guarded, Vertical):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         text = self.line.value
+        if self.filtering and self.filtering.filter != text:
+            self.filtering.set_filter(text)
         if self.filtering or text != event.value or (self._chosen is not None and text == self._completed):
             return
         if text.strip():
-            self._link.spawn(self._suggest())
+            self._connection.spawn(self._suggest())
         else:
             self._echo.update(self.said)
 

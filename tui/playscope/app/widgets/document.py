@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.text import Text
 
-from playscope.app.widgets.cursor import Target
 from playscope.app.widgets.rows import Rows
+from playscope.app.widgets.selection import Selection
 
 MAX_LINES = 2_000
 _PLACE = re.compile(r"([^\s:(\"']+[./][^\s:]+):(\d{1,9})\b")
-_NOTHING = Target()
+_NOTHING = Selection()
 
 
 @dataclass
 class Paragraph:
     text: Text = field(default_factory=Text)
-    # Neighbours that share one target object are one item for the cursor.
-    target: Target | None = None
+    # Neighbours that share one selection object are one item for the cursor.
+    selection: Selection | None = None
     # Drawn at the right edge if there is room, and else on a line of its own.
     aside: Text | None = None
     hang: int = 2
@@ -62,9 +62,9 @@ def paragraphs_of(text: Text, cut: bool = False) -> list[Paragraph]:
     return [Paragraph(line, _place_in(line.plain)) for line in lines]
 
 
-def _place_in(line: str) -> Target | None:
+def _place_in(line: str) -> Selection | None:
     found = _PLACE.search(line[:400])
-    return Target(file=found[1], line=int(found[2]), enter="source") if found else None
+    return Selection(file=found[1], line=int(found[2]), enter="source") if found else None
 
 
 class Document(Rows):
@@ -92,8 +92,8 @@ class Document(Rows):
     def draw(self, index: int, width: int) -> Text:
         return self._lines[index][1]
 
-    def target(self) -> Target:
-        return self._target_at(self.cursor) or _NOTHING
+    def selection(self) -> Selection:
+        return self._selection_at(self.cursor) or _NOTHING
 
     def text_under_cursor(self) -> str:
         return self._lines[self.cursor][0].text.plain.strip() if self._lines else ""
@@ -118,9 +118,9 @@ class Document(Rows):
         self.show(self.paragraphs, self._lines[self.cursor][0] if self._lines else None)
         self.move_to(self.cursor, min(above, self._rows_in_view - 1) if self.top else None)
 
-    def _target_at(self, index: int) -> Target | None:
-        return self._lines[index][0].target if index < len(self._lines) else None
+    def _selection_at(self, index: int) -> Selection | None:
+        return self._lines[index][0].selection if index < len(self._lines) else None
 
     def _same_item(self, one: int, other: int) -> bool:
-        target = self._target_at(one)
-        return one == other or (target is not None and target is self._target_at(other))
+        selection = self._selection_at(one)
+        return one == other or (selection is not None and selection is self._selection_at(other))

@@ -6,10 +6,10 @@ import time
 
 from rich.text import Text
 
-from playscope.app.link import Link
-from playscope.app.widgets.cursor import Target
+from playscope.app.connection import Connection
 from playscope.app.widgets.marks import duration, spread, state_mark
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.selection import Selection
 from playscope.client.state import FAILURES, Host
 from playscope.format.text import label
 from playscope_engine.api.commands import quote
@@ -20,10 +20,11 @@ class HostsPane(Pane):
         "Every host with its state, failed ones first. While a task runs, a busy host shows for how long. "
         "Enter or a click moves the focus (◆) to a host: the other panes then answer for it."
     )
+    STALE_AFTER = Pane.STALE_AFTER | {"resumed", "play", "started", "finished", "progress"}
     FILTERS = True
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("hosts", link)
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
         self._hosts: list[Host] = []
         self._followed: str | None = None
 
@@ -67,14 +68,14 @@ class HostsPane(Pane):
     def marked(self, index: int) -> bool:
         return self.has_focus and index == self.cursor
 
-    def target(self) -> Target:
+    def selection(self) -> Selection:
         if not self._hosts:
-            return Target()
+            return Selection()
         name = self._hosts[self.cursor].name
-        return Target(host=name, command=f"host {quote(name)}")
+        return Selection(host=name, command=f"host {quote(name)}")
 
     def text_under_cursor(self) -> str:
-        return self.target().host or ""
+        return self.selection().host or ""
 
     def chosen_by_click(self, column: int) -> bool:
         return True

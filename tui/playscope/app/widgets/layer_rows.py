@@ -7,8 +7,8 @@ from typing import Literal
 
 from rich.text import Text
 
-from playscope.app.widgets.cursor import Target
 from playscope.app.widgets.marks import path_end, spread, value_text
+from playscope.app.widgets.selection import Selection
 from playscope.format.text import label
 from playscope_engine.api.protocol import Json
 
@@ -29,13 +29,15 @@ class LayerRow:
         return self.layer["id"], self.kind, (self.variable and self.variable["name"]) or None
 
     @property
-    def target(self) -> Target:
+    def selection(self) -> Selection:
         layer, variable = self.layer, self.variable
         if variable is None:
             state = "popped" if layer["popped"] else None
-            return Target(None, layer["id"], layer["level"], state, layer["file"])
+            return Selection(None, layer["id"], layer["level"], state, layer["file"])
         name, state = str(variable["name"]), variable["state"]
-        return Target(name, layer["id"], layer["level"], state, layer["file"], variable["line"], enter="why")
+        return Selection(
+            name, layer["id"], layer["level"], state, layer["file"], variable["line"], enter="why"
+        )
 
     def draw(self, width: int) -> Text:
         if self.kind == "more":

@@ -7,10 +7,10 @@ from collections import defaultdict
 
 from rich.text import Text
 
-from playscope.app.link import Link
-from playscope.app.widgets.cursor import Target
+from playscope.app.connection import Connection
 from playscope.app.widgets.layer_rows import LayerRow, is_templated
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.selection import Selection
 from playscope.format.text import label, root_name
 from playscope_engine.api.protocol import Json
 
@@ -29,8 +29,8 @@ class LayersPane(Pane):
     )
     FILTERS = True
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("layers", link)
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
         self._rows: list[LayerRow] = []
         self._host: str | None = None
         self._absence = "The layers show here once Ansible has loaded."
@@ -57,7 +57,7 @@ class LayersPane(Pane):
         if not self.state.loaded:
             return
         wanted, winner = self.filter, await self._find_revealed()
-        tree = await self.link.view("tree", filter=wanted)
+        tree = await self.connection.view("tree", filter=wanted)
         if not tree["ok"]:
             self._absence = label(tree["error"])
             self.refresh()
@@ -74,7 +74,9 @@ class LayersPane(Pane):
         name, self._reveal = self._reveal, None
         if name is None:
             return None
-        layers = [found["layer"] for found in (await self.link.look(f"why {name}", 1)).get("definitions", [])]
+        layers = [
+            found["layer"] for found in (await self.connection.look(f"why {name}", 1)).get("definitions", [])
+        ]
         self._revealed = (root_name(name), layers)
         for layer in layers:
             self._chosen.pop(("", layer), None)
@@ -92,12 +94,14 @@ class LayersPane(Pane):
         return opened
 
     async def _variables(self, layer: str, wanted: str) -> Json:
-        page = await self.link.view("variables", layer=layer, filter=wanted, count=self._pages[layer] * PAGE)
+        page = await self.connection.view(
+            "variables", layer=layer, filter=wanted, count=self._pages[layer] * PAGE
+        )
         name, layers = self._revealed
         listed = page.get("variables", [])
         if layer in layers and not wanted and len(listed) < page.get("total", 0):
             # The revealed variable may lie on a later page.
-            found = await self.link.view("variables", layer=layer, filter=name)
+            found = await self.connection.view("variables", layer=layer, filter=name)
             listed[:0] = [v for v in found.get("variables", []) if v["name"] == name and v not in listed]
         return page
 
@@ -124,8 +128,8 @@ class LayersPane(Pane):
     def draw(self, index: int, width: int) -> Text:
         return self._rows[index].draw(width) if self._rows else Text(self._absence, "dim")
 
-    def target(self) -> Target:
-        return self._rows[self.cursor].target if self._rows else Target()
+    def selection(self) -> Selection:
+        return self._rows[self.cursor].selection if self._rows else Selection()
 
     def marked(self, index: int) -> bool:
         return bool(self._rows) and self._item(index) == self._item(self.cursor)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from textual import actions
 from textual.widgets import Input
 
 from playscope.app.widgets.guard import Guarded
@@ -24,24 +25,11 @@ class Line(Guarded, Input):
         self.replace(text if self.password else label(" ".join(text.splitlines())), *self.selection)
 
     def take_key(self, key: str) -> bool:
-        edits = {
-            "left": self.action_cursor_left,
-            "right": self.action_cursor_right,
-            "ctrl+left": self.action_cursor_left_word,
-            "ctrl+right": self.action_cursor_right_word,
-            "home": self.action_home,
-            "ctrl+a": self.action_home,
-            "end": self.action_end,
-            "ctrl+e": self.action_end,
-            "backspace": self.action_delete_left,
-            "delete": self.action_delete_right,
-            "ctrl+d": self.action_delete_right,
-            "ctrl+w": self.action_delete_left_word,
-            "ctrl+u": self.action_delete_left_all,
-            "ctrl+k": self.action_delete_right_all,
-        }
-        if key in edits:
-            edits[key]()
+        """Input's own bindings edit the line, but are run now and not from its queue."""
+        bindings = self._bindings.key_to_bindings.get(key)
+        if bindings and bindings[0].action.startswith(("cursor_", "delete_", "home", "end")):
+            _, action, arguments = actions.parse(bindings[0].action)
+            getattr(self, f"action_{action}")(*arguments)
         elif len(key) == 1 or key == "space":
             self.write(" " if key == "space" else key)
         else:

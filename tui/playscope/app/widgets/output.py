@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from playscope.app.link import Link
+from playscope.app.connection import Connection
 from playscope.app.widgets.document import Paragraph
 from playscope.app.widgets.pane import Pane
 from playscope.client.output_log import coloured
@@ -21,12 +21,13 @@ class OutputPane(Pane):
         "is on the last line. Long lines wrap; with very much output only the newest do, and h and l move "
         "sideways."
     )
+    STALE_AFTER = frozenset({"output", "closed"})
     FILTERS = True
     NEEDS_CAPTION = True
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("output", link)
-        self._log = link.state.output
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
+        self._log = connection.state.output
         self._lines: Sequence[str] = []
         # The newest lines are wrapped. Wrapping all would cost time in proportion to the run.
         self._older = 0

@@ -5,22 +5,24 @@ from __future__ import annotations
 import asyncio
 from typing import ClassVar
 
-from playscope.app.link import Link
+from playscope.app.connection import Connection
 from playscope.app.widgets.rows import Rows
 
 
 class Pane(Rows):
     HELP: ClassVar[str]
+    # The events after which it fetches again.
+    STALE_AFTER: ClassVar[frozenset[str]] = frozenset({"stop", "exit", "focus", "edits"})
     # Whether `/` narrows this pane, where it would else narrow the layers.
     FILTERS: ClassVar[bool] = False
     # Whether the caption is worth a row of a small terminal.
     NEEDS_CAPTION: ClassVar[bool] = False
 
-    def __init__(self, name: str, link: Link) -> None:
+    def __init__(self, name: str, connection: Connection) -> None:
         super().__init__(name)
         self.add_class("pane")
-        self.link = link
-        self.state = link.state
+        self.connection = connection
+        self.state = connection.state
         self.filter = ""
         self.in_view = False
         self.fetching: asyncio.Task[None] | None = None
@@ -40,7 +42,7 @@ class Pane(Rows):
 
     def catch_up(self) -> None:
         if self._stale and self.in_view and self.fetching is None:
-            self.fetching = self.link.spawn(self._fetch_until_fresh())
+            self.fetching = self.connection.spawn(self._fetch_until_fresh())
 
     def set_filter(self, text: str) -> None:
         self.filter = text

@@ -13,8 +13,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from playscope.app.widgets.cursor import Target
 from playscope.app.widgets.guard import Guarded
+from playscope.app.widgets.selection import Selection
 
 _SIDEWAYS = 16
 _WHEEL = 3
@@ -58,11 +58,11 @@ class Rows(Guarded, Widget, can_focus=True):
     def draw(self, index: int, width: int) -> Text:
         raise NotImplementedError
 
-    def target(self) -> Target:
-        return Target()
+    def selection(self) -> Selection:
+        return Selection()
 
     def activate(self) -> bool:
-        """Handle Enter here. False leaves it to the target."""
+        """Handle Enter here. False leaves it to the selection."""
         return False
 
     def sideways(self, step: int) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from playscope.app.link import Link
-from playscope.app.widgets.cursor import Target
+from playscope.app.connection import Connection
 from playscope.app.widgets.highlight import highlighted
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.selection import Selection
 from playscope.format.text import label, visible
 
 # Highlighting goes by parts as they come into view, so a long file opens as quickly as a short one.
@@ -22,8 +22,8 @@ class SourcePane(Pane):
     )
     NEEDS_CAPTION = True
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("source", link)
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
         self._file: str | None = None
         self._visit: tuple[str, int] | None = None
         self._placed: object = None
@@ -50,11 +50,11 @@ class SourcePane(Pane):
 
     async def fetch(self) -> None:
         task = self.state.task
-        file, line = self._visit or (task.get("file"), task.get("line") or 1)
+        file, line = self._visit or (task.file, task.line or 1)
         file = file or self.state.playbook
         if not file:
             return
-        answer = await self.link.view("source", file=file)
+        answer = await self.connection.view("source", file=file)
         lines = visible(answer.get("text", "")).removeprefix("\ufeff").removesuffix("\n").split("\n")
         lines = lines if answer["ok"] else []
         if (file, lines) != (self._file, self._lines):
@@ -74,7 +74,7 @@ class SourcePane(Pane):
             return Text(self._absence, "dim")
         here, task = (self._file, index + 1), self.state.task
         sign: tuple[str, str] = (" ", "")
-        if here == (task.get("file"), task.get("line")) and self.state.phase != "ended":
+        if here == (task.file, task.line) and self.state.phase != "ended":
             sign = ("▶", "bold red" if self.state.failing else "bold blue")
         elif here == self._visit:
             sign = ("»", "bold yellow")
@@ -82,10 +82,10 @@ class SourcePane(Pane):
         number = (f"{index + 1:>{self._digits}}", "bold" if sign[1] else "dim")
         return Text.assemble((dot, "red"), number, sign, " ", self._highlighted(index))
 
-    def target(self) -> Target:
+    def selection(self) -> Selection:
         if not self._lines:
-            return Target()
-        return Target(file=self._file, line=self.cursor + 1, breakable=True, enter="break")
+            return Selection()
+        return Selection(file=self._file, line=self.cursor + 1, breakable=True, enter="break")
 
     def text_under_cursor(self) -> str:
         return self._lines[self.cursor] if self._lines else ""

@@ -8,11 +8,15 @@ from rich.text import Text
 
 from playscope.app.command_queue import CommandQueue
 from playscope.app.keys import ACTION_NAMED, Keymap
-from playscope.app.widgets.cursor import Target
+from playscope.app.widgets.bars import FooterKey
 from playscope.app.widgets.marks import duration, path_end
-from playscope.client.state import RunState
+from playscope.app.widgets.selection import Selection
+from playscope.client.state import RunState, Task
 from playscope.format.text import counted, label, some
+from playscope_engine.api.events import StopReport
 
+# The state's word, its colour, a detail, and advice: actions with what each does.
+_Situation = tuple[str, str, str, list[tuple[str, str]]]
 _REASONS = {
     "breakpoint": "a breakpoint",
     "pause": "paused",
@@ -26,16 +30,17 @@ def crumbs(state: RunState, width: int) -> tuple[Text, Text]:
     facts = [Text(counted(state.edits, "edit"), "yellow")] if state.edits else []
     if state.watching and state.live:
         facts.append(Text("WATCHING", "bold magenta"))
+    if state.session:
+        facts.append(Text(f"session {path_end(label(state.session), width // 5)}", "dim"))
     if state.secrets_shown:
         facts.append(Text("secrets shown", "bold red"))
     if state.host:
         item = "" if state.item is None else f" item {state.item}"
         facts.append(Text(f"◆ {path_end(label(state.host), width // 4)}{item}", "blue"))
     right = Text("  ").join(facts)
-    task = state.task if state.phase != "ended" else {}
+    task = state.task if state.phase != "ended" else Task()
     name = Text.assemble(
-        (f"{label(task['role'])} : " if task.get("role") else "", "magenta"),
-        (label(task.get("task") or ""), "bold"),
+        (f"{label(task.role)} : " if task.role else "", "magenta"), (label(task.name or ""), "bold")
     )
     parts = [part for part in (Text(label(state.playbook)), Text(label(state.play)), name) if part]
     while len(parts) > 1 and sum(part.cell_len + 3 for part in parts) + right.cell_len > width:
@@ -54,8 +59,10 @@ def situation(state: RunState, commands: CommandQueue, keys: Keymap, width: int)
             f"at the next stop: {some(commands.typed_ahead, 4)}",
             [("pause", "drops that and pauses")],
         )
-    if state.watching and state.live:
-        advice = [("quit", "leaves the run as it is")]
+    if state.watching and state.live and not commands.is_slow:
+        advice = [("control", "takes it")] * state.may_control
+        holder = f"{label(state.controller or 'nobody')} has control"
+        detail = f"{detail} · {holder}" if detail else holder
     hints = [
         Text.assemble((keys.label(action), "bold"), f" {what}")
         for action, what in advice
@@ -67,7 +74,7 @@ def situation(state: RunState, commands: CommandQueue, keys: Keymap, width: int)
     return left, Text.assemble((" · ", "dim")).join(hints)
 
 
-def _describe(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
+def _describe(state: RunState) -> _Situation:
     if state.prompt and state.prompt["seconds"] is not None:
         left = duration(state.prompt["seconds"] + state.prompted_at - time.monotonic() + 0.5)
         return "WAITING", "yellow", f"the play pauses for {left} more", [("pause", "stops after it")]
@@ -87,17 +94,16 @@ def _describe(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
         )
     if state.phase == "running":
         return "RUNNING", "blue", _progress(state), [("pause", "pauses")]
+    assert state.stop is not None
     if state.mode == "replay":
-        detail = f"{state.phase} this task" + (
-            f", {state.stop['status']}" if state.stop.get("status") else ""
-        )
+        detail = ", ".join(filter(None, (f"{state.phase} this task", state.stop["status"])))
         advice = [("step", "forward"), ("back", "back"), ("continue", "to a failure")]
         return "REPLAY", "red" if state.failing else "cyan", detail, advice
-    return _stopped(state)
+    return _stopped(state, state.stop)
 
 
-def _stopped(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
-    stop, failing = state.stop, state.failing
+def _stopped(state: RunState, stop: StopReport) -> _Situation:
+    failing = state.failing
     hosts, reason = counted(len(state.hosts), "host"), _REASONS.get(stop["reason"])
     if failing:
         word = "UNREACHABLE" if {stop["statuses"][host] for host in failing} == {"unreachable"} else "FAILED"
@@ -107,7 +113,7 @@ def _stopped(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
         advice = [("continue", "continues"), ("step", "steps")]
         detail = "before the first task" if stop["reason"] == "entry" else "before this task"
         return "STOPPED", "cyan", f"{detail} ({reason})" if reason else detail, advice
-    statuses = list((stop.get("statuses") or {}).values())
+    statuses = list(stop["statuses"].values())
     tally = ", ".join(f"{statuses.count(status):,} {status}" for status in dict.fromkeys(statuses))
     lead = "after the redo" if stop["reason"] == "redo" else reason or "after this task"
     return "STOPPED", "green", f"{lead}: {tally}", [("continue", "accepts and continues")]
@@ -129,8 +135,8 @@ def _progress(state: RunState) -> str:
     return f"{detail} · {label(news.progress)}" if news else detail
 
 
-def _ended(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
-    code = (state.exit or {}).get("code")
+def _ended(state: RunState) -> _Situation:
+    code = state.exit["code"] if state.exit else None
     if not state.loaded and code:
         return (
             "ERROR",
@@ -143,18 +149,21 @@ def _ended(state: RunState) -> tuple[str, str, str, list[tuple[str, str]]]:
     return "ENDED", "red" if code else "green", detail, advice
 
 
-def offered_keys(state: RunState, target: Target, keys: Keymap) -> list[tuple[str, str, str]]:
+def offered_keys(state: RunState, selection: Selection, keys: Keymap) -> list[FooterKey]:
     """The footer's actions with their keys and words, the most useful first."""
-    running, here = _run_actions(state), [name for name in target.actions if name != "copy"]
+    running, here = _run_actions(state), [name for name in selection.actions if name != "copy"]
     names = [*running[:2], *here[:4], *running[2:], "filter", *here[4:], "copy"]
-    words = {"pop": "restore"} if target.state == "popped" else {}
+    if state.session and state.live and not state.watching:
+        names.insert(names.index("filter") + 1, "detach")
+    words = {"pop": "restore"} if selection.state == "popped" else {}
     offered = [
         (name, keys.label(name), words.get(name, name))
         for name in names
-        if ACTION_NAMED[name].works_in(state.mode) and keys.label(name)
+        if ACTION_NAMED[name].is_offered(state) and keys.label(name)
     ]
     # Enter stands in for the action that it does here.
-    if does := target.command.split()[0] if target.command else target.enter:
+    does = selection.command.split()[0] if selection.command else selection.enter
+    if does and (does not in ACTION_NAMED or ACTION_NAMED[does].is_offered(state)):
         offered = [entry for entry in offered if entry[0] != does]
         offered.insert(min(2, len(running)) if state.mode != "static" else 0, ("enter", "Enter", does))
     return offered
@@ -163,7 +172,7 @@ def offered_keys(state: RunState, target: Target, keys: Keymap) -> list[tuple[st
 def _run_actions(state: RunState) -> list[str]:
     if state.watching and state.live:
         return ["control", "detach"]
-    if state.prompt and state.prompt["seconds"] is None:
+    if state.question:
         return ["answer"]
     if state.moving:
         return ["pause", "cancel"] if state.live else []

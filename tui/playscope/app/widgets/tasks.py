@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from playscope.app.link import Link
-from playscope.app.widgets.cursor import Target
+from playscope.app.connection import Connection
 from playscope.app.widgets.marks import spread, state_mark
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.selection import Selection
 from playscope.format.text import label
 from playscope_engine.api.protocol import Json
 
@@ -29,8 +29,8 @@ class TasksPane(Pane):
     )
     FILTERS = True
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("tasks", link)
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
         self._rows: list[_Row] = []
         self._caption = ""
         self._followed: object = None
@@ -40,7 +40,7 @@ class TasksPane(Pane):
         return self._caption
 
     async def fetch(self) -> None:
-        answer = await self.link.view("tasks") if self.state.loaded else {}
+        answer = await self.connection.view("tasks") if self.state.loaded else {}
         if not answer.get("ok"):
             return
         tasks, current = answer["tasks"], answer["current"]
@@ -96,16 +96,16 @@ class TasksPane(Pane):
     def marked(self, index: int) -> bool:
         return self.has_focus and index == self.cursor
 
-    def target(self) -> Target:
+    def selection(self) -> Selection:
         if not self._rows:
-            return Target()
+            return Selection()
         row = self._rows[self.cursor]
         if row.kind == "play":
-            return Target(command=f"select --play {row.number}")
+            return Selection(command=f"select --play {row.number}")
         jump = {"replay": f"goto {row.number}", "static": f"select {row.number}"}.get(self.state.mode)
         file, line = row.fields["file"], row.fields["line"]
         last = row.fields["end_line"]
-        return Target(
+        return Selection(
             file=file, line=line, breakable=bool(file), last_line=last, command=jump, enter="source"
         )
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from playscope.app.link import Link
-from playscope.app.widgets.cursor import Target
+from playscope.app.connection import Connection
 from playscope.app.widgets.document import MAX_LINES, Document, Paragraph
 from playscope.app.widgets.marks import value_text
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.selection import Selection
 from playscope.format.text import label
 from playscope_engine.api.protocol import Json
 
@@ -21,9 +21,10 @@ class TranscriptPane(Pane, Document):
         "Every command so far, typed or run by a key, with its answer. In the console line, Tab completes, "
         "Up and Down recall, and `help` lists the commands. Enter on a line that names FILE:LINE shows it."
     )
+    STALE_AFTER = frozenset()
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("console", link)
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
         welcome = "Every key runs a command that you could type. They show here."
         self.record = [Paragraph(Text(welcome, "dim"), hang=0)]
         self._newest: Paragraph | None = None
@@ -65,12 +66,12 @@ def differences(answer: Json) -> list[Paragraph]:
     widest = max(host.cell_len for host in hosts)
     paragraphs = []
     for each in listed:
-        target, name = Target(each["name"], enter="why"), Text.assemble((label(each["name"]), "cyan"))
+        selection, name = Selection(each["name"], enter="why"), Text.assemble((label(each["name"]), "cyan"))
         for host, value, defined in zip(hosts, each["values"], each["defined"], strict=True):
             gaps = " " * max(2, names + 2 - name.cell_len), " " * (widest + 2 - host.cell_len)
             shown = value_text(value) if defined else Text("undefined", "red")
             text = Text.assemble("  ", name, gaps[0], host, gaps[1], shown)
-            paragraphs.append(Paragraph(text, target, hang=names + widest + 4 if name else widest + 2))
+            paragraphs.append(Paragraph(text, selection, hang=names + widest + 4 if name else widest + 2))
             name = Text()
     if more := len(answer["differences"]) - len(listed):
         paragraphs.append(Paragraph(Text(f"… {more:,} more; `diff` in a --script lists all", "yellow")))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from playscope.app.link import Link
+from playscope.app.connection import Connection
 from playscope.app.widgets.document import Document, Paragraph
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.why_text import chain, explanation, in_flight, outcome
@@ -20,8 +20,8 @@ class WhyPane(Pane, Document):
         "goes back."
     )
 
-    def __init__(self, link: Link) -> None:
-        super().__init__("why", link)
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection)
         # The variables followed from the task's list; the last one is shown.
         self._trail: list[str] = []
         self._placed = False
@@ -56,11 +56,11 @@ class WhyPane(Pane, Document):
     async def fetch(self) -> None:
         place, self._placed = not self._placed, True
         if self._trail:
-            answer = await self.link.look(f"why {self._trail[-1]}", _VALUE_LIMIT)
+            answer = await self.connection.look(f"why {self._trail[-1]}", _VALUE_LIMIT)
             paragraphs = chain(answer)
         elif self.state.moving:
             paragraphs = in_flight(self.state.busy)
-        elif not self.state.stop.get("task") and self.state.mode == "static":
+        elif not self.state.task.name and self.state.mode == "static":
             return self.say("Choose a task to list the variables that it uses, or ask why of one in Layers.")
         else:
             paragraphs = await self._about_task()
@@ -70,17 +70,17 @@ class WhyPane(Pane, Document):
         return None
 
     async def _about_task(self) -> list[Paragraph]:
-        answer = await self.link.look("explain", _VALUE_LIMIT)
+        answer = await self.connection.look("explain", _VALUE_LIMIT)
         written = (each for each in answer.get("variables", []) if each["level"] not in (None, "magic"))
         self.suspect = next((each["name"] for each in written), None)
         connection: Json = {}
         if answer.get("status") in FAILURES:
-            connection = (await self.link.look("args", 200)).get("connection") or {}
-        groups = (self.state.stop.get("failures") or []) if self.state.failing else []
+            connection = (await self.connection.look("args", 200)).get("connection") or {}
+        groups = self.state.stop["failures"] if self.state.stop and self.state.failing else []
         head, tail = outcome(answer, groups, self.state.host, connection)
         return [*head, *explanation(answer), *tail]
 
 
 def _first_choice(paragraphs: list[Paragraph]) -> Paragraph | None:
-    choices = (p for p in paragraphs if p.target and p.target.variable)
+    choices = (p for p in paragraphs if p.selection and p.selection.variable)
     return next(choices, paragraphs[0] if paragraphs else None)

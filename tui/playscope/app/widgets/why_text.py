@@ -7,13 +7,14 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from playscope.app.widgets.cursor import Target
 from playscope.app.widgets.document import Paragraph
 from playscope.app.widgets.marks import duration, state_mark, value_text
+from playscope.app.widgets.selection import Selection
 from playscope.client.state import Host
 from playscope.format import wording
 from playscope.format.text import counted, label, some, visible
 from playscope_engine.api.commands import quote
+from playscope_engine.api.events import Failure
 from playscope_engine.api.protocol import Json
 
 # A long message must not push the variables out of view. The Result pane has all of it.
@@ -38,7 +39,7 @@ def in_flight(busy: list[Host]) -> list[Paragraph]:
 
 
 def outcome(
-    answer: Json, groups: list[Json], host: str | None, connection: Json
+    answer: Json, groups: list[Failure], host: str | None, connection: Json
 ) -> tuple[list[Paragraph], list[Paragraph]]:
     """What goes above the variables: this host's result. And below: its connection, and other failures."""
     head: list[Paragraph] = []
@@ -46,7 +47,7 @@ def outcome(
     if status := answer.get("status"):
         hosts = own["hosts"] if own else [host or ""]
         message = answer.get("message") or (own["message"] if own else "")
-        head += _result(status, hosts, message, Target(look="result", enter="view"))
+        head += _result(status, hosts, message, Selection(look="result", enter="view"))
     if answer.get("condition"):
         head.append(Paragraph(Text.assemble(("  false: ", "yellow"), label(answer["condition"]))))
     settings = [f"{key}={label(value)}" for key, value in connection.items() if value not in (None, False)]
@@ -60,20 +61,20 @@ def outcome(
     for group in others[:_MOST_GROUPS]:
         first = group["hosts"][0]
         tail += _result(
-            "failed", group["hosts"], group["message"], Target(host=first, command=f"host {quote(first)}")
+            "failed", group["hosts"], group["message"], Selection(host=first, command=f"host {quote(first)}")
         )
     if len(others) > _MOST_GROUPS:
         tail.append(Paragraph(Text(f"… and {len(others) - _MOST_GROUPS:,} more; `hosts` lists all", "dim")))
     return head + [Paragraph()] * bool(head), tail
 
 
-def _result(status: str, hosts: list[str], message: str, target: Target) -> list[Paragraph]:
+def _result(status: str, hosts: list[str], message: str, selection: Selection) -> list[Paragraph]:
     sign, style = state_mark(status)
     whole = visible(str(message)).strip()
     short = "\n".join(whole[:_MESSAGE_CHARACTERS].split("\n")[:_MESSAGE_LINES])
     first, *rest = (short + " … (the rest is in Result)" * (short != whole)).split("\n")
     title = Text.assemble((f"{sign} {some(hosts, 3)} {status}", style), ": " * bool(first), (first, "bold"))
-    return [Paragraph(title, target), *(Paragraph(Text(f"  {line}"), target, hang=0) for line in rest)]
+    return [Paragraph(title, selection), *(Paragraph(Text(f"  {line}"), selection, hang=0) for line in rest)]
 
 
 def explanation(answer: Json) -> list[Paragraph]:
@@ -81,12 +82,12 @@ def explanation(answer: Json) -> list[Paragraph]:
         return [Paragraph(Text(label(answer["error"]), "dim"))]
     paragraphs = [] if answer["variables"] else [Paragraph(Text("This task uses no variables.", "dim"))]
     for each in answer["variables"]:
-        target = _target(each["name"], each, "wins", "why")
+        selection = _selection(each["name"], each, "wins", "why")
         sign = ("! ", "bold yellow") if each.get("suspect") else ("  ", "")
         used = (f"  in {some(each['used_in'])}" if each.get("used_in") else "", "dim")
-        paragraphs.append(Paragraph(Text.assemble(sign, _variable(each), used), target, _origin(each)))
+        paragraphs.append(Paragraph(Text.assemble(sign, _variable(each), used), selection, _origin(each)))
         if each.get("suspect") not in (None, "undefined"):
-            paragraphs.append(Paragraph(Text(f"    {label(each['suspect'])}", "yellow"), target, hang=0))
+            paragraphs.append(Paragraph(Text(f"    {label(each['suspect'])}", "yellow"), selection, hang=0))
         paragraphs += _similar(each, "    ")
     return paragraphs + _remarks(answer.get("warnings") or [], "")
 
@@ -97,7 +98,7 @@ def chain(answer: Json, indent: str = "") -> list[Paragraph]:
         return [Paragraph(Text(label(answer["error"]), "red"))]
     name, inner = answer["name"], indent + "  "
     title = Text.assemble(indent, ("uses " if indent else "", "dim"), _variable(answer))
-    paragraphs = [Paragraph(title, Target(name, enter="why") if indent else None)]
+    paragraphs = [Paragraph(title, Selection(name, enter="why") if indent else None)]
     for index, each in enumerate(answer.get("definitions") or []):
         state = "shadowed" if index or not answer["defined"] else "wins"
         paragraphs += _definition(name, each, state, inner)
@@ -118,24 +119,24 @@ def chain(answer: Json, indent: str = "") -> list[Paragraph]:
 
 
 def _definition(name: str, each: Json, state: str, indent: str) -> list[Paragraph]:
-    target = _target(name, each, state, "source")
+    selection = _selection(name, each, state, "source")
     style = {"wins": "bold green", "shadowed": "dim"}.get(state, "red")
     text = Text.assemble(indent, (f"{state:<9} ", style), value_text(each["raw"]) if "raw" in each else "")
     reason = each.get("because") or wording.level(each).plain
     return [
-        Paragraph(text, target, _origin(each)),
-        Paragraph(Text(f"{indent}{'':10}{label(reason)}", "dim"), target, hang=0),
+        Paragraph(text, selection, _origin(each)),
+        Paragraph(Text(f"{indent}{'':10}{label(reason)}", "dim"), selection, hang=0),
     ]
 
 
 def _place(lead: str, each: Json, sentence: str, indent: str) -> list[Paragraph]:
-    target = Target(file=each.get("file"), line=each.get("line"), enter="source")
+    selection = Selection(file=each.get("file"), line=each.get("line"), enter="source")
     text = Text.assemble(indent, (f"{lead:<9} ", "yellow"), label(sentence))
-    return [Paragraph(text, target, _origin(each), hang=10 * bool(lead))]
+    return [Paragraph(text, selection, _origin(each), hang=10 * bool(lead))]
 
 
-def _target(name: str, each: Json, state: str, enter: str) -> Target:
-    return Target(
+def _selection(name: str, each: Json, state: str, enter: str) -> Selection:
+    return Selection(
         name, each.get("layer"), each.get("level"), state, each.get("file"), each.get("line"), enter=enter
     )
 
@@ -159,7 +160,7 @@ def _similar(answer: Json, indent: str) -> list[Paragraph]:
     return [
         Paragraph(
             Text.assemble(indent, ("did you mean ", "dim"), (label(name), "cyan"), ("?", "dim")),
-            Target(name, enter="why"),
+            Selection(name, enter="why"),
         )
         for name in answer.get("similar") or []
     ]

@@ -9,10 +9,11 @@ import contextvars
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 from playscope.client.client import Client
 from playscope.client.state import RunState
+from playscope_engine.api.events import Event
 from playscope_engine.api.protocol import Json
 
 # The characters of one value that an answer may bring.
@@ -22,19 +23,17 @@ _BATCH_SECONDS = 0.02
 PROGRESS = frozenset({"output", "started", "finished", "progress", "play"})
 
 
-class Listener(Protocol):
-    def events_arrived(self, events: list[Json]) -> None: ...
-    def bug_found(self, error: BaseException) -> None: ...
-
-
-class Link:
-    def __init__(self, client: Client, listener: Listener) -> None:
+class Connection:
+    def __init__(
+        self, client: Client, reporting_bugs: Callable[[], contextlib.AbstractContextManager[None]]
+    ) -> None:
         self.client = client
         self.state = RunState(client.start)
-        self._listener = listener
-        self._arrived: deque[Json] = deque()
+        self._reporting_bugs = reporting_bugs
+        self._on_events: Callable[[list[Event]], None]
+        self._arrived: deque[Event] = deque()
         self._is_due = False
-        self._awaited: dict[asyncio.Future[None], concurrent.futures.Future[Json]] = {}
+        self._awaited: dict[object, asyncio.Future[None]] = {}
         self._reader_done = threading.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self.is_open = False
@@ -45,8 +44,8 @@ class Link:
         """Whether everything asked for has been answered and shown."""
         return not self._tasks
 
-    def open(self) -> None:
-        self.is_open = True
+    def open(self, on_events: Callable[[list[Event]], None]) -> None:
+        self.is_open, self._on_events = True, on_events
         # What the reader schedules inherits its context, in which Textual looks for the app.
         reading = (self._read_events, asyncio.get_running_loop())
         threading.Thread(target=contextvars.copy_context().run, args=reading, daemon=True).start()
@@ -92,18 +91,18 @@ class Link:
         if self.state.closed:
             return await asyncio.wrap_future(sent)
         reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._awaited[reached] = sent
-        sent.add_done_callback(lambda _: self.client.events.put({"event": "wakeup", "token": reached}))
+        self._awaited[sent] = reached
+        sent.add_done_callback(lambda _: self.client.events.put({"event": "wakeup", "token": sent}))
         try:
             await reached
         finally:
-            del self._awaited[reached]
+            del self._awaited[sent]
         return sent.result() if sent.done() else await asyncio.wrap_future(sent)
 
     def _read_events(self, loop: asyncio.AbstractEventLoop) -> None:
         kind = ""
         while kind != "closed":
-            event: Json = dict(self.client.events.get())
+            event = self.client.events.get()
             kind = event["event"]
             self._arrived.append(event)
             # The loop closes before the engine does.
@@ -120,18 +119,20 @@ class Link:
         if not self.is_open or self._giving_way:
             return
         self._is_due = False
-        news: list[Json] = []
+        news: list[Event] = []
         for _ in range(len(self._arrived)):
-            kind = self._arrived[0]["event"]
-            if kind == "wakeup" or (kind in ("stop", "exit") and self._resumptions()):
+            if self._arrived[0]["event"] == "wakeup":
                 break
             news.append(self._arrived.popleft())
-            self._guarded(self.state.apply, news[-1])
+            with self._reporting_bugs():
+                self.state.apply(news[-1])
         if news:
-            self._guarded(self._listener.events_arrived, news)
-        reached = list(self._awaited) if self.state.closed else self._resumptions()
-        while self._arrived and self._arrived[0]["event"] == "wakeup":
-            reached.append(self._arrived.popleft()["token"])
+            with self._reporting_bugs():
+                self._on_events(news)
+        reached = list(self._awaited.values()) if self.state.closed else []
+        while self._arrived and (event := self._arrived[0])["event"] == "wakeup":
+            self._arrived.popleft()
+            reached += filter(None, [self._awaited.get(event.get("token"))])
         for future in reached:
             if not future.done():
                 future.set_result(None)
@@ -140,26 +141,13 @@ class Link:
             self._giving_way = True
             asyncio.get_running_loop().call_soon(self._go_on)
 
-    def _resumptions(self) -> list[asyncio.Future[None]]:
-        """A very quick answer joins the queue late, behind even the stop that its command led to."""
-        return [
-            reached
-            for reached, sent in self._awaited.items()
-            if not reached.done() and sent.done() and sent.result().get("resumed")
-        ]
-
     def _go_on(self) -> None:
         self._giving_way = False
         if self._arrived:
             self.catch_up()
 
-    def _guarded(self, call: Callable[..., None], *arguments: object) -> None:
-        try:
-            call(*arguments)
-        except Exception as error:
-            self._listener.bug_found(error)
-
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            self._listener.bug_found(error)
+        if not task.cancelled():
+            with self._reporting_bugs():
+                task.result()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Target:
+class Selection:
     variable: str | None = None
     layer: str | None = None
     level: str | None = None

@@ -1,4 +1,8 @@
-"""Holds the panes, and decides which of them show."""
+"""Holds the panes, and decides which of them show.
+
+Tabs are drawn in the frames. Textual's TabbedContent takes two more rows, and a pane would have to be
+mounted anew, losing its place, when a resize moves it to another group.
+"""
 
 from __future__ import annotations
 
@@ -19,43 +23,46 @@ from playscope.format.text import label
 
 # A frame's title starts this far from its corner.
 _TITLE_OFFSET = 3
+_EXTRA_ROWS = 7
 
 
-class _DeckLayout(Layout):
-    name = "deck"
+class _GridLayout(Layout):
+    name = "grid"
 
     def arrange(
         self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
     ) -> ArrangeResult:
-        assert isinstance(parent, Deck)
+        assert isinstance(parent, PaneGrid)
         return [
             WidgetPlacement(slot.region, NULL_OFFSET, NULL_SPACING, parent.panes[parent.front(slot)])
             for slot in parent.slots(size)
         ]
 
 
-class Deck(Guarded, Widget):
+class PaneGrid(Guarded, Widget):
     class TabChosen(Message):
         def __init__(self, name: str) -> None:
             super().__init__()
             self.name = name
 
-    def __init__(self, panes: dict[str, Widget], state: RunState, keys: Keymap, extra_rows: int) -> None:
-        super().__init__(*panes.values())
-        self.panes = panes
+    def __init__(self, panes: list[Pane], extra: Widget | None, state: RunState, keys: Keymap) -> None:
+        self.panes: dict[str, Widget] = {str(pane.id): pane for pane in panes}
+        if extra is not None:
+            self.panes[EXTRA] = extra.add_class("pane")
+        super().__init__(*self.panes.values())
         self.maximised: str | None = None
         self._state = state
         self._keys = keys
-        self._extra_rows = extra_rows if EXTRA in panes else 0
+        self._extra_rows = 0 if extra is None else _EXTRA_ROWS
         # Most recently shown first. A slot shows the first of its panes, whatever the size.
-        self._recency = ["source", "why", "output", *panes]
+        self._recency = ["source", "why", "output", *self.panes]
         self._arranged: object = None
         self._frames: dict[str, object] = {}
         self._tab_ends: dict[str, list[tuple[int, str]]] = {}
 
     @property
     def layout(self) -> Layout:
-        return _DeckLayout()
+        return _GridLayout()
 
     def slots(self, size: Size | None = None) -> list[Slot]:
         size = size or self.size

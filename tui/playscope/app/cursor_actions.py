@@ -1,0 +1,155 @@
+"""The actions on what is under the cursor: a layer, a definition, a line or a host."""
+
+from __future__ import annotations
+
+import subprocess
+
+from textual.app import SuspendNotSupported
+
+from playscope.app.editor import EditorError, editor_command
+from playscope.app.screens.viewer import Viewer, copy_value
+from playscope.app.widgets.rows import Rows
+from playscope.app.widgets.selection import Selection
+from playscope.app.workspace import Workspace
+from playscope.format.text import root_name
+from playscope_engine.api.commands import quote
+from playscope_engine.api.protocol import Json
+
+_VIEWER_LIMIT = 2_000_000
+
+
+def run_or_ask(screen: Workspace, command: str, operand: str | None) -> None:
+    if operand:
+        screen.run_command(f"{command} {operand}")
+    else:
+        screen.begin_typing(f"{command} ")
+
+
+def pop(screen: Workspace) -> None:
+    selection = screen.selection
+    if not selection.layer:
+        screen.begin_typing("pop ")
+    elif selection.state == "popped":
+        screen.run_command(f"restore {quote(selection.layer)}")
+    elif not selection.variable:
+        screen.run_command(f"pop {quote(selection.layer)}")
+    elif selection.state == "wins":
+        screen.run_command(f"pop --var {quote(selection.variable)}")
+    else:
+        screen.run_command(f"pop --var {quote(selection.variable)} {quote(selection.layer)}")
+
+
+def push(screen: Workspace) -> None:
+    selection = screen.selection
+    at = f"--at {selection.level} " if selection.level not in (None, "pushed", "magic") else ""
+    screen.begin_typing(f"push {at}" + (f"{root_name(selection.variable)}: " if selection.variable else ""))
+
+
+def set_value(screen: Workspace) -> None:
+    selection = screen.selection
+    screen.begin_typing(f"set {selection.variable}=" if selection.variable else "set ")
+    if selection.variable:
+        screen.connection.spawn(_offer_value(screen, selection))
+
+
+async def _offer_value(screen: Workspace, selection: Selection) -> None:
+    console = screen.console
+    typed = console.line.value
+    answer = await _value_of(screen, selection, 2_000)
+    if answer.get("yaml") and console.line.value == typed:
+        console.offer_value(answer["yaml"])
+
+
+async def _value_of(screen: Workspace, selection: Selection, limit: int) -> Json:
+    if selection.variable:
+        layer = {"layer": selection.layer} if selection.layer and selection.state != "wins" else {}
+        return await screen.connection.view("value", name=selection.variable, limit=limit, **layer)
+    return await screen.connection.look(selection.look or "result", limit)
+
+
+async def view(screen: Workspace) -> None:
+    selection = screen.selection
+    answer = await _value_of(screen, selection, _VIEWER_LIMIT)
+    if not answer["ok"]:
+        return screen.tell(answer["error"], "red")
+    title = f"{selection.variable or selection.look or 'result'} on {screen.state.host}"
+    screen.app.push_screen(Viewer(title, _shown_value(answer), bool(answer.get("cut"))))
+    return None
+
+
+async def copy(screen: Workspace) -> None:
+    pane, selection = screen.pane, screen.selection
+    value: object = pane.text_under_cursor() if isinstance(pane, Rows) else ""
+    cut = ""
+    if selection.variable or selection.look:
+        answer = await _value_of(screen, selection, _VIEWER_LIMIT)
+        value = _shown_value(answer) if answer["ok"] else value
+        cut = ", shortened; `save FILE [EXPR]` writes all" if answer.get("cut") else ""
+    screen.tell(f"Copied {copy_value(screen.app, value)}{cut}.")
+
+
+def _place(screen: Workspace) -> tuple[str, int] | None:
+    selection, task = screen.selection, screen.state.task
+    if selection.file:
+        return selection.file, selection.line or 1
+    if task.file and not (selection.variable or selection.layer):
+        return task.file, task.line or 1
+    screen.tell("That does not come from a file.")
+    return None
+
+
+def show_source(screen: Workspace) -> None:
+    if place := _place(screen):
+        screen.source.visit(*place)
+        screen.focus_pane("source")
+
+
+async def edit(screen: Workspace) -> None:
+    if not (place := _place(screen)):
+        return
+    file, line = place
+    source = await screen.connection.view("source", file=file)
+    try:
+        if not source.get("path"):
+            raise EditorError(source.get("error") or "a recording has no files to edit")
+        if source["vaulted"]:
+            raise EditorError(f"{file} is encrypted; open it with ansible-vault edit")
+        command = editor_command(source["path"], line)
+        with screen.app.suspend():
+            failure = _run_editor(command)
+        if failure:
+            raise EditorError(failure)
+    except (EditorError, SuspendNotSupported) as error:
+        screen.tell(str(error), "red")
+    else:
+        again = f"{screen.keys.label('reload')} (`reload`) reads your changes."
+        screen.tell(f"Back from {file}. {again if screen.state.live else ''}")
+
+
+def toggle_breakpoint(screen: Workspace) -> None:
+    selection = screen.selection
+    if not (selection.breakable and selection.file):
+        screen.begin_typing("break ")
+    elif found := screen.state.breakpoint_in(selection.file, selection.line, selection.last_line):
+        screen.run_command(f"delete {found['number']}")
+    else:
+        screen.run_command(f"break {quote(f'{selection.file}:{selection.line}')}")
+
+
+def diff(screen: Workspace) -> None:
+    host, other = screen.state.host or "", screen.selection.host
+    run_or_ask(screen, f"diff {quote(host)}", quote(other) if other and other != host else None)
+
+
+def _shown_value(answer: Json) -> object:
+    untemplated = answer.get("deferred") is True or answer.get("problem") or "value" not in answer
+    return answer.get("raw") if untemplated else answer["value"]
+
+
+def _run_editor(command: list[str]) -> str | None:
+    """An error must not leave `suspend`, which would then not give the terminal back."""
+    try:
+        code = subprocess.run(command, check=False).returncode
+    except (OSError, KeyboardInterrupt) as error:
+        return f"{command[0]} did not run: {error}"
+    return f"{command[0]} ended with code {code}" if code else None
