@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from playscope.app.connection import Connection
 from playscope_engine.api.commands import Command, command_of
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 # A command typed this soon after resuming is meant for the next stop.
 _TYPE_AHEAD_SECONDS = 1.5
@@ -35,7 +35,7 @@ class CommandQueue:
         self._connection = connection
         self._state = connection.state
         # It gets the line, the command's name and the answer.
-        self.on_answer: Callable[[str, str, Json], None]
+        self.on_answer: Callable[[str, str, Answer], None]
         self.on_change: Callable[[], None]
         self._asked_at = 0.0
         self._typed: deque[_Typed] = deque()
@@ -120,5 +120,5 @@ class CommandQueue:
                 self.on_change()
 
     async def _send(self, line: str, command: Command | None) -> None:
-        answer = await self._connection.look(line)
+        answer = await self._connection.ask(line)
         self.on_answer(line, command.name if command else "", answer)

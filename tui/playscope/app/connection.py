@@ -13,8 +13,11 @@ from typing import Any
 
 from playscope.client.client import Client
 from playscope.client.state import RunState
+from playscope_engine.api.answers import AnswerType, BodyT
+from playscope_engine.api.errors import CommandError
 from playscope_engine.api.events import Event
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
+from playscope_engine.api.views import FieldsT, View
 
 # The characters of one value that an answer may bring.
 VALUE_LIMIT = 20_000
@@ -79,14 +82,18 @@ class Connection:
         while newer := self._tasks - older:
             await asyncio.wait(newer)
 
-    async def look(self, line: str, limit: int = VALUE_LIMIT) -> Json:
-        """Ask a command that changes nothing, without an echo."""
+    async def ask(self, line: str, limit: int = VALUE_LIMIT) -> Answer:
+        """Send a command, without an echo."""
         return await self._answer(self.client.command(line, limit))
 
-    async def view(self, view: str, /, **fields: Any) -> Json:
-        return await self._answer(self.client.view(view, **fields))
+    async def look(self, command: AnswerType[BodyT], operand: str = "", limit: int = VALUE_LIMIT) -> BodyT:
+        """Raises CommandError if the engine refuses, as `view` does."""
+        return _read(command, await self.ask(f"{command.name} {operand}".strip(), limit))
 
-    async def _answer(self, sent: concurrent.futures.Future[Json]) -> Json:
+    async def view(self, view: View[FieldsT, BodyT], fields: FieldsT, limit: int | None = None) -> BodyT:
+        return _read(view, await self._answer(self.client.view(view.name, limit, **fields)))
+
+    async def _answer(self, sent: concurrent.futures.Future[Answer]) -> Answer:
         """Pass the answer through the queue of events, so that it overtakes none of them."""
         if self.state.closed:
             return await asyncio.wrap_future(sent)
@@ -151,3 +158,9 @@ class Connection:
         if not task.cancelled():
             with self._reporting_bugs():
                 task.result()
+
+
+def _read(kind: AnswerType[BodyT], answer: Answer) -> BodyT:
+    if (body := kind.read(answer)) is None:
+        raise CommandError(answer["error"])
+    return body

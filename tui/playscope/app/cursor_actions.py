@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import subprocess
+from contextlib import suppress
 
 from textual.app import SuspendNotSupported
 
@@ -12,8 +13,9 @@ from playscope.app.widgets.rows import Rows
 from playscope.app.widgets.selection import Selection
 from playscope.app.workspace import Workspace
 from playscope.format.text import root_name
+from playscope_engine.api import answers, views
 from playscope_engine.api.commands import quote
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.errors import CommandError
 
 _VIEWER_LIMIT = 2_000_000
 
@@ -55,37 +57,49 @@ def set_value(screen: Workspace) -> None:
 async def _offer_value(screen: Workspace, selection: Selection) -> None:
     console = screen.console
     typed = console.line.value
-    answer = await _value_of(screen, selection, 2_000)
-    if answer.get("yaml") and console.line.value == typed:
-        console.offer_value(answer["yaml"])
+    with suppress(CommandError):
+        written = (await _variable(screen, selection, 2_000))["yaml"]
+        if written and console.line.value == typed:
+            console.offer_value(written)
 
 
-async def _value_of(screen: Workspace, selection: Selection, limit: int) -> Json:
+async def _variable(screen: Workspace, selection: Selection, limit: int) -> views.ValueView:
+    layer = selection.layer if selection.state != "wins" else None
+    return await screen.connection.view(
+        views.VALUE, views.ValueFields(name=selection.variable or "", layer=layer), limit
+    )
+
+
+async def _whole_value(screen: Workspace, selection: Selection) -> tuple[object, bool]:
+    """And whether even that was cut."""
     if selection.variable:
-        layer = {"layer": selection.layer} if selection.layer and selection.state != "wins" else {}
-        return await screen.connection.view("value", name=selection.variable, limit=limit, **layer)
-    return await screen.connection.look(selection.look or "result", limit)
+        found = await _variable(screen, selection, _VIEWER_LIMIT)
+        is_raw = found.get("deferred") or found.get("problem") or "value" not in found
+        return found["raw"] if is_raw else found["value"], bool(found.get("cut"))
+    if selection.look == "args":
+        args = await screen.connection.look(answers.ARGS, limit=_VIEWER_LIMIT)
+        return args["value"], bool(args.get("cut"))
+    result = await screen.connection.look(answers.RESULT, limit=_VIEWER_LIMIT)
+    return result["value"], bool(result.get("cut"))
 
 
 async def view(screen: Workspace) -> None:
     selection = screen.selection
-    answer = await _value_of(screen, selection, _VIEWER_LIMIT)
-    if not answer["ok"]:
-        return screen.tell(answer["error"], "red")
     title = f"{selection.variable or selection.look or 'result'} on {screen.state.host}"
-    screen.app.push_screen(Viewer(title, _shown_value(answer), bool(answer.get("cut"))))
-    return None
+    try:
+        screen.app.push_screen(Viewer(title, *await _whole_value(screen, selection)))
+    except CommandError as error:
+        screen.tell(str(error), "red")
 
 
 async def copy(screen: Workspace) -> None:
-    pane, selection = screen.pane, screen.selection
+    pane, selection, cut = screen.pane, screen.selection, False
     value: object = pane.text_under_cursor() if isinstance(pane, Rows) else ""
-    cut = ""
     if selection.variable or selection.look:
-        answer = await _value_of(screen, selection, _VIEWER_LIMIT)
-        value = _shown_value(answer) if answer["ok"] else value
-        cut = ", shortened; `save FILE [EXPR]` writes all" if answer.get("cut") else ""
-    screen.tell(f"Copied {copy_value(screen.app, value)}{cut}.")
+        with suppress(CommandError):
+            value, cut = await _whole_value(screen, selection)
+    shortened = ", shortened; `save FILE [EXPR]` writes all" if cut else ""
+    screen.tell(f"Copied {copy_value(screen.app, value)}{shortened}.")
 
 
 def _place(screen: Workspace) -> tuple[str, int] | None:
@@ -108,10 +122,10 @@ async def edit(screen: Workspace) -> None:
     if not (place := _place(screen)):
         return
     file, line = place
-    source = await screen.connection.view("source", file=file)
     try:
-        if not source.get("path"):
-            raise EditorError(source.get("error") or "a recording has no files to edit")
+        source = await screen.connection.view(views.SOURCE, views.SourceFields(file=file))
+        if not source["path"]:
+            raise EditorError("a recording has no files to edit")
         if source["vaulted"]:
             raise EditorError(f"{file} is encrypted; open it with ansible-vault edit")
         command = editor_command(source["path"], line)
@@ -119,7 +133,7 @@ async def edit(screen: Workspace) -> None:
             failure = _run_editor(command)
         if failure:
             raise EditorError(failure)
-    except (EditorError, SuspendNotSupported) as error:
+    except (CommandError, EditorError, SuspendNotSupported) as error:
         screen.tell(str(error), "red")
     else:
         again = f"{screen.keys.label('reload')} (`reload`) reads your changes."
@@ -139,11 +153,6 @@ def toggle_breakpoint(screen: Workspace) -> None:
 def diff(screen: Workspace) -> None:
     host, other = screen.state.host or "", screen.selection.host
     run_or_ask(screen, f"diff {quote(host)}", quote(other) if other and other != host else None)
-
-
-def _shown_value(answer: Json) -> object:
-    untemplated = answer.get("deferred") is True or answer.get("problem") or "value" not in answer
-    return answer.get("raw") if untemplated else answer["value"]
 
 
 def _run_editor(command: list[str]) -> str | None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import suppress
 
 from playscope.app.connection import PROGRESS
 from playscope.app.widgets.document import paragraphs_of
 from playscope.app.workspace import Workspace
 from playscope.format.answers import describe_stop
+from playscope_engine.api import answers
 from playscope_engine.api.commands import BY_NAME
+from playscope_engine.api.errors import CommandError
 from playscope_engine.api.events import Event, StopReport
 
 # While tasks run, the layers are fetched this often at most, and take at most this share of the time.
@@ -97,12 +100,15 @@ class PaneUpdater:
     async def _list_hosts_and_breakpoints(self) -> None:
         screen = self._screen
         state = screen.state
-        moves, answer = state.moves, await screen.connection.look("hosts")
-        if answer["ok"] and moves == state.moves and not state.moving:
-            state.list_hosts(answer["hosts"])
-            screen.hosts.invalidate()
+        moves = state.moves
+        with suppress(CommandError):
+            hosts = (await screen.connection.look(answers.HOSTS))["hosts"]
+            if moves == state.moves and not state.moving:
+                state.list_hosts(hosts)
+                screen.hosts.invalidate()
         if state.mode in BY_NAME["breakpoints"].modes:
-            state.breakpoints = (await screen.connection.look("breakpoints")).get("breakpoints", [])
+            with suppress(CommandError):
+                state.breakpoints = (await screen.connection.look(answers.BREAKPOINTS))["breakpoints"]
             screen.source.repaint()
             screen.tasks.repaint()
 

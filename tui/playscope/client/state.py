@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from playscope.client.output_log import OutputLog
+from playscope_engine.api.answers import HostState, ListedBreakpoint
 from playscope_engine.api.commands import Phase
 from playscope_engine.api.events import Event, ExitReport, Prompt, StopReport, TaskProgress, TaskStarted
-from playscope_engine.api.protocol import Json, Start
+from playscope_engine.api.protocol import Start
 
 FAILURES = ("failed", "unreachable")
 
@@ -57,7 +58,7 @@ class RunState:
         self.secrets_shown = start.show_secrets
         self.prompt: Prompt | None = None
         self.prompted_at = 0.0
-        self.breakpoints: list[Json] = []
+        self.breakpoints: list[ListedBreakpoint] = []
         self.notices: list[str] = []
         self.output = OutputLog()
 
@@ -102,7 +103,7 @@ class RunState:
         """The hosts with a task in flight, the longest first."""
         return sorted((h for h in self.hosts.values() if h.state == "running"), key=lambda h: h.since)
 
-    def breakpoint_in(self, file: str | None, first: int | None, last: int | None) -> Json | None:
+    def breakpoint_in(self, file: str | None, first: int | None, last: int | None) -> ListedBreakpoint | None:
         lines = range(first or 0, (last or first or 0) + 1)
         return next((b for b in self.breakpoints if file and b["file"] == file and b["line"] in lines), None)
 
@@ -113,7 +114,7 @@ class RunState:
             if host.state == "stopped":
                 host.state = "waiting"
 
-    def list_hosts(self, listed: list[Json]) -> None:
+    def list_hosts(self, listed: list[HostState]) -> None:
         """Take the engine's order and states, from the answer to `hosts`."""
         self.hosts = {row["name"]: self._host(row["name"]) for row in listed}
         for row in listed:

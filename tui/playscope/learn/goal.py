@@ -10,38 +10,45 @@ from playscope.format.wording import level
 from playscope.learn.lesson import Step
 from playscope.learn.loader import names_layer
 from playscope.learn.run import Run
+from playscope_engine.api import answers
+from playscope_engine.api.answers import Definition, WhyAnswer
 from playscope_engine.api.levels import TITLES
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 
 @dataclass(frozen=True)
 class Reading:
     """The answers to `why` for the step's variable, and to `eval` for its `until`."""
 
-    why: Json
-    until: Json
+    asked_why: Answer | None
+    until: Answer | None
 
     @property
-    def definitions(self) -> list[Json]:
-        return self.why.get("definitions") or []
+    def why(self) -> WhyAnswer | None:
+        return answers.WHY.read(self.asked_why) if self.asked_why else None
 
-    def added_since(self, start: Reading) -> list[Json]:
+    @property
+    def definitions(self) -> list[Definition]:
+        return self.why["definitions"] if self.why else []
+
+    def added_since(self, start: Reading) -> list[Definition]:
         return [each for each in self.definitions if _identity(each) not in map(_identity, start.definitions)]
 
     def meets(self, step: Step, start: Reading) -> bool:
         # A path can be undefined although a lower mapping has it.
-        winner = self.definitions[0] if self.definitions and self.why["defined"] else {}
+        winners = self.definitions[:1] if self.why and self.why["defined"] else []
+        until = answers.EVAL.read(self.until) if self.until else None
         return (
-            (not step.wins or names_layer(step.wins, winner.get("level"), winner.get("file")))
+            (not step.wins or any(names_layer(step.wins, each["level"], each["file"]) for each in winners))
             and (not step.push or any(each["level"] == step.push for each in self.added_since(start)))
-            and (not step.until or self.until.get("value") is True)
+            and (not step.until or (until is not None and until.get("value") is True))
         )
 
     def describe(self) -> str:
         """Such as: port is 80, from group_vars/web.yml:3."""
-        name = self.why.get("name")
-        if not name:
+        if not self.why:
             return ""
+        name = self.why["name"]
         if not self.why["defined"] or not self.definitions:
             return f"{name} is {one_line(self.why['value']) if self.why['defined'] else 'undefined'}."
         if self.why.get("problem") or self.why.get("deferred"):
@@ -66,10 +73,10 @@ def read(run: Run, step: Step) -> asyncio.Future[Reading]:
     until = run.ask(f"eval true if ({step.until}) else false") if step.until else None
 
     async def collect() -> Reading:
-        return Reading(await why if why else {}, await until if until else {})
+        return Reading(await why if why else None, await until if until else None)
 
     return asyncio.ensure_future(collect())
 
 
-def _identity(definition: Json) -> tuple[object, ...]:
+def _identity(definition: Definition) -> tuple[object, ...]:
     return definition["layer"], definition["raw"]

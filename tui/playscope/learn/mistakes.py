@@ -11,6 +11,7 @@ from playscope.learn.goal import Reading
 from playscope.learn.guess import UNDEFINED
 from playscope.learn.lesson import Lesson, LessonError, Step
 from playscope.learn.run import Run
+from playscope_engine.api import answers
 from playscope_engine.api.errors import unknown
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -29,19 +30,20 @@ def failed_start(lesson: Lesson, state: RunState) -> LessonError:
 
 
 def check_goal(lesson: Lesson, step: Step, start: Reading) -> None:
-    if step.until and not start.until["ok"]:
+    if start.until and not start.until["ok"]:
         raise lesson.mistake(step, "until", f"until: {start.until['error']}")
-    if step.variable and not start.why["ok"]:
-        raise lesson.mistake(step, "variable", start.why["error"])
-    if step.variable and "variable" in step.lines and not start.why["defined"]:
+    if start.asked_why and not start.why:
+        raise lesson.mistake(step, "variable", start.asked_why["error"])
+    if step.variable and "variable" in step.lines and start.why and not start.why["defined"]:
         _check_names(lesson, step, "variable", step.variable)
 
 
 async def expected_value(lesson: Lesson, step: Step, expression: str, run: Run) -> object:
     answer = await run.ask(f"eval {expression}")
-    if answer["ok"]:
-        return answer["value"]
-    if (await run.ask(f"eval ({expression}) is defined")).get("value") is not False:
+    if evaluated := answers.EVAL.read(answer):
+        return evaluated["value"]
+    is_defined = answers.EVAL.read(await run.ask(f"eval ({expression}) is defined"))
+    if not is_defined or is_defined["value"] is not False:
         raise lesson.mistake(step, "predict", f"predict: {answer['error']}")
     _check_names(lesson, step, "predict", expression)
     return UNDEFINED

@@ -200,19 +200,15 @@ class Player:
             )
 
     async def _focus(self, step: Step) -> None:
-        self._host = (
-            step.host
-            or next(iter(self._state.failing), None)
-            or (self._state.stop and self._state.stop["host"])
-            or ""
-        )
+        assert self._state.stop is not None
+        self._host = step.host or next(iter(self._state.failing), None) or self._state.stop["host"] or ""
         answer = await self._run.ask(f"host {quote(self._host)}")
         if not answer["ok"]:
             raise self.lesson.mistake(step, "host", answer["error"])
         await self._run.until(lambda: self._state.host == self._host or self._state.exit)
 
     def _verdict(self, step: Step, reading: goal.Reading) -> str:
-        if step.predict == step.variable and not reading.why.get("deferred"):
+        if step.predict == step.variable and not (reading.why and reading.why.get("deferred")):
             return reading.describe()
         return (
             f"{step.predict} is {'undefined' if self._expected is UNDEFINED else one_line(self._expected)}."
@@ -230,7 +226,8 @@ class Player:
             if not reading.meets(step, start) and reading != start:
                 self._remark(f"Not there yet. {reading.describe()}", "plain")
         added = reading.added_since(start)
-        if step.push and added and reading.why["defined"] and reading.why["value"] == start.why["value"]:
+        now, before = reading.why, start.why
+        if step.push and added and now and before and now["defined"] and now["value"] == before["value"]:
             return f"No change: {reading.describe()}"
         return f"Done: {reading.describe()}" if step.variable else "Done."
 

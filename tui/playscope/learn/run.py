@@ -8,7 +8,7 @@ from collections.abc import Callable
 from playscope.client.client import Client
 from playscope.client.state import FAILURES, RunState
 from playscope_engine.api.errors import CommandError, unknown
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 
 class Run:
@@ -20,7 +20,7 @@ class Run:
         self._woken = asyncio.Event()
         self._tasks_seen: list[str] = []
 
-    def ask(self, line: str) -> asyncio.Future[Json]:
+    def ask(self, line: str) -> asyncio.Future[Answer]:
         """The command is sent now, not when the answer is awaited."""
         return asyncio.wrap_future(self._client.command(line))
 

@@ -9,7 +9,7 @@ from textual import events
 from textual.widget import Widget
 
 from playscope.app import actions
-from playscope.app.answers import show_answer
+from playscope.app.answer_display import show_answer
 from playscope.app.handover import Handover
 from playscope.app.keys import Keymap
 from playscope.app.pane_updates import PaneUpdater
@@ -20,10 +20,10 @@ from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.rows import Rows
 from playscope.app.workspace import Workspace
 from playscope.client.client import Client
-from playscope.format.echo import echo_of
+from playscope.format.echo import mask_assignments
 from playscope_engine.api.commands import command_of
 from playscope_engine.api.events import Event, Prompt
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 _STUCK_SECONDS = 1.5
 _GIVE_UP_SECONDS = 3.0
@@ -75,7 +75,7 @@ class DebuggerScreen(Workspace):
         if not self._leaving:
             self._updater.follow(event)
 
-    def _answered(self, line: str, name: str, answer: Json) -> None:
+    def _answered(self, line: str, name: str, answer: Answer) -> None:
         show_answer(self, line, name, answer)
         if name in ("break", "delete", "watch", "try"):
             self._updater.list_hosts_and_breakpoints()
@@ -213,7 +213,7 @@ class DebuggerScreen(Workspace):
         else:
             self.console.begin()
         if line:
-            if echo_of(line, {}) == line:
+            if mask_assignments(line) == line:
                 self.console.remember(line)
             self.run_command(line)
 

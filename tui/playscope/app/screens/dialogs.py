@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from rich.text import Text
 from textual.widgets import Static
@@ -12,6 +13,8 @@ from playscope.app.screens.overlay import Overlay
 from playscope.app.widgets.bars import KeyBar
 from playscope.app.widgets.line import Line
 from playscope.format.text import label, uncoloured, visible
+from playscope_engine.api import views
+from playscope_engine.api.errors import CommandError
 from playscope_engine.api.events import Prompt
 
 
@@ -49,7 +52,10 @@ class QuitDialog(Overlay):
         super().__init__("End the run?", "", self._text, self._keys)
 
     async def fetch_warnings(self, connection: Connection) -> None:
-        self._text.update(self._wording((await connection.view("leaving")).get("warnings", [])))
+        with suppress(CommandError):
+            self._text.update(
+                self._wording((await connection.view(views.LEAVING, views.NoFields())).get("warnings", []))
+            )
 
     def _wording(self, warnings: list[str]) -> Text:
         lines = [Text(f"! {label(warning)}", "yellow") for warning in warnings]

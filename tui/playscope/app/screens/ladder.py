@@ -16,22 +16,22 @@ from playscope.app.widgets.document import Document, Paragraph
 from playscope.app.widgets.marks import path_end, value_text
 from playscope.format import wording
 from playscope.format.text import label
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import answers
 
 _VALUE_WIDTH = 28
 
 
-def ladder_lines(answer: Json, width: int = 200) -> list[Text]:
+def ladder_lines(answer: answers.LadderAnswer, width: int = 200) -> list[Text]:
     rows = []
     for rung in answer["rungs"]:
         if not rung["definitions"]:
             rows.append([Text(f"│ {rung['title']}", "dim"), Text(), Text(), Text()])
         for each in rung["definitions"]:
-            state = "popped" if each.get("popped") else "wins" if each.get("wins") else "shadowed"
+            state = "popped" if each["popped"] else "wins" if each.get("wins") else "shadowed"
             sign, style = {"wins": ("▶", "bold green"), "shadowed": ("●", "yellow"), "popped": ("○", "red")}[
                 state
             ]
-            value = value_text(each.get("raw"))
+            value = value_text(each["raw"])
             value.truncate(_VALUE_WIDTH, overflow="ellipsis")
             title = Text.assemble((f"{sign} ", style), (rung["title"], "bold"))
             rows.append([title, Text(state, style), value, wording.location(each)])
@@ -55,7 +55,7 @@ def export_svg(title: str, lines: list[Text], colours: TerminalTheme, stem: Path
 
 
 class Ladder(Overlay):
-    def __init__(self, answer: Json, host: str | None, columns: int) -> None:
+    def __init__(self, answer: answers.LadderAnswer, host: str | None, columns: int) -> None:
         self._variable = answer["name"]
         self._heading = f"{next(wording.variable(answer)).plain} on {label(host)}, highest level first"
         self._answer = answer

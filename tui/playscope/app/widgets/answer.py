@@ -24,7 +24,7 @@ class _AnswerPane(Pane, Document):
     async def fetch(self) -> None:
         if not self.state.loaded:
             return self.say("Nothing yet: Ansible is loading.")
-        answer = await self.connection.look(str(self.id))
+        answer = await self.connection.ask(str(self.id))
         if not answer["ok"]:
             return self.say(label(answer["error"]))
         paragraphs = paragraphs_of(describe(str(self.id), answer), cut=bool(answer.get("cut")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -15,7 +16,9 @@ from playscope.app.widgets.guard import Guarded
 from playscope.app.widgets.line import Line
 from playscope.app.widgets.pane import Pane
 from playscope.format.text import label
+from playscope_engine.api import views
 from playscope_engine.api.commands import BY_NAME
+from playscope_engine.api.errors import CommandError
 
 _MOST_SUGGESTIONS = 40
 
@@ -118,10 +121,12 @@ class Console(Guarded, Vertical):
     async def _find_candidates(self) -> bool:
         """False if the line changed meanwhile."""
         text = self.line.value[: self.line.cursor_position]
-        answer = await self._connection.view("complete", text=text)
+        answer: views.CompleteView = {"start": 0, "candidates": []}
+        with suppress(CommandError):
+            answer = await self._connection.view(views.COMPLETE, views.CompleteFields(text=text))
         if text != self.line.value[: self.line.cursor_position]:
             return False
-        self._candidates, self._start = answer.get("candidates", []), answer.get("start", 0)
+        self._candidates, self._start = answer["candidates"], answer["start"]
         self._chosen = None
         return True
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from playscope.app.widgets.marks import path_end, spread, value_text
 from playscope.app.widgets.selection import Selection
 from playscope.format.text import label
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import views
 
 _STATE_STYLES = {"wins": "bold green", "merged": "cyan", "shadowed": "dim", "popped": "red"}
 
@@ -18,15 +18,15 @@ _STATE_STYLES = {"wins": "bold green", "merged": "cyan", "shadowed": "dim", "pop
 @dataclass
 class LayerRow:
     kind: Literal["layer", "variable", "templated", "more"]
-    layer: Json
-    variable: Json | None = None
+    layer: views.TreeLayer
+    variable: views.VariableRow | None = None
     is_open: bool = False
     remaining: int = 0
 
     @property
     def path(self) -> tuple[str, str, str | None]:
         """The same at every stop, so that the cursor can stay."""
-        return self.layer["id"], self.kind, (self.variable and self.variable["name"]) or None
+        return self.layer["id"], self.kind, self.variable["name"] if self.variable else None
 
     @property
     def selection(self) -> Selection:
@@ -66,11 +66,11 @@ class LayerRow:
         return spread(left, right, width)
 
 
-def is_templated(variable: Json) -> bool:
+def is_templated(variable: views.VariableRow) -> bool:
     return any(key in variable for key in ("value", "deferred", "problem"))
 
 
-def _definition(variable: Json, width: int) -> Text:
+def _definition(variable: views.VariableRow, width: int) -> Text:
     state = variable["state"]
     body = Text.assemble((label(variable["name"]), "cyan"), (" = ", "dim"), value_text(variable["raw"]))
     if state in ("shadowed", "popped"):
@@ -83,7 +83,7 @@ def _definition(variable: Json, width: int) -> Text:
     )
 
 
-def _templated(variable: Json) -> Text:
+def _templated(variable: views.VariableRow) -> Text:
     if variable.get("deferred"):
         shown = Text("deferred: it needs a lookup", "dim italic")
     elif variable.get("problem"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 
 from rich.text import Text
 
@@ -12,7 +13,8 @@ from playscope.app.widgets.layer_rows import LayerRow, is_templated
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.selection import Selection
 from playscope.format.text import label, root_name
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import answers, views
+from playscope_engine.api.errors import CommandError
 
 PAGE = 200
 # Layers open by themselves while they are small, and until about this many variables show.
@@ -57,11 +59,7 @@ class LayersPane(Pane):
         if not self.state.loaded:
             return
         wanted, winner = self.filter, await self._find_revealed()
-        tree = await self.connection.view("tree", filter=wanted)
-        if not tree["ok"]:
-            self._absence = label(tree["error"])
-            self.refresh()
-            return
+        tree = await self.connection.view(views.TREE, views.TreeFields(filter=wanted))
         opened = self._open_layers(tree["layers"], wanted)
         pages = await asyncio.gather(*(self._variables(layer, wanted) for layer in opened))
         contents = dict(zip(opened, pages, strict=True))
@@ -70,19 +68,25 @@ class LayersPane(Pane):
         rows = [row for layer in tree["layers"] for row in _rows_of(layer, contents.get(layer["id"]))]
         self._replace(rows, winner)
 
+    def refused(self, reason: str) -> None:
+        self._absence = reason
+        self.refresh()
+
     async def _find_revealed(self) -> tuple[str, str, str] | None:
         name, self._reveal = self._reveal, None
         if name is None:
             return None
-        layers = [
-            found["layer"] for found in (await self.connection.look(f"why {name}", 1)).get("definitions", [])
-        ]
+        layers: list[str] = []
+        with suppress(CommandError):
+            layers = [
+                each["layer"] for each in (await self.connection.look(answers.WHY, name, 1))["definitions"]
+            ]
         self._revealed = (root_name(name), layers)
         for layer in layers:
             self._chosen.pop(("", layer), None)
         return (layers[0], "variable", self._revealed[0]) if layers else None
 
-    def _open_layers(self, layers: list[Json], wanted: str) -> list[str]:
+    def _open_layers(self, layers: list[views.TreeLayer], wanted: str) -> list[str]:
         opened, shown = [], 0
         for layer in layers:
             small = layer["count"] <= _SMALL_LAYER and layer["level"] not in _CLOSED_LEVELS
@@ -93,16 +97,19 @@ class LayersPane(Pane):
             shown += layer["count"] if by_itself else 0
         return opened
 
-    async def _variables(self, layer: str, wanted: str) -> Json:
+    async def _variables(self, layer: str, wanted: str) -> views.VariablesView:
+        count = self._pages[layer] * PAGE
         page = await self.connection.view(
-            "variables", layer=layer, filter=wanted, count=self._pages[layer] * PAGE
+            views.VARIABLES, views.VariablesFields(layer=layer, filter=wanted, count=count)
         )
         name, layers = self._revealed
-        listed = page.get("variables", [])
-        if layer in layers and not wanted and len(listed) < page.get("total", 0):
+        listed = page["variables"]
+        if layer in layers and not wanted and len(listed) < page["total"]:
             # The revealed variable may lie on a later page.
-            found = await self.connection.view("variables", layer=layer, filter=name)
-            listed[:0] = [v for v in found.get("variables", []) if v["name"] == name and v not in listed]
+            found = await self.connection.view(
+                views.VARIABLES, views.VariablesFields(layer=layer, filter=name)
+            )
+            listed[:0] = [v for v in found["variables"] if v["name"] == name and v not in listed]
         return page
 
     def _replace(self, rows: list[LayerRow], winner: tuple[str, str, str] | None) -> None:
@@ -172,13 +179,13 @@ class LayersPane(Pane):
         return index - (self._rows[index].kind == "templated")
 
 
-def _rows_of(layer: Json, page: Json | None) -> list[LayerRow]:
+def _rows_of(layer: views.TreeLayer, page: views.VariablesView | None) -> list[LayerRow]:
     rows = [LayerRow("layer", layer, is_open=page is not None)]
-    variables = (page or {}).get("variables", [])
+    variables = page["variables"] if page else []
     for variable in variables:
         rows.append(LayerRow("variable", layer, variable))
         if is_templated(variable):
             rows.append(LayerRow("templated", layer, variable))
-    if (remaining := (page or {}).get("total", 0) - len(variables)) > 0:
+    if page and (remaining := page["total"] - len(variables)) > 0:
         rows.append(LayerRow("more", layer, remaining=remaining))
     return rows

@@ -7,6 +7,8 @@ from typing import ClassVar
 
 from playscope.app.connection import Connection
 from playscope.app.widgets.rows import Rows
+from playscope.format.text import label
+from playscope_engine.api.errors import CommandError
 
 
 class Pane(Rows):
@@ -36,6 +38,9 @@ class Pane(Rows):
     async def fetch(self) -> None:
         """Ask the engine, and show the answer."""
 
+    def refused(self, reason: str) -> None:
+        """The engine would not answer `fetch`."""
+
     def invalidate(self) -> None:
         self._stale = True
         self.catch_up()
@@ -52,7 +57,10 @@ class Pane(Rows):
         try:
             while self._stale and self.in_view:
                 self._stale = False
-                await self.fetch()
+                try:
+                    await self.fetch()
+                except CommandError as error:
+                    self.refused(label(str(error)))
         finally:
             self.fetching = None
         self.post_message(self.Moved())

@@ -9,6 +9,8 @@ from playscope.app.widgets.highlight import highlighted
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.selection import Selection
 from playscope.format.text import label, visible
+from playscope_engine.api import views
+from playscope_engine.api.errors import CommandError
 
 # Highlighting goes by parts as they come into view, so a long file opens as quickly as a short one.
 _PART = 200
@@ -54,12 +56,17 @@ class SourcePane(Pane):
         file = file or self.state.playbook
         if not file:
             return
-        answer = await self.connection.view("source", file=file)
-        lines = visible(answer.get("text", "")).removeprefix("\ufeff").removesuffix("\n").split("\n")
-        lines = lines if answer["ok"] else []
+        lines, vaulted = [], False
+        try:
+            answer = await self.connection.view(views.SOURCE, views.SourceFields(file=file))
+        except CommandError as error:
+            self._absence = label(str(error))
+        else:
+            lines = visible(answer["text"]).removeprefix("\ufeff").removesuffix("\n").split("\n")
+            vaulted = answer["vaulted"]
+        self._vaulted = vaulted
         if (file, lines) != (self._file, self._lines):
             self._file, self._lines, self._parts = file, lines, {}
-        self._vaulted, self._absence = bool(answer.get("vaulted")), label(answer.get("error", ""))
         if self._placed != (file, line):
             self._placed, self.shift = (file, line), 0
             self.move_to(line - 1, self._rows_in_view // 4)

@@ -11,15 +11,17 @@ from playscope.app.widgets.marks import spread, state_mark
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.selection import Selection
 from playscope.format.text import label
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import views
 
 
 @dataclass
 class _Row:
-    kind: str
     number: int
-    fields: Json
+    # None for a play's row.
+    task: views.TaskRow | None
     current: bool = False
+    is_role: bool = False
+    play: str = ""
 
 
 class TasksPane(Pane):
@@ -40,30 +42,33 @@ class TasksPane(Pane):
         return self._caption
 
     async def fetch(self) -> None:
-        answer = await self.connection.view("tasks") if self.state.loaded else {}
-        if not answer.get("ok"):
+        if not self.state.loaded:
             return
+        answer = await self.connection.view(views.TASKS, views.NoFields())
         tasks, current = answer["tasks"], answer["current"]
         self._caption = f"{len(tasks):,}" if current is None else f"{current + 1:,}/{len(tasks):,}"
         self._rows = self._task_rows(tasks, current)
         if self.state.mode == "static":
-            plays = [_Row("play", n + 1, play, n == answer["play"]) for n, play in enumerate(answer["plays"])]
+            plays = [
+                _Row(n + 1, None, n == answer["play"], play=play["name"])
+                for n, play in enumerate(answer["plays"])
+            ]
             after = (answer["play"] or 0) + 1
             self._rows = plays[:after] + self._rows + plays[after:]
         followed, self._followed = self._followed, (answer["play"], current, self.filter)
         here = [index for index, row in enumerate(self._rows) if row.current]
         self.move_to(here[-1] if here and followed != self._followed else self.cursor)
 
-    def _task_rows(self, tasks: list[Json], current: int | None) -> list[_Row]:
+    def _task_rows(self, tasks: list[views.TaskRow], current: int | None) -> list[_Row]:
         rows: list[_Row] = []
         role = None
         for index, task in enumerate(tasks):
             if self.filter.casefold() not in f"{task['role'] or ''} {task['name']}".casefold():
                 continue
             if task["role"] and task["role"] != role:
-                rows.append(_Row("role", index + 1, task))
+                rows.append(_Row(index + 1, task, is_role=True))
             role = task["role"]
-            rows.append(_Row("task", index + 1, task, index == current))
+            rows.append(_Row(index + 1, task, index == current))
         return rows
 
     def count(self) -> int:
@@ -73,11 +78,11 @@ class TasksPane(Pane):
         if not self._rows:
             return Text("No task matches." if self.filter else "No tasks yet.", "dim")
         row = self._rows[index]
-        fields = row.fields
-        if row.kind == "play":
-            name = f"{'▾' if row.current else '▸'} {label(fields['name'])}"
+        fields = row.task
+        if fields is None:
+            name = f"{'▾' if row.current else '▸'} {label(row.play)}"
             return spread(Text(name, "bold"), Text("play", "dim"), width)
-        if row.kind == "role":
+        if row.is_role:
             return spread(Text(label(fields["role"]), "magenta"), Text("role", "dim"), width)
         state = fields["state"]
         sign, style = state_mark(state)
@@ -100,11 +105,11 @@ class TasksPane(Pane):
         if not self._rows:
             return Selection()
         row = self._rows[self.cursor]
-        if row.kind == "play":
+        if row.task is None:
             return Selection(command=f"select --play {row.number}")
         jump = {"replay": f"goto {row.number}", "static": f"select {row.number}"}.get(self.state.mode)
-        file, line = row.fields["file"], row.fields["line"]
-        last = row.fields["end_line"]
+        file, line = row.task["file"], row.task["line"]
+        last = row.task["end_line"]
         return Selection(
             file=file, line=line, breakable=bool(file), last_line=last, command=jump, enter="source"
         )

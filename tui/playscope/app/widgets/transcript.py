@@ -10,7 +10,7 @@ from playscope.app.widgets.marks import value_text
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.selection import Selection
 from playscope.format.text import label
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import answers
 
 _MOST_PARAGRAPHS = 2 * MAX_LINES
 _WIDEST_NAME = 24
@@ -59,7 +59,7 @@ class TranscriptPane(Pane, Document):
             self.top = self.cursor
 
 
-def differences(answer: Json) -> list[Paragraph]:
+def differences(answer: answers.DiffAnswer) -> list[Paragraph]:
     """The answer to `diff`, one value over the other, since a pane is too narrow for two columns."""
     listed, hosts = answer["differences"][: MAX_LINES // 2], [Text(label(h), "dim") for h in answer["hosts"]]
     names = min(_WIDEST_NAME, max(Text(label(each["name"])).cell_len for each in listed))

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from rich.text import Text
+
 from playscope.app.connection import Connection
 from playscope.app.widgets.document import Document, Paragraph
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.why_text import chain, explanation, in_flight, outcome
 from playscope.client.state import FAILURES
 from playscope.format.text import label
-from playscope_engine.api.protocol import Json
+from playscope_engine.api import answers
+from playscope_engine.api.errors import CommandError
 
 _VALUE_LIMIT = 2_000
 
@@ -56,8 +61,7 @@ class WhyPane(Pane, Document):
     async def fetch(self) -> None:
         place, self._placed = not self._placed, True
         if self._trail:
-            answer = await self.connection.look(f"why {self._trail[-1]}", _VALUE_LIMIT)
-            paragraphs = chain(answer)
+            paragraphs = chain(await self.connection.look(answers.WHY, self._trail[-1], _VALUE_LIMIT))
         elif self.state.moving:
             paragraphs = in_flight(self.state.busy)
         elif not self.state.task.name and self.state.mode == "static":
@@ -69,13 +73,18 @@ class WhyPane(Pane, Document):
             self.scroll_rows_to(0)
         return None
 
+    def refused(self, reason: str) -> None:
+        self.show([Paragraph(Text(reason, "red" if self._trail else "dim"))])
+
     async def _about_task(self) -> list[Paragraph]:
-        answer = await self.connection.look("explain", _VALUE_LIMIT)
-        written = (each for each in answer.get("variables", []) if each["level"] not in (None, "magic"))
+        self.suspect = None
+        answer = await self.connection.look(answers.EXPLAIN, limit=_VALUE_LIMIT)
+        written = (each for each in answer["variables"] if each["level"] not in (None, "magic"))
         self.suspect = next((each["name"] for each in written), None)
-        connection: Json = {}
-        if answer.get("status") in FAILURES:
-            connection = (await self.connection.look("args", 200)).get("connection") or {}
+        connection: dict[str, object] = {}
+        if answer["status"] in FAILURES:
+            with suppress(CommandError):
+                connection = (await self.connection.look(answers.ARGS, limit=200))["connection"] or {}
         groups = self.state.stop["failures"] if self.state.stop and self.state.failing else []
         head, tail = outcome(answer, groups, self.state.host, connection)
         return [*head, *explanation(answer), *tail]

@@ -13,9 +13,17 @@ from playscope.app.widgets.selection import Selection
 from playscope.client.state import Host
 from playscope.format import wording
 from playscope.format.text import counted, label, some, visible
+from playscope_engine.api.answers import (
+    Definition,
+    ExplainAnswer,
+    Location,
+    Origin,
+    UsedVariable,
+    Variable,
+    WhyAnswer,
+)
 from playscope_engine.api.commands import quote
 from playscope_engine.api.events import Failure
-from playscope_engine.api.protocol import Json
 
 # A long message must not push the variables out of view. The Result pane has all of it.
 _MESSAGE_CHARACTERS = 300
@@ -39,16 +47,16 @@ def in_flight(busy: list[Host]) -> list[Paragraph]:
 
 
 def outcome(
-    answer: Json, groups: list[Failure], host: str | None, connection: Json
+    answer: ExplainAnswer, groups: list[Failure], host: str | None, connection: dict[str, object]
 ) -> tuple[list[Paragraph], list[Paragraph]]:
     """What goes above the variables: this host's result. And below: its connection, and other failures."""
     head: list[Paragraph] = []
     own = next((group for group in groups if host in group["hosts"]), None)
-    if status := answer.get("status"):
+    if status := answer["status"]:
         hosts = own["hosts"] if own else [host or ""]
-        message = answer.get("message") or (own["message"] if own else "")
+        message = answer["message"] or (own["message"] if own else "")
         head += _result(status, hosts, message, Selection(look="result", enter="view"))
-    if answer.get("condition"):
+    if answer["condition"]:
         head.append(Paragraph(Text.assemble(("  false: ", "yellow"), label(answer["condition"]))))
     settings = [f"{key}={label(value)}" for key, value in connection.items() if value not in (None, False)]
     tail = [Paragraph(), Paragraph(Text(f"via {' '.join(settings)}", "dim"))] if settings else []
@@ -77,51 +85,49 @@ def _result(status: str, hosts: list[str], message: str, selection: Selection) -
     return [Paragraph(title, selection), *(Paragraph(Text(f"  {line}"), selection, hang=0) for line in rest)]
 
 
-def explanation(answer: Json) -> list[Paragraph]:
-    if not answer["ok"]:
-        return [Paragraph(Text(label(answer["error"]), "dim"))]
+def explanation(answer: ExplainAnswer) -> list[Paragraph]:
     paragraphs = [] if answer["variables"] else [Paragraph(Text("This task uses no variables.", "dim"))]
     for each in answer["variables"]:
         selection = _selection(each["name"], each, "wins", "why")
-        sign = ("! ", "bold yellow") if each.get("suspect") else ("  ", "")
-        used = (f"  in {some(each['used_in'])}" if each.get("used_in") else "", "dim")
-        paragraphs.append(Paragraph(Text.assemble(sign, _variable(each), used), selection, _origin(each)))
-        if each.get("suspect") not in (None, "undefined"):
+        sign = ("! ", "bold yellow") if each["suspect"] else ("  ", "")
+        used = (f"  in {some(each['used_in'])}" if each["used_in"] else "", "dim")
+        paragraphs.append(
+            Paragraph(Text.assemble(sign, _used_variable(each), used), selection, _origin(each))
+        )
+        if each["suspect"] not in (None, "undefined"):
             paragraphs.append(Paragraph(Text(f"    {label(each['suspect'])}", "yellow"), selection, hang=0))
         paragraphs += _similar(each, "    ")
     return paragraphs + _remarks(answer.get("warnings") or [], "")
 
 
-def chain(answer: Json, indent: str = "") -> list[Paragraph]:
+def chain(answer: WhyAnswer, indent: str = "") -> list[Paragraph]:
     """A variable's definitions, and below them those of the variables that its template uses."""
-    if not answer.get("ok", True):
-        return [Paragraph(Text(label(answer["error"]), "red"))]
     name, inner = answer["name"], indent + "  "
     title = Text.assemble(indent, ("uses " if indent else "", "dim"), _variable(answer))
     paragraphs = [Paragraph(title, Selection(name, enter="why") if indent else None)]
-    for index, each in enumerate(answer.get("definitions") or []):
+    for index, each in enumerate(answer["definitions"]):
         state = "shadowed" if index or not answer["defined"] else "wins"
         paragraphs += _definition(name, each, state, inner)
-    for each in answer.get("popped") or []:
+    for each in answer.get("popped", []):
         paragraphs += _definition(name, each, "popped", inner)
-    if answer.get("hidden_by"):
-        paragraphs += _definition(name, answer["hidden_by"], "hidden by", inner)
-    for each in answer.get("elsewhere") or []:
-        paragraphs += _place("elsewhere", each, each.get("because") or wording.level(each).plain, inner)
-    for each in answer.get("writers") or []:
-        paragraphs += _place("set by", each, f"{each.get('action') or 'the task'}: {each.get('task')}", inner)
-        if each.get("loads"):
-            paragraphs += _place("", each["loads"], "which loads this definition", inner)
+    if hiding := answer.get("hidden_by"):
+        paragraphs += _definition(name, hiding, "hidden by", inner)
+    for other in answer.get("elsewhere", []):
+        paragraphs += _place("elsewhere", other, other["because"] or wording.level(other).plain, inner)
+    for writer in answer.get("writers", []):
+        paragraphs += _place("set by", writer, f"{writer['action'] or 'the task'}: {writer['task']}", inner)
+        if loaded := writer.get("loads"):
+            paragraphs += _place("", loaded, "which loads this definition", inner)
     paragraphs += _similar(answer, inner) + _remarks(answer.get("notes") or [], inner)
-    for use in answer.get("uses") or []:
+    for use in answer["uses"]:
         paragraphs += chain(use, inner)
     return paragraphs
 
 
-def _definition(name: str, each: Json, state: str, indent: str) -> list[Paragraph]:
+def _definition(name: str, each: Definition, state: str, indent: str) -> list[Paragraph]:
     selection = _selection(name, each, state, "source")
     style = {"wins": "bold green", "shadowed": "dim"}.get(state, "red")
-    text = Text.assemble(indent, (f"{state:<9} ", style), value_text(each["raw"]) if "raw" in each else "")
+    text = Text.assemble(indent, (f"{state:<9} ", style), value_text(each["raw"]))
     reason = each.get("because") or wording.level(each).plain
     return [
         Paragraph(text, selection, _origin(each)),
@@ -129,34 +135,35 @@ def _definition(name: str, each: Json, state: str, indent: str) -> list[Paragrap
     ]
 
 
-def _place(lead: str, each: Json, sentence: str, indent: str) -> list[Paragraph]:
-    selection = Selection(file=each.get("file"), line=each.get("line"), enter="source")
+def _place(lead: str, each: Location, sentence: str, indent: str) -> list[Paragraph]:
+    selection = Selection(file=each["file"], line=each["line"], enter="source")
     text = Text.assemble(indent, (f"{lead:<9} ", "yellow"), label(sentence))
-    return [Paragraph(text, selection, _origin(each), hang=10 * bool(lead))]
+    where = Text(wording.location(each).plain, "blue")
+    return [Paragraph(text, selection, where or None, hang=10 * bool(lead))]
 
 
-def _selection(name: str, each: Json, state: str, enter: str) -> Selection:
-    return Selection(
-        name, each.get("layer"), each.get("level"), state, each.get("file"), each.get("line"), enter=enter
-    )
+def _selection(name: str, each: Definition | UsedVariable, state: str, enter: str) -> Selection:
+    return Selection(name, each["layer"], each["level"], state, each["file"], each["line"], enter=enter)
 
 
-def _variable(answer: Json) -> Text:
-    if "was" in answer:
-        return Text.assemble((label(answer["name"]), "bold cyan"), " ", wording.change(answer, value_text))
-    if answer.get("defined", True) and not any(
-        answer.get(key) for key in ("circular", "deferred", "problem")
-    ):
-        return Text.assemble((label(answer["name"]), "bold cyan"), " = ", value_text(answer.get("value")))
+def _variable(answer: Variable) -> Text:
+    if answer["defined"] and not any(answer.get(key) for key in ("circular", "deferred", "problem")):
+        return Text.assemble((label(answer["name"]), "bold cyan"), " = ", value_text(answer["value"]))
     return Text(" ").join(wording.variable(answer))
 
 
-def _origin(each: Json) -> Text | None:
-    origin = wording.location(each) or (wording.level(each) if each.get("level") else None)
+def _used_variable(used: UsedVariable) -> Text:
+    if "was" not in used:
+        return _variable(used)
+    return Text.assemble((label(used["name"]), "bold cyan"), " ", wording.change(used, value_text))
+
+
+def _origin(each: Origin | UsedVariable) -> Text | None:
+    origin = wording.location(each) or (wording.level(each) if each["level"] else None)
     return origin and Text(origin.plain, "blue")
 
 
-def _similar(answer: Json, indent: str) -> list[Paragraph]:
+def _similar(answer: Variable, indent: str) -> list[Paragraph]:
     return [
         Paragraph(
             Text.assemble(indent, ("did you mean ", "dim"), (label(name), "cyan"), ("?", "dim")),

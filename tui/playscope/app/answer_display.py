@@ -11,22 +11,24 @@ from playscope.app.workspace import Workspace
 from playscope.format.answers import describe
 from playscope.format.echo import echo_of
 from playscope.format.text import label
+from playscope_engine.api import answers
 from playscope_engine.api.commands import parse
-from playscope_engine.api.protocol import Json
+from playscope_engine.api.requests import Answer
 
 _ECHO_ROWS = 3
 
 
-def show_answer(screen: Workspace, line: str, name: str, answer: Json) -> None:
+def show_answer(screen: Workspace, line: str, name: str, answer: Answer) -> None:
     echo = echo_of(line, answer)
     if echo != line:
         screen.console.forget(line)
     asked = Text.assemble(("› ", "bold blue"), (label(echo[:1000]), "bold"))
     screen.console.say(asked)
+    diff = answers.DIFF.read(answer) if name == answers.DIFF.name else None
     if answer["ok"] and _shown_in_its_own_view(screen, line, name, answer):
         screen.transcript.add([Paragraph(asked)])
-    elif answer.get("differences") and not answer.get("warnings"):
-        screen.transcript.add([Paragraph(asked), *differences(answer)])
+    elif diff and diff["differences"] and not diff.get("warnings"):
+        screen.transcript.add([Paragraph(asked), *differences(diff)])
         screen.show_pane("console")
     else:
         _show_text(screen, asked, describe(name, answer), bool(answer.get("cut")))
@@ -43,7 +45,7 @@ def _show_text(screen: Workspace, asked: Text, told: Text, cut: bool) -> None:
         screen.show_pane("console")
 
 
-def _shown_in_its_own_view(screen: Workspace, line: str, name: str, answer: Json) -> bool:
+def _shown_in_its_own_view(screen: Workspace, line: str, name: str, answer: Answer) -> bool:
     if name == "why":
         screen.why.follow(parse(line).text)
         screen.focus_pane("why")
@@ -52,8 +54,8 @@ def _shown_in_its_own_view(screen: Workspace, line: str, name: str, answer: Json
         screen.focus_pane("why")
     elif name in ("result", "args"):
         screen.show_pane(name)
-    elif name == "ladder":
-        screen.app.push_screen(Ladder(answer, screen.state.host, screen.app.size.width))
+    elif name == "ladder" and (ladder := answers.LADDER.read(answer)):
+        screen.app.push_screen(Ladder(ladder, screen.state.host, screen.app.size.width))
     else:
         return False
     return True
