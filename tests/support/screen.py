@@ -98,8 +98,8 @@ class User:
 
 
 @asynccontextmanager
-async def open_screen(project, args=ARGS, size=(120, 35), wait=True, config=None, **start):
-    client = launch_for_screen(project, args, **start)
+async def open_screen(project, args=ARGS, size=(120, 35), wait=True, config=None, client=None, **start):
+    client = client or launch_for_screen(project, args, **start)
     try:
         app = PlayscopeApp(client, config or project.root / "no-config.toml")
         async with app.run_test(size=size) as pilot:

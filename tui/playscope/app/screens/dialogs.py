@@ -47,7 +47,7 @@ class QuitDialog(Overlay):
         self._confirm, self._on_detach = confirm, detach
         self._text = Static(self._wording([]))
         self._keys = KeyBar()
-        detaching = [("d", "d", "detach and leave it waiting")] if detach else []
+        detaching = [("d", "d", "detach, and keep it")] if detach else []
         self._keys.offer([("y", "y", "end the run"), *detaching, ("n", "n", "stay")], [], 62)
         super().__init__("End the run?", "", self._text, self._keys)
 
