@@ -1,7 +1,7 @@
 """Every difference between the versions of ansible-core. Callers write `compat.name`."""
 
 from playscope_engine.bridge.compat.files import ENCRYPTED_TYPE, ini_line, load_file, load_tasks, position
-from playscope_engine.bridge.compat.hosts import ScratchFactCache, added_host, cached_facts
+from playscope_engine.bridge.compat.hosts import added_host
 from playscope_engine.bridge.compat.results import Result, Write, foreseen_include, included, registered_names
 from playscope_engine.bridge.compat.strategies import (
     CHANGES_INVENTORY_EARLY,
@@ -33,10 +33,8 @@ __all__ = [
     "OVERWRITES_RUN_ONCE",
     "WORKERS_SHARE_OUR_GROUP",
     "Result",
-    "ScratchFactCache",
     "Write",
     "added_host",
-    "cached_facts",
     "check_methods",
     "count_as_changed",
     "evaluate",

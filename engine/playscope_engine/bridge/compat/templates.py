@@ -22,7 +22,9 @@ def trusted(value: Any) -> Any:
     return [trusted(part) for part in value] if type(value) is list else value
 
 
-def is_template(text: str) -> bool:
+def is_template(text: Any) -> bool:
+    if not isinstance(text, str):
+        return False
     may = ansible_template.is_trusted_as_template(text) if TAGGED else not hasattr(text, "__UNSAFE__")
     return bool(may) and looks_templated(text)
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ansible.plugins.callback import CallbackBase
-
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.live.earlier_attempts import EarlierAttempts
 from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
@@ -116,7 +114,7 @@ class Attempt:
             for item, shown in zip(items, data.get("results", ()) if items else (), strict=False):
                 item.data = shown
             diffs = [one["diff"] for one in (data, *(item.data for item in items)) if one.get("diff")]
-            diff = "".join(CallbackBase()._get_diff(copy.deepcopy(one)) for one in diffs)
+            diff = "".join(internals.diff_text(copy.deepcopy(one)) for one in diffs)
         return Outcome(
             self.status,
             data,

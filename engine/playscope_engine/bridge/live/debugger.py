@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live import workers
 from playscope_engine.bridge.live.attempts import Attempt
@@ -13,7 +14,6 @@ from playscope_engine.bridge.live.held_results import HeldResults
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.outline import PlayOutline
 from playscope_engine.bridge.live.run import Run
-from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.tasks import short_name
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
@@ -46,9 +46,9 @@ class Debugger:
         self.run.target.forget()
         self.run.origins.tasks.forget()
         self.run.session.phase = "running"
-        if self.run.session.default_host not in iterator._host_states:
+        if self.run.session.default_host not in iterator.host_states:
             self.run.session.default_host = next(
-                iter(self.run.target.in_inventory_order(iterator._host_states)), None
+                iter(self.run.target.in_inventory_order(iterator.host_states)), None
             )
         if self.run.is_observed:
 
@@ -81,25 +81,27 @@ class Debugger:
                 stop = rules.before(self.run.target.info(task), hosts, target)
         if stop is not None:
             self.run.server.stop_at(stop)
-            self._stepped_into = task._uuid if rules.goal or rules.awaited else None
+            self._stepped_into = internals.uuid(task) if rules.goal or rules.awaited else None
         return stop is not None
 
     def has_consent_for(self, task: Any) -> bool:
         """Whether the question that `--step` asks has been answered through the debugger."""
-        return task._uuid == self._stepped_into or (self.stands_in_for_step and self.run.server.has_answered)
+        return internals.uuid(task) == self._stepped_into or (
+            self.stands_in_for_step and self.run.server.has_answered
+        )
 
     def meta_to_run(self, host: Any, task: Any) -> Any:
         self.run.tell("meta_started", self.run.target, host.name, self.run.target.info(task))
-        if (host.name, task._uuid) not in self.skipping:
+        if (host.name, internals.uuid(task)) not in self.skipping:
             return task
-        self.skipping.discard((host.name, task._uuid))
+        self.skipping.discard((host.name, internals.uuid(task)))
         return None if task.args.get("_raw_params") in _UNCONDITIONAL_META else _skipped(task)
 
     def queue(self, host: Any, task: Any, variables: Any, play_context: Any) -> None:
         attempt = Attempt(host, task, self.run.target.info(task), play_context, task.run_once)
         queued = self.run.origins.tasks.edited(task)
-        if (host.name, task._uuid) in self.skipping:
-            self.skipping.discard((host.name, task._uuid))
+        if (host.name, internals.uuid(task)) in self.skipping:
+            self.skipping.discard((host.name, internals.uuid(task)))
             queued, attempt.is_skipped_by_user = _skipped(queued), True
         self.held_results.launch(attempt, queued, variables)
 
@@ -109,7 +111,7 @@ class Debugger:
             return Layer("inventory-host", data, "add_host", "add_host")
         info = self.run.target.info(task)
         layer = self.run.origins.journal.layer("inventory-host", info, info.name, data)
-        written = getattr(task, "_ds", {})
+        written = internals.as_written(task) or {}
         key = next((key for key in written if short_name(str(key)) in ("add_host", "args")), "")
         inline = self.run.origins.files.inline_layer("inventory-host", written, (key,), data)
         return replace(
@@ -121,6 +123,6 @@ class Debugger:
 
 
 def _skipped(task: Any) -> Any:
-    skipped = copy_of(task)
+    skipped = internals.copy_task(task)
     skipped.when = [False]
     return skipped

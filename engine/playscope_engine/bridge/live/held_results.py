@@ -11,13 +11,13 @@ from ansible import constants
 from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.live import includes, processing, side_effects, workers
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins.journal import writes_of
-from playscope_engine.bridge.project.tasks import copy_of
+from playscope_engine.bridge.project.tasks import is_include
 from playscope_engine.model.stops import AFTER_REASONS, Stop
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 from playscope_engine.session import interrupts
@@ -57,10 +57,9 @@ class HeldResults:
         strategy = self._batch.strategy
         self._wait_for_a_free_worker(task, serving=not attempt.is_trial)
         attempt.queued, workers.earlier, interrupts.signalled = task, attempt.earlier, False
-        self._batch.attempts[attempt.host.name, task._uuid] = attempt
+        self._batch.attempts[attempt.host.name, internals.uuid(task)] = attempt
         strategy.start_worker(attempt.host, task, variables, attempt.play_context)
-        mine = (one for one in strategy._workers if one and one._host is attempt.host and one._task is task)
-        attempt.worker = next(mine, None)
+        attempt.worker = internals.worker_of(strategy, attempt.host, task)
         attempt.pid = attempt.worker and attempt.worker.pid
         self._run.tell("started", self._target, attempt)
 
@@ -68,7 +67,7 @@ class HeldResults:
         """Ansible would do this itself, but deaf to `cancel`, and spinning on a core that workers need."""
         strategy = self._batch.strategy
         is_throttled = isinstance(task.throttle, int) and task.throttle > 0 and strategy.in_lockstep
-        slots = strategy._workers[: task.throttle if is_throttled else None]
+        slots = internals.workers(strategy)[: task.throttle if is_throttled else None]
         if serving:
             self._unused_workers = (len(slots) if self._unused_workers is None else self._unused_workers) - 1
         while all(worker and worker.is_alive() for worker in slots):
@@ -86,10 +85,10 @@ class HeldResults:
             self._run.serve()
 
     def _sort_inbox(self) -> None:
-        results = self._batch.strategy._results
+        results = internals.results(self._batch.strategy)
         while results.inbox:
             result = Result(results.inbox.popleft())
-            attempt = self._batch.attempts.get((result.host.name, result.task._uuid))
+            attempt = self._batch.attempts.get((result.host.name, internals.uuid(result.task)))
             if attempt is not None:
                 # A worker holds all of its host's variables, and open pipes.
                 attempt.result, attempt.worker = result, None
@@ -130,7 +129,7 @@ class HeldResults:
             self._target.forget()
         if attempt.reason and short_name(attempt.info.action) not in CHANGES_HOSTS:
             # Only those two need the variables again, and a thousand hosts may be held.
-            self._batch.strategy._queued_task_cache[host, attempt.info.id]["task_vars"] = {}
+            internals.queued_tasks(self._batch.strategy)[host, attempt.info.id]["task_vars"] = {}
 
     def _reason_to_hold(self, attempt: Attempt) -> str | None:
         assert attempt.result
@@ -154,9 +153,9 @@ class HeldResults:
         return False
 
     def _include_problem(self, result: Result) -> str | None:
-        if not includes.is_include(result.task) or result.status not in ("ok", "changed"):
+        if not is_include(result.task) or result.status not in ("ok", "changed"):
             return None
-        subject = result.task._uuid + includes.subject(result)
+        subject = internals.uuid(result.task) + includes.subject(result)
         if subject not in self._include_problems:
             self._include_problems[subject] = includes.problem(
                 result, self._batch.strategy, self._batch.iterator
@@ -168,7 +167,7 @@ class HeldResults:
         self._stop_if_due()
         results = self._process(process, *args, **kwargs)
         while self._must_start_no_more():
-            while self._batch.running or self._batch.strategy._results:
+            while self._batch.running or internals.results(self._batch.strategy):
                 self._check_workers()
                 self.wait_a_moment()
                 results += self._process(process)
@@ -183,17 +182,17 @@ class HeldResults:
                 raise self._last.error
             self._last = None
             return self._after_processing(results)
-        pending = self._batch.strategy._pending_results
+        pending = internals.pending_results(self._batch.strategy)
         try:
             results = process(*args, **kwargs)
         except Exception as error:
-            processed = pending - self._batch.strategy._pending_results
+            processed = pending - internals.pending_results(self._batch.strategy)
             if len(self._taken) != processed + 1 or not self._hold_again(self._taken[-1], error):
                 raise
             self._taken.pop()
             results = [attempt.result.raw for attempt in self._taken if attempt.result]
             for attempt in self._taken:
-                del self._batch.strategy._queued_task_cache[attempt.host.name, attempt.info.id]
+                del internals.queued_tasks(self._batch.strategy)[attempt.host.name, attempt.info.id]
         return self._after_processing(results)
 
     def _hold_again(self, attempt: Attempt, error: Exception) -> bool:
@@ -221,7 +220,7 @@ class HeldResults:
             self._check_workers()
             while batch.held and not self._last:
                 self._stop_after(batch.held[:1])
-        elif batch.held and strategy.is_waiting and len(batch.held) == strategy._pending_results:
+        elif batch.held and strategy.is_waiting and len(batch.held) == internals.pending_results(strategy):
             self._stop_after(list(batch.held))
 
     def _must_start_no_more(self) -> bool:
@@ -235,7 +234,7 @@ class HeldResults:
         """Only `linear` notices a dead worker by itself; the others would wait for it for ever."""
         if time.monotonic() >= self._next_worker_check:
             self._next_worker_check = time.monotonic() + 0.2
-            if self._batch.strategy._tqm.has_dead_workers():
+            if internals.queue_manager(self._batch.strategy).has_dead_workers():
                 raise AnsibleError("A worker was found in a dead state")
 
     def _stop_after(self, attempts: list[Attempt]) -> None:
@@ -267,7 +266,7 @@ class HeldResults:
             if attempt.error:
                 self._last = attempt
                 break
-            self._batch.strategy._results.let_through(attempt.result.raw)
+            internals.results(self._batch.strategy).let_through(attempt.result.raw)
         self._batch.held[:] = [attempt for attempt in self._batch.held if attempt.reason]
 
     def _redo(self, dropped: Attempt) -> Attempt:
@@ -278,8 +277,8 @@ class HeldResults:
         self._target.past_task.discard(host.name)
         self._include_problems.clear()
         dropped.reason = None
-        strategy._pending_results -= 1
-        task = copy_of(self._origins.tasks.edited(dropped.task))
+        internals.expect_one_result_less(strategy)
+        task = internals.copy_task(self._origins.tasks.edited(dropped.task))
         if compat.OVERWRITES_RUN_ONCE:
             task.run_once = dropped.run_once
         variables = self._target.fresh_variables(host, dropped.task)
@@ -289,7 +288,9 @@ class HeldResults:
             if task.throttle and not strategy.in_lockstep
             else 0
         )
-        while limit and sum(one.task._uuid == task._uuid for one in self._batch.running) >= int(limit):
+        while limit and sum(
+            internals.uuid(one.task) == internals.uuid(task) for one in self._batch.running
+        ) >= int(limit):
             self._check_workers()
             self.wait_a_moment()
         info = self._target.info(dropped.task)
@@ -308,7 +309,7 @@ class HeldResults:
     def result_taken(self, raw: Any) -> None:
         """Ansible is about to process this result."""
         result = Result(raw)
-        attempt = self._batch.attempts.pop((result.host.name, result.task._uuid), None)
+        attempt = self._batch.attempts.pop((result.host.name, internals.uuid(result.task)), None)
         self._origins.journal.writing = None
         if attempt is not None and self._run.is_observed:
             self._taken.append(attempt)
@@ -338,7 +339,7 @@ class HeldResults:
 
     def _keep_change(self, attempt: Attempt) -> None:
         """A dropped attempt changed the host, and the one that counts was skipped."""
-        self._batch.strategy._tqm._stats.increment("changed", attempt.host.name)
+        internals.stats(internals.queue_manager(self._batch.strategy)).increment("changed", attempt.host.name)
         with self._run.guard():
             for name in (
                 self._target.scope(attempt.host.name).look(_as_list(attempt.queued.notify)).value or ()
@@ -348,7 +349,7 @@ class HeldResults:
 
 def _includes_any(attempt: Attempt) -> bool:
     assert attempt.result
-    return includes.is_include(attempt.task) and any(part.status == "ok" for part in attempt.result.items)
+    return is_include(attempt.task) and any(part.status == "ok" for part in attempt.result.items)
 
 
 def _as_list(value: Any) -> list[Any]:

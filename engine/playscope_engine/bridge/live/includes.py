@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 from ansible.playbook.handler import Handler
 from ansible.playbook.included_file import IncludedFile
@@ -12,7 +11,7 @@ from ansible.playbook.role.include import RoleInclude
 
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.readonly.looking import brief, looking
 from playscope_engine.model.scope import Deferred
 from playscope_engine.model.sources import DATA_EXTENSIONS, shown_path
@@ -22,26 +21,22 @@ from playscope_engine.session import interrupts
 _loadable: set[str] = set()
 
 
-def is_include(task: Any) -> bool:
-    return task.action in constants._ACTION_ALL_INCLUDES
-
-
 def subject(result: Result) -> str:
     """The same for the hosts that include the same."""
     return repr([compat.included(part.part) for part in result.items or [result]])
 
 
 def problem(result: Result, strategy: Any, iterator: Any) -> str | None:
-    manager, loader = strategy._variable_manager, strategy._loader
+    manager, loader = internals.variable_manager(strategy), internals.loader(strategy)
     try:
         with looking():
             for included in IncludedFile.process_include_results(
                 [result.disposable_copy()], iterator, loader, manager
             ):
                 found = (
-                    _role_problem(included._task, iterator._play, manager)
-                    if included._is_role
-                    else _file_problem(included._filename, loader)
+                    _role_problem(internals.include_task(included), internals.play(iterator), manager)
+                    if internals.includes_role(included)
+                    else _file_problem(internals.included_path(included), loader)
                 ) or _task_problem(included, strategy, iterator)
                 if found:
                     return found
@@ -54,20 +49,28 @@ def problem(result: Result, strategy: Any, iterator: Any) -> str | None:
 
 def _task_problem(included: Any, strategy: Any, iterator: Any) -> str | None:
     """A task that does not parse, over which Ansible would end the run."""
-    name = included._task._role_name if included._is_role else shown_path(included._filename)
-    key = f"{name} {included._task._from_files if included._is_role else ''}"
+    name = (
+        internals.role_name(internals.include_task(included))
+        if internals.includes_role(included)
+        else shown_path(internals.included_path(included))
+    )
+    key = internals.include_key(included)
     if key in _loadable:
         return None
 
     def load() -> Json:
-        strategy._tqm.send_callback = lambda *args, **kwargs: None
+        internals.queue_manager(strategy).send_callback = lambda *args, **kwargs: None
         try:
-            if included._is_role:
-                strategy._copy_included_file(included).get_block_list(
-                    play=iterator._play, variable_manager=strategy._variable_manager, loader=strategy._loader
+            if internals.includes_role(included):
+                internals.copy_include_task(included).get_block_list(
+                    play=internals.play(iterator),
+                    variable_manager=internals.variable_manager(strategy),
+                    loader=internals.loader(strategy),
                 )
             else:
-                strategy._load_included_file(included, iterator, isinstance(included._task, Handler))
+                internals.load_included_file(
+                    strategy, included, iterator, isinstance(internals.include_task(included), Handler)
+                )
         except AnsibleError as error:
             return {"problem": f"{name} cannot be included: {brief(error)}"}
         except Deferred:
@@ -82,7 +85,7 @@ def _task_problem(included: Any, strategy: Any, iterator: Any) -> str | None:
 
 
 def _file_problem(path: str, loader: Any) -> str | None:
-    if loader.path_dwim(path) in loader._FILE_CACHE:
+    if loader.path_dwim(path) in internals.file_cache(loader):
         return None
     try:
         tasks = compat.load_file(loader, path)
@@ -94,12 +97,16 @@ def _file_problem(path: str, loader: Any) -> str | None:
 
 
 def _role_problem(task: Any, play: Any, manager: Any) -> str | None:
-    loader = manager._loader
+    loader = internals.loader(manager)
     role = RoleInclude.load(
-        task._role_name, play=play, variable_manager=manager, loader=loader, collection_list=task.collections
+        internals.role_name(task),
+        play=play,
+        variable_manager=manager,
+        loader=loader,
+        collection_list=task.collections,
     )
-    for folder, name in task._from_files.items():
+    for folder, name in internals.from_files(task).items():
         path = f"{role.get_role_path()}/{folder}"
         if loader.is_directory(path) and not loader.find_vars_files(path, name, list(DATA_EXTENSIONS)):
-            return f"The role {task._role_name} has no file {folder}/{name}"
+            return f"The role {internals.role_name(task)} has no file {folder}/{name}"
     return None

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import some
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.outline import PlayOutline
 from playscope_engine.bridge.origins.journal import Writing
@@ -43,7 +44,7 @@ class Batch:
 
     @property
     def play(self) -> Any:
-        return self.iterator._play
+        return internals.play(self.iterator)
 
     @property
     def running(self) -> list[Attempt]:
@@ -53,7 +54,7 @@ class Batch:
 
 class LiveTarget(ProjectTarget):
     def __init__(self, origins: Origins, session: Session, batch: Batch) -> None:
-        super().__init__(origins, session.secrets, batch.strategy._variable_manager)
+        super().__init__(origins, session.secrets, internals.variable_manager(batch.strategy))
         self._session = session
         self.batch = batch
         # Each host's newest attempt that has a result, and the hosts that have got no further.
@@ -78,10 +79,8 @@ class LiveTarget(ProjectTarget):
         return self.batch.play_context
 
     def strategy_options(self) -> dict[str, Any]:
-        return {
-            "_hosts": self.batch.strategy._hosts_cache,
-            "_hosts_all": self.batch.strategy._hosts_cache_all,
-        }
+        strategy = self.batch.strategy
+        return internals.host_options(internals.batch_hosts(strategy), internals.play_hosts(strategy))
 
     def strategy_variables(self) -> Variables:
         added: dict[str, Any] = {}
@@ -135,11 +134,13 @@ class LiveTarget(ProjectTarget):
         return writings
 
     def is_in_play(self, host: str) -> bool:
-        return host in self.batch.iterator._host_states
+        return host in self.batch.iterator.host_states
 
     def hosts_at(self, task: TaskInfo) -> list[str]:
         together = self.batch.strategy.in_lockstep
-        return [host for host, reached in self.batch.at.items() if together and reached._uuid == task.id]
+        return [
+            host for host, reached in self.batch.at.items() if together and internals.uuid(reached) == task.id
+        ]
 
     def outcome(self, host: str) -> Outcome | None:
         attempt = self.last_attempts.get(host)
@@ -161,15 +162,15 @@ class LiveTarget(ProjectTarget):
         return ran or super().find_items(host)
 
     def host_states(self) -> dict[str, str]:
-        stop, tqm = self._session.stop, self.batch.strategy._tqm
-        states = dict.fromkeys(self.in_inventory_order(self.batch.iterator._host_states), "waiting")
+        stop, tqm = self._session.stop, internals.queue_manager(self.batch.strategy)
+        states = dict.fromkeys(self.in_inventory_order(self.batch.iterator.host_states), "waiting")
         for host in states:
             attempt = self.last_attempts.get(host)
-            if host in tqm._unreachable_hosts:
+            if host in internals.unreachable_hosts(tqm):
                 states[host] = "unreachable"
             elif attempt and (host in self.past_task or host not in self.batch.at):
                 states[host] = attempt.status
-            elif host in tqm._failed_hosts:
+            elif host in internals.failed_hosts(tqm):
                 states[host] = "failed"
         states.update((attempt.host.name, "running") for attempt in self.batch.running)
         states.update(dict.fromkeys(stop.hosts if stop and stop.when == "before" else (), "stopped"))
@@ -182,17 +183,19 @@ class LiveTarget(ProjectTarget):
             (
                 index
                 for index, task in enumerate(tasks)
-                if outline.current and task._uuid == outline.current._uuid
+                if outline.current and internals.uuid(task) == internals.uuid(outline.current)
             ),
             None,
         )
         listed = []
         for index, task in enumerate(tasks):
-            state = outline.states.get(task._uuid, "passed" if index < (current or 0) else "pending")
+            state = outline.states.get(
+                internals.uuid(task), "passed" if index < (current or 0) else "pending"
+            )
             live = index == current and self._session.phase != "ended"
             listed.append((self.origins.tasks.info(task, play), "current" if live else state))
         return TaskList(
-            [{"name": str(play.get_name()), "hosts": list(self.batch.iterator._host_states)}],
+            [{"name": str(play.get_name()), "hosts": list(self.batch.iterator.host_states)}],
             0,
             listed,
             current,
@@ -205,7 +208,7 @@ class LiveTarget(ProjectTarget):
         if self._session.phase == "ended":
             return []
         pending: dict[str, list[str]] = {}
-        for host, state in list(self.batch.iterator._host_states.items()):
+        for host, state in list(self.batch.iterator.host_states.items()):
             for name in list(state.handler_notifications):
                 pending.setdefault(str(name), []).append(host)
         for handler in self.batch.iterator.handlers:

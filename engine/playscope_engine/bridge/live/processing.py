@@ -10,7 +10,7 @@ from ansible import constants
 from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.readonly.looking import brief
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 
@@ -44,7 +44,10 @@ def checkpoint(result: Result, strategy: Any, iterator: Any) -> Callable[[], Non
     """For the tasks whose processing can fail halfway: a function that takes back the half that was done."""
     action, host = short_name(result.task.action), result.host.name
     if action == "set_stats":
-        restore = _save_stats(strategy._tqm._stats.custom, None if result.task.run_once else (host, "_run"))
+        restore = _save_stats(
+            internals.stats(internals.queue_manager(strategy)).custom,
+            None if result.task.run_once else (host, "_run"),
+        )
     elif action in CHANGES_HOSTS and not compat.CHANGES_INVENTORY_EARLY:
         restore = _save_inventory(result, strategy)
     else:
@@ -69,10 +72,15 @@ def _save_stats(stats: dict[str, Any], owners: tuple[str, ...] | None) -> Callab
 
 
 def _save_inventory(result: Result, strategy: Any) -> Callable[[], None]:
-    inventory = strategy._inventory
+    inventory = internals.inventory(strategy)
     added = (part.data.get("add_host", {}).get("host_name") for part in result.items or [result])
     names = [name for name in (result.host.name, *added) if isinstance(name, str) and name in inventory.hosts]
-    owners = [inventory, inventory._inventory, *inventory.groups.values(), *map(inventory.hosts.get, names)]
+    owners = [
+        inventory,
+        internals.inventory(inventory),
+        *inventory.groups.values(),
+        *map(inventory.hosts.get, names),
+    ]
     saved = [
         {
             name: value.copy() if type(value) in (list, dict, set) else value
@@ -80,11 +88,11 @@ def _save_inventory(result: Result, strategy: Any) -> Callable[[], None]:
         }
         for one in owners
     ]
-    known_hosts = len(strategy._hosts_cache_all)
+    known_hosts = len(internals.play_hosts(strategy))
 
     def restore() -> None:
         for owner, attributes in zip(owners, saved, strict=True):
             vars(owner).update(attributes)
-        del strategy._hosts_cache_all[known_hosts:]
+        del internals.play_hosts(strategy)[known_hosts:]
 
     return restore

@@ -33,8 +33,8 @@ class Progress(Listener):
                 {
                     "event": "play",
                     "name": self._session.secrets.mask(str(play.get_name())),
-                    "playbook": target.origins.tasks.place(getattr(play, "_ds", None))[0],
-                    "hosts": target.in_inventory_order(target.batch.iterator._host_states),
+                    "playbook": target.origins.tasks.play_frame(play).file,
+                    "hosts": target.in_inventory_order(target.batch.iterator.host_states),
                 }
             )
 

@@ -16,10 +16,9 @@ from playscope_engine.api.commands import BY_NAME
 from playscope_engine.api.errors import CommandError, near, unknown
 from playscope_engine.api.protocol import MASK
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.live.pure_expressions import only_computes
 from playscope_engine.bridge.live.run import Run
-from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.bridge.readonly.looking import brief, looking
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.secrets import Secrets
@@ -94,7 +93,7 @@ class PythonConsole:
     def _execute_here(self, request: Request, modes: tuple[str, ...]) -> answers.ValueAnswer:
         code, scope = _compiled(request.text, modes), request.scope(accepted=False)
         original = self._run.target.edited_task(request.host)
-        task = original and copy_of(original)
+        task = original and internals.copy_task(original)
         if task:
             task.args, task.vars = mapped(task.args), mapped(task.vars)
         # Copies, because the real values are shared with other hosts.

@@ -12,6 +12,7 @@ from ansible import constants
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat, version
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.origins.journal import writes_of
@@ -37,7 +38,6 @@ from playscope_engine.session.session import Session
 
 # Each loop item that is looked at costs a `get_vars`.
 MAX_LOOKED_ITEMS = 200
-_CONNECTION_KEYWORDS = ("connection", "port", "remote_user", "become", "become_user")
 _CONNECTION_VARIABLES = frozenset(
     name for names in constants.MAGIC_VARIABLE_MAPPING.values() for name in names
 )
@@ -51,7 +51,7 @@ class _SharedCall:
     def __init__(self, target: LiveTarget, task: Any) -> None:
         self.task = task
         self.call: int | None = None
-        self.keywords = tuple(str(getattr(task, name)) for name in _CONNECTION_KEYWORDS)
+        self.keywords = tuple(str(getattr(task, name)) for name in details.CONNECTION_KEYWORDS)
         self.connects_alike = task.delegate_to is None and "{" not in "".join(self.keywords)
         self.is_alike = not isinstance(task.no_log, str) and "template" not in task.action
         late = {
@@ -225,12 +225,9 @@ class RecordedFields:
 
     def _item(self, target: LiveTarget, attempt: Attempt, index: int, item: Item) -> Json:
         host, task = attempt.host.name, attempt.queued
-        layer = Layer("magic", item.variables, "magic:loop", "magic:loop", owner="loop item")
-        layer.secret = attempt.outcome().no_log
-        if origin := details.loop_origin(task):
-            layer.templates = dict.fromkeys(list(item.variables)[:1], origin)
+        layer = details.loop_layer(task, item.variables, attempt.outcome().no_log)
         fields = {"status": item.status, "layer": self._tables.layer(layer, host)}
-        keywords = (getattr(task, name) for name in ("delegate_to", *_CONNECTION_KEYWORDS))
+        keywords = (getattr(task, name) for name in ("delegate_to", *details.CONNECTION_KEYWORDS))
         if index < MAX_LOOKED_ITEMS and any(isinstance(one, str) and "{" in one for one in keywords):
             scope = target.scope(host, index, accepted=False)
             fields["connection"] = None if layer.secret else self._connection(target, scope)
@@ -241,7 +238,7 @@ class RecordedFields:
         return None if found is None else self.writer.once("value", value=self._redactor.pack(found))
 
     def _call(self, target: LiveTarget, task: Any, found: TaskDetails) -> int:
-        source = self._origins.files.locate(getattr(task, "_ds", None))[1]
+        source = self._origins.files.locate(internals.as_written(task))[1]
         sealed = found.no_log or bool(source and source.vaulted)
         keywords = dict(found.keywords)
         if found.no_log:

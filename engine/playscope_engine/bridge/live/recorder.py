@@ -14,14 +14,14 @@ from ansible.plugins.loader import action_loader
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
-from playscope_engine.bridge.live.includes import is_include
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.recorded_fields import RecordedFields
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.origins import Origins
-from playscope_engine.bridge.project.tasks import is_meta
+from playscope_engine.bridge.project.tasks import is_include, is_meta
 from playscope_engine.bridge.readonly.looking import looking, without_plugins
 from playscope_engine.model.edits import EVERYONE
 from playscope_engine.model.layers import Layer
@@ -105,7 +105,7 @@ class Recorder(Listener):
         os.register_at_fork(after_in_child=self._let_go)
 
     def _on_stack(self, host: Any, task: Any, stack: Stack) -> None:
-        self._merged[host.name] = task._uuid, stack
+        self._merged[host.name] = internals.uuid(task), stack
         if not self.writer.is_open:
             self._let_go()
 
@@ -128,8 +128,8 @@ class Recorder(Listener):
 
     @_recorded
     def play_started(self, target: LiveTarget) -> None:
-        play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator._host_states)
-        playbook = self._origins.tasks.place(getattr(play, "_ds", None))[0]
+        play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator.host_states)
+        playbook = self._origins.tasks.play_frame(play).file
         self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
         self._stale.update(host for host in hosts if host not in self._writes)
         self._fields.forget()
@@ -154,7 +154,7 @@ class Recorder(Listener):
         assert visit
         self._visits[attempt] = visit
         task_id, merged = self._merged.pop(attempt.host.name, (None, None))
-        merged = merged if task_id == attempt.task._uuid else None
+        merged = merged if task_id == internals.uuid(attempt.task) else None
         self._later(self._started, target, visit, attempt, merged)
         if not (visit.can_wait and merged):
             self._catch_up()
@@ -187,7 +187,7 @@ class Recorder(Listener):
     def _is_another_redo(self, attempt: Attempt) -> bool:
         assert self._redone
         return (
-            attempt.task._uuid != self._redone.task._uuid
+            internals.uuid(attempt.task) != internals.uuid(self._redone.task)
             or self._edits_version != self._session.edits.version
         )
 

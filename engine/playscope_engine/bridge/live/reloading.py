@@ -18,6 +18,7 @@ from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins import inventory, tracing
 from playscope_engine.bridge.origins.playbook import role_files
@@ -104,7 +105,7 @@ class Reloading:
         if not os.path.isfile(path):
             return not os.path.exists(path)
         with as_command_error(f"{file}: "):
-            self._run.target.loader._get_file_contents(path)
+            internals.read_file(self._run.target.loader, path)
             if self._files.sources[file] is known:
                 return False
             if known.outline.is_data() and not self._is_inventory(file):
@@ -113,10 +114,12 @@ class Reloading:
         return True
 
     def _is_inventory(self, file: str) -> bool:
-        return file in map(shown_path, filter(None, self._run.target.inventory._inventory.processed_sources))
+        return file in map(
+            shown_path, filter(None, internals.inventory(self._run.target.inventory).processed_sources)
+        )
 
     def _drop_caches(self) -> None:
-        self._set(self._run.target.loader, "_FILE_CACHE", {})
+        self._set(self._run.target.loader, internals.FILE_CACHE, {})
         for name, module in list(sys.modules.items()):
             if name.endswith(".host_group_vars"):
                 self._replace_content(module.FOUND, {})
@@ -130,11 +133,12 @@ class Reloading:
             self._set(origins, "extra_layers", [])
             self._set(ansible_vars.load_extra_vars, "extra_vars", None)
             # The names are relative to where the run was started, not to the playbook.
-            basedir, target.loader._basedir = target.loader._basedir, absolute_path("")
+            basedir = target.loader.get_basedir()
+            target.loader.set_basedir(absolute_path(""))
             try:
-                self._set(target.manager, "_extra_vars", ansible_vars.load_extra_vars(target.loader))
+                self._set(target.manager, internals.EXTRA_VARS, ansible_vars.load_extra_vars(target.loader))
             finally:
-                target.loader._basedir = basedir
+                target.loader.set_basedir(basedir)
 
     def _plays(self) -> list[Any]:
         return [self._run.batch.play, *self._run.plays]
@@ -143,13 +147,15 @@ class Reloading:
         listed = [role for play in self._plays() for role in play.roles]
         # A play does not list the roles that it includes privately.
         listed += {
-            id(task._role): task._role for task in self._run.batch.outline.in_order() if task._role
+            id(internals.role(task)): internals.role(task)
+            for task in self._run.batch.outline.in_order()
+            if internals.role(task)
         }.values()
         roles = {id(one): one for role in listed for one in (role, *role.get_all_dependencies())}
         for role in roles.values():
             self._replace_content(role_files(role), {})
-            for folder, attribute in (("defaults", "_default_vars"), ("vars", "_role_vars")):
-                data = role._load_role_yaml(folder, main=role._from_files.get(folder), allow_dir=True) or {}
+            for folder, attribute in internals.ROLE_FOLDERS.items():
+                data = internals.load_role_folder(role, folder) or {}
                 if not isinstance(data, Mapping):
                     raise CommandError(f"the {folder} of role {role.get_name()} are not a mapping")
                 self._set(role, attribute, data)
@@ -166,8 +172,8 @@ class Reloading:
         mended = [file for file in changed if self._is_inventory(file)]
         if not mended and not (at_start and changed):
             return
-        new = InventoryManager(loader=self._run.target.loader, sources=old._sources)
-        parsed = set(map(shown_path, filter(None, new._inventory.processed_sources)))
+        new = InventoryManager(loader=self._run.target.loader, sources=internals.inventory_sources(old))
+        parsed = set(map(shown_path, filter(None, internals.inventory(new).processed_sources)))
         if broken := [file for file in mended if file not in parsed]:
             raise CommandError(f"{broken[0]} cannot be parsed as an inventory")
         for kind in ("hosts", "groups"):
@@ -184,9 +190,9 @@ class Reloading:
 
     def _reload_plays(self, changed: list[str]) -> None:
         for play in self._plays():
-            written = self._rewritten(getattr(play, "_ds", None), changed, ("hosts",))
+            written = self._rewritten(internals.as_written(play), changed, ("hosts",))
             if written is not None:
-                was, now = (one.get("vars") or {} for one in (play._ds, written))
+                was, now = (one.get("vars") or {} for one in (internals.as_written(play), written))
                 if not isinstance(now, Mapping):
                     raise CommandError(f"the vars of play {play.get_name()!r} are not a mapping")
                 # What prompts and `import_playbook` have put on top stays.
@@ -196,14 +202,14 @@ class Reloading:
                     if name not in was or was[name] is not value
                 }
                 self._set(play, "vars", {**now, **on_top})
-                self._set(play, "_ds", written)
+                self._set(play, internals.WRITTEN, written)
 
     def _reload_task(self, location: Any, changed: list[str]) -> None:
         tasks, target = self._run.origins.tasks, self._run.target
         if location.task is None:
             return
         key = tasks.key(location.task)
-        current = getattr(tasks.reloaded.get(key, location.task), "_ds", None)
+        current = internals.as_written(tasks.reloaded.get(key, location.task))
         written = self._rewritten(current, changed, ())
         if written is None:
             if self._files.locate(current)[0] in changed:
@@ -213,8 +219,8 @@ class Reloading:
         loaded = load_list_of_tasks(
             [written],
             location.play,
-            block=task._parent,
-            role=task._role,
+            block=internals.parent(task),
+            role=internals.role(task),
             use_handlers=isinstance(task, Handler),
             variable_manager=target.manager,
             loader=target.loader,

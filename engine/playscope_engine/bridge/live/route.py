@@ -9,6 +9,7 @@ from ansible.errors import AnsibleError
 from ansible.parsing.mod_args import FREEFORM_ACTIONS
 from ansible.parsing.splitter import parse_kv
 
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
@@ -26,7 +27,7 @@ class _LiveVisit(ReachedTask):
         self._target = target
         self._location = Location(batch.play, task)
         # Those of the other `serial` batches too.
-        self._play_hosts = target.strategy_options()["_hosts_all"]
+        self._play_hosts = internals.play_hosts(batch.strategy)
 
     def scope(self, host: str) -> Scope:
         in_play = host in self.hosts or host in self._play_hosts

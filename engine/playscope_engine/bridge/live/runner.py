@@ -12,6 +12,7 @@ from ansible.cli.playbook import PlaybookCLI
 
 from playscope_engine.api.protocol import QUIT_CODE, Json
 from playscope_engine.bridge import compat, hooks, startup
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live import prompts, strategy, workers
 from playscope_engine.bridge.live.debugger import Debugger
@@ -98,7 +99,7 @@ class Runner:
         os._exit(QUIT_CODE)
 
     def _stats(self) -> Json:
-        stats = self._queue_manager and self._queue_manager._stats
+        stats = self._queue_manager and internals.stats(self._queue_manager)
         return {
             host: {_STAT_NAMES.get(name, name): count for name, count in stats.summarize(host).items()}
             for host in sorted(stats.processed if stats else ())
@@ -112,15 +113,12 @@ class Runner:
         self, original: Function, queue_manager: Any, name: str, *args: Any, **kwargs: Any
     ) -> None:
         self._queue_manager = queue_manager
-        if self._task_commands.trials and any(_task_id(one) in self._task_commands.trials for one in args):
+        if self._task_commands.trials and any(
+            internals.task_id_in(one) in self._task_commands.trials for one in args
+        ):
             return
         original(queue_manager, name, *args, **kwargs)
         with self._run.guard():
             if name == "v2_playbook_on_start":
                 self._run.plays.extend(args[0].get_plays())
             self._progress.on_callback(name, args)
-
-
-def _task_id(task_or_result: Any) -> str | None:
-    task = getattr(task_or_result, "task", None) or getattr(task_or_result, "_task", task_or_result)
-    return getattr(task, "_uuid", None)

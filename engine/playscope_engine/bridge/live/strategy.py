@@ -10,6 +10,7 @@ from typing import Any
 from ansible.plugins import strategy as ansible_strategy
 
 from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.project.tasks import is_implicit
@@ -56,7 +57,7 @@ def install(debugger: Debugger) -> None:
             if kind not in classes:
                 classes[kind] = _debugged(kind, debugger)
             strategy.__class__ = classes[kind]
-            strategy._results = Results(debugger.held_results.result_taken)
+            internals.set_results(strategy, Results(debugger.held_results.result_taken))
         return strategy
 
     hooks.wrap("strategy_loader.get", get)
@@ -78,7 +79,7 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
                 (host, task)
                 for host, task in host_tasks
                 if not is_implicit(task)
-                and not compat.is_repeated_role_task(self, iterator._play, host, task)
+                and not compat.is_repeated_role_task(self, internals.play(iterator), host, task)
             ]
             if real:
                 debugger.before(real)

@@ -12,12 +12,13 @@ from playscope_engine.api import answers
 from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.wording import some
-from playscope_engine.bridge.live import includes, side_effects
+from playscope_engine.bridge.compat import internals
+from playscope_engine.bridge.live import side_effects
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.live.prompts import Prompts
 from playscope_engine.bridge.origins.playbook import lineage
-from playscope_engine.bridge.project.tasks import copy_of, is_meta
+from playscope_engine.bridge.project.tasks import is_include, is_meta
 from playscope_engine.model.stops import Goal
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, message_of, short_name
 from playscope_engine.server.channel import flush_output
@@ -106,7 +107,7 @@ class TaskCommands:
     @command(answers.TRY)
     def _try(self, request: Request) -> answers.TryAnswer:
         run, info = self._run, request.task
-        task = copy_of(run.target.edited_task(request.host))
+        task = internals.copy_task(run.target.edited_task(request.host))
         if refusal := _refusal(request, task, run.batch.play):
             value = {"changed": False, "skipped": True, "msg": refusal}
             return {"refused": True, "status": "skipped", "value": value, "diff": None, "warnings": [refusal]}
@@ -119,8 +120,9 @@ class TaskCommands:
         }
         task.check_mode = task.diff = context.check_mode = context.diff = True
         # Check mode has no jobs, and what `until` waits for would never come.
-        task._uuid, task.async_val, task.until, task.retries = str(uuid.uuid4()), 0, [], None
-        self.trials.add(task._uuid)
+        task.async_val, task.until, task.retries = 0, [], None
+        internals.set_uuid(task, str(uuid.uuid4()))
+        self.trials.add(internals.uuid(task))
         attempt = Attempt(host, task, info, context, task.run_once, is_trial=True)
         self._run_trial(attempt, variables)
         flush_output()
@@ -133,9 +135,9 @@ class TaskCommands:
         return {**cast(answers.TryAnswer, shown_outcome(request, outcome)), "warnings": warnings}
 
     def _run_trial(self, attempt: Attempt, variables: Any) -> None:
-        run, key = self._run, (attempt.host.name, attempt.task._uuid)
+        run, key = self._run, (attempt.host.name, internals.uuid(attempt.task))
         strategy = run.batch.strategy
-        blocked = dict(strategy._blocked_hosts)
+        blocked = dict(internals.blocked_hosts(strategy))
         with interrupts.interruptible(False):
             self._debugger.held_results.launch(attempt, attempt.task, variables)
             try:
@@ -147,9 +149,10 @@ class TaskCommands:
                         raise CommandError("the worker died")
                     self._debugger.held_results.wait_a_moment(serving=False)
             finally:
-                del run.batch.attempts[key], strategy._queued_task_cache[key]
-                strategy._pending_results -= 1
-                strategy._blocked_hosts = blocked
+                del run.batch.attempts[key], internals.queued_tasks(strategy)[key]
+                internals.expect_one_result_less(strategy)
+                internals.blocked_hosts(strategy).clear()
+                internals.blocked_hosts(strategy).update(blocked)
 
 
 def _among(request: Request, attempts: Iterable[Attempt], having: str) -> list[Attempt]:
@@ -170,10 +173,10 @@ def _cancel(attempt: Attempt) -> None:
 
 def _refusal(request: Request, task: Any, play: Any) -> str | None:
     action = short_name(task.action)
-    if is_meta(task) or includes.is_include(task) or action in _NOT_TRIED or "{{" in task.action:
+    if is_meta(task) or is_include(task) or action in _NOT_TRIED or "{{" in task.action:
         return f"Not tried: {task.action} has no check mode."
     holders = [*lineage(task), *reversed(task.get_dep_chain() or ()), play]
-    written = (vars(holder).get("_check_mode") for holder in holders)
+    written = (internals.own_keyword(holder, "check_mode") for holder in holders)
     setting = next((value for value in written if isinstance(value, (bool, str, int))), True)
     if str(request.scope(accepted=False).look(setting).value).lower() not in ("true", "yes", "on", "1"):
         return "Not tried: with `check_mode: false` the task makes its changes even in check mode."

@@ -15,7 +15,7 @@ from jinja2 import nodes
 from jinja2.runtime import LoopContext, Macro
 
 from playscope_engine.bridge import hooks
-from playscope_engine.bridge.compat import jinja
+from playscope_engine.bridge.compat import internals, jinja
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.readonly.looking import state
@@ -38,7 +38,7 @@ def install(secrets: Secrets, files: Files) -> RuntimeTaint:
     def parse(original: Function, parser: Any, *args: Any, **kwargs: Any) -> Any:
         """In a vaulted file, `key=value` is one secret text until Ansible has split it."""
         parsed = original(parser, *args, **kwargs)
-        source = None if secrets.is_empty else files.locate(parser._task_ds)[1]
+        source = None if secrets.is_empty else files.locate(internals.task_being_parsed(parser))[1]
         if source and source.vaulted:
             secrets.add(list(scalars(parsed[1])))
         return parsed
@@ -51,7 +51,7 @@ def _follow_registry(secrets: Secrets) -> None:
     registry = jinja.secret_registry()
     if registry is None:
         return
-    secrets.add(registry._secrets)
+    secrets.add(internals.registered_secrets(registry))
 
     def register(original: Function, masker: Any, texts: Iterable[str]) -> None:
         texts = list(texts)

@@ -11,6 +11,7 @@ from typing import Any
 from ansible.inventory.host import Host
 
 from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
@@ -104,19 +105,24 @@ class InventoryOrigins:
         for _ in range(8):
             if frame is None:
                 break
-            code = frame.f_code
-            if code.co_name == "_parse" and code.co_filename.endswith("inventory/ini.py"):
-                return compat.ini_line(frame.f_locals["self"]), None
-            if code.co_name == "_parse_group" and code.co_filename.endswith("inventory/yaml.py"):
-                names = frame.f_locals
-                section = self._path_to(names["group_data"][names["key"]])
-                return None, section and (
-                    (*section, names["host_pattern"]) if names["key"] == "hosts" else section
-                )
-            if code.co_name == "_set_composite_vars":
+            name, file = frame.f_code.co_name, frame.f_code.co_filename
+            if name == internals.INI_PARSER and file.endswith("inventory/ini.py"):
+                found = internals.frame_locals(frame, "self")
+                return compat.ini_line(*found) if found else None, None
+            if name == internals.YAML_PARSER and file.endswith("inventory/yaml.py"):
+                return None, self._path_in_yaml(frame)
+            if name == internals.COMPOSER:
                 return None, ("compose",)
             frame = frame.f_back
         return None, None
+
+    def _path_in_yaml(self, frame: FrameType) -> Path | None:
+        if not (found := internals.frame_locals(frame, "group_data", "key")):
+            return None
+        group, key = found
+        section = self._path_to(group[key])
+        host = internals.frame_locals(frame, "host_pattern") if key == "hosts" else []
+        return (*section, *host) if section and host is not None else None
 
     def _path_to(self, mapping: Any) -> Path | None:
         pending: list[tuple[Path, Any]] = [((), data) for _, data in self._loaded[-1:] if not self._paths]

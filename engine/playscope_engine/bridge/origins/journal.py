@@ -12,7 +12,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat, hooks
-from playscope_engine.bridge.compat import Result
+from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
@@ -24,30 +24,9 @@ from playscope_engine.model.tasks import TaskInfo, short_name
 
 # Parts of a `no_log` result that would blot out everyday words if they were hunted in every text.
 _EVERYDAY_KEYS = frozenset(
-    [
-        "action",
-        "ansible_index_var",
-        "ansible_loop_var",
-        "cmd",
-        "delta",
-        "end",
-        "exception",
-        "failed",
-        "gid",
-        "group",
-        "invocation",
-        "mode",
-        "msg",
-        "owner",
-        "rc",
-        "size",
-        "skip_reason",
-        "start",
-        "state",
-        "status",
-        "uid",
-        "discovered_interpreter_python",
-    ]
+    {"action", "ansible_index_var", "ansible_loop_var", "discovered_interpreter_python", "invocation"}
+    | {"cmd", "delta", "end", "exception", "failed", "msg", "rc", "skip_reason", "start"}
+    | {"gid", "group", "mode", "owner", "size", "state", "status", "uid"}
 )
 
 
@@ -98,13 +77,7 @@ class Journal:
     @contextlib.contextmanager
     def supposing(self, manager: Any, host: str, writings: list[Writing]) -> Iterator[Any]:
         """A scratch variable manager in which Ansible's own methods have made these writes for the host."""
-        scratch = object.__new__(type(manager))
-        vars(scratch).update(vars(manager))
-        scratch._fact_cache = compat.ScratchFactCache({host: dict(compat.cached_facts(manager, host))})
-        scratch._vars_cache = defaultdict(dict, {host: dict(manager._vars_cache.get(host, {}))})
-        scratch._nonpersistent_fact_cache = defaultdict(
-            dict, {host: dict(manager._nonpersistent_fact_cache.get(host, {}))}
-        )
+        scratch = internals.scratch_manager(manager, host)
         real, writing = self.hosts[host], self.writing
         self.hosts[host] = HostWrites(
             dict(real.facts), dict(real.included), dict(real.assigned), [], self.serial
@@ -187,7 +160,7 @@ class Journal:
             for level, variables, delegate in part.facts_written():
                 if level == "include-vars" and delegate in (host, None):
                     files = [shown_path(path) for path in part.data.get("ansible_included_var_files", ())]
-                    node = self._included(manager._loader, writing, files, variables)
+                    node = self._included(internals.loader(manager), writing, files, variables)
                     _put_last(self.hosts[host].included, (*files, *variables), node)
                     self.hosts[host].history += leaves(node)
 
@@ -228,7 +201,7 @@ class Journal:
         known = self._files.sources.get(file)
         with looking(), tracing.tracing(None), contextlib.suppress(AnsibleError):
             if known is not None and not needs_data and not known.vaulted:
-                loader._get_file_contents(absolute_path(file))
+                internals.read_file(loader, absolute_path(file))
             if known is None or needs_data or self._files.sources[file] is not known:
                 return compat.load_file(loader, absolute_path(file))
         return None
@@ -255,7 +228,7 @@ class Journal:
 
     def included_node(self, host: str, data: Variables) -> Node:
         guess = Merge(list(self.hosts[host].included.values()))
-        return matching(data, guess, tracing.combine, lambda rest: Layer("", rest, "", ""))
+        return matching(data, guess, tracing.combine, tracing.unnamed)
 
     def assigned_node(self, host: str, data: Variables) -> Node:
         guess = Merge(list(self.hosts[host].assigned.values()), False)

@@ -7,12 +7,12 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any
 
-from ansible import constants
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook.role_include import IncludeRole
 from ansible.playbook.task import Task
 
 from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
@@ -27,7 +27,7 @@ def lineage(task: Any) -> Iterator[Any]:
     """The task, then each block and include around it."""
     while task is not None:
         yield task
-        task = task._parent
+        task = internals.parent(task)
 
 
 def is_private(prompt: Mapping[str, Any]) -> bool:
@@ -73,7 +73,7 @@ class PlaybookOrigins:
         hooks.wrap("load_extra_vars", self._load_extra_vars)
 
     def _load_role_data(self, original: Function, role: Any, entry: Any, *args: Any, **kwargs: Any) -> Any:
-        role._playscope_entry = getattr(entry, "_ds", None)
+        role._playscope_entry = internals.as_written(entry)
         return original(role, entry, *args, **kwargs)
 
     def _load_role_yaml(self, original: Function, role: Any, subdir: str, *args: Any, **kwargs: Any) -> Any:
@@ -89,8 +89,8 @@ class PlaybookOrigins:
 
     def _import_playbook(self, original: Function, include: Any, *args: Any, **kwargs: Any) -> Any:
         playbook = original(include, *args, **kwargs)
-        for play in playbook._entries:
-            self.imports.setdefault(play._uuid, []).append(include)
+        for play in playbook.get_plays():
+            self.imports.setdefault(internals.uuid(play), []).append(include)
         return playbook
 
     def _load_extra_vars(self, original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -101,18 +101,24 @@ class PlaybookOrigins:
         return data
 
     def extra_vars(self, data: Variables) -> Node:
-        return matching(data, Merge(self.extra_layers), tracing.combine, lambda rest: Layer("", rest, "", ""))
+        return matching(data, Merge(self.extra_layers), tracing.combine, tracing.unnamed)
 
     def role_part(self, role: Any, data: Any, task: Any) -> Node | None:
         """The node for one of the four mappings that a role keeps, if `data` is one of them."""
-        folder = "defaults" if data is role._default_vars else "vars" if data is role._role_vars else None
+        folder = (
+            "defaults"
+            if data is internals.role_defaults(role)
+            else "vars"
+            if data is internals.role_vars(role)
+            else None
+        )
         if folder:
             files = role_files(role).get(folder, [])
             layers = [
                 self._files.layer(_ROLE_FOLDERS[folder], file, part, (), source)
                 for file, part, source in files
             ]
-        elif data is role._role_params:
+        elif data is internals.role_params(role):
             layers = [self._role_params(role)]
         elif data is role.vars:
             layers = [self._files.inline_layer("role-vars", self._role_entry(role, task), ("vars",), data)]
@@ -132,26 +138,32 @@ class PlaybookOrigins:
 
     def _role_params(self, role: Any) -> Layer:
         entry = getattr(role, "_playscope_entry", None)
-        layer = self._files.inline_layer("role-params", entry, (), role._role_params, role.get_name())
+        layer = self._files.inline_layer(
+            "role-params", entry, (), internals.role_params(role), role.get_name()
+        )
         return replace(layer, role=role.get_name())
 
     def _role_entry(self, role: Any, task: Any) -> Any:
         """An included or imported role takes its `vars` from the task that names it."""
         naming = (one for one in lineage(task) if isinstance(one, IncludeRole) and role.from_include)
         fitting = (
-            one for one in naming if one._role_path == role._role_path and one.vars.keys() == role.vars.keys()
+            one
+            for one in naming
+            if internals.role_path(one) == internals.role_path(role) and one.vars.keys() == role.vars.keys()
         )
-        return getattr(next(fitting, None), "_ds", None) or getattr(role, "_playscope_entry", None)
+        return internals.as_written(next(fitting, None)) or getattr(role, "_playscope_entry", None)
 
     def play_vars(self, play: Any, data: Variables) -> Node:
-        written = getattr(play, "_ds", None) or {}
+        written = internals.as_written(play) or {}
         given = written.get("vars")
         listed = given if isinstance(given, list) else [given]
         own = {name: value for part in listed if isinstance(part, Mapping) for name, value in part.items()}
         layers: list[Node] = [self._files.inline_layer("play-vars", written, ("vars",), own, play.get_name())]
-        for include in self.imports.get(play._uuid, ()):
+        for include in self.imports.get(internals.uuid(play), ()):
             layers.append(
-                self._files.inline_layer("play-vars", include._ds, ("vars",), include.vars, "import_playbook")
+                self._files.inline_layer(
+                    "play-vars", internals.as_written(include), ("vars",), include.vars, "import_playbook"
+                )
             )
         for index, prompt in enumerate(play.vars_prompt or ()):
             name = prompt.get("name") if isinstance(prompt, Mapping) else None
@@ -184,15 +196,19 @@ class PlaybookOrigins:
 
     def task_vars(self, task: Any, data: Variables) -> Node:
         layers: list[Node] = [*self.vars_around(task)]
-        return matching(data, Merge(layers, False), tracing.combine, lambda rest: Layer("", rest, "", ""))
+        return matching(data, Merge(layers, False), tracing.combine, tracing.unnamed)
 
     def include_params(self, task: Any, data: Variables) -> Node:
         layers: list[Node] = []
         for holder in reversed(list(lineage(task))):
-            if isinstance(holder, Task) and holder.action in constants._ACTION_ALL_INCLUDES and holder.vars:
+            if isinstance(holder, Task) and holder.action in internals.INCLUDE_ACTIONS and holder.vars:
                 layers.append(self._own_vars("include-params", holder))
-            if isinstance(holder, IncludeRole) and holder._parent_role and holder._parent_role._role_params:
-                layers.append(self._role_params(holder._parent_role))
+            if (
+                isinstance(holder, IncludeRole)
+                and internals.parent_role(holder)
+                and internals.role_params(internals.parent_role(holder))
+            ):
+                layers.append(self._role_params(internals.parent_role(holder)))
         return matching(
             data,
             Merge(layers, False),
@@ -201,16 +217,18 @@ class PlaybookOrigins:
         )
 
     def _own_vars(self, level: str, holder: Any) -> Layer:
-        written, prefix = getattr(holder, "_ds", None), ("vars",)
-        parent = holder._parent
+        written, prefix = internals.as_written(holder), ("vars",)
+        parent = internals.parent(holder)
         applied = (
-            _find_apply(getattr(parent, "_ds", None))
+            _find_apply(internals.as_written(parent))
             if not isinstance(holder, Task) and isinstance(parent, Task)
             else None
         )
         if applied and not (isinstance(written, Mapping) and written.get("block")):
             # The block that `apply` makes is built from a copy, which has lost its place in the file.
-            return self._files.inline_layer(level, parent._ds, (*applied, "vars"), holder.vars, "apply")
+            return self._files.inline_layer(
+                level, internals.as_written(parent), (*applied, "vars"), holder.vars, "apply"
+            )
         # As written, since Ansible templates a task's name in place.
         name = written.get("name") if isinstance(written, Mapping) else None
         layer = self._files.inline_layer(level, written, prefix, holder.vars, name and str(name))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
@@ -27,8 +28,9 @@ class Sops:
     def _load(self, original: Function, loader: Any, data: Any, *args: Any, **kwargs: Any) -> Any:
         """The vars plugin has Ansible parse the plaintext, and does not say of which file."""
         parsed, caller = original(loader, data, *args, **kwargs), sys._getframe(2)
-        if caller.f_globals.get("__name__") == f"{_PLUGINS}.vars.sops" and "found" in caller.f_locals:
-            self._files.note_decrypted_file(caller.f_locals["found"], data, parsed)
+        if caller.f_globals.get("__name__") == f"{_PLUGINS}.vars.sops":
+            for path in internals.frame_locals(caller, "found") or ():
+                self._files.note_decrypted_file(path, data, parsed)
         return parsed
 
     def _load_plugin(self, original: Function, *args: Any, **kwargs: Any) -> Any:

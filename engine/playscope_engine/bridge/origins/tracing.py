@@ -17,6 +17,11 @@ from playscope_engine.model.layers import Combine, Layer, Merge, Node
 combine: Combine = ansible_vars.combine_vars
 
 
+def unnamed(data: Any) -> Layer:
+    """It gets its level and name from whoever knows where it ends up."""
+    return Layer("", data, "", "")
+
+
 class Trace:
     def __init__(self) -> None:
         # The mapping is kept, so that its id is not used again.
@@ -30,8 +35,7 @@ class Trace:
         return noted[1] if noted else None
 
     def node(self, data: Any, caller: FrameType | None = None) -> Node:
-        """A layer without a level or name gets them from whoever knows where it ends up."""
-        return self.known(data) or Layer("", data, "", "")
+        return self.known(data) or unnamed(data)
 
     def combine(self, low: Any, high: Any, merge: bool | None, caller: FrameType) -> Any:
         result = combine(low, high, merge)

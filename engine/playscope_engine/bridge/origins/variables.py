@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from ansible.vars.manager import VariableManager
 
 from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
 from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.journal import Journal, Writing
@@ -66,13 +68,11 @@ def level_order() -> tuple[str, ...]:
     return (LEVELS[0], *groups, *LEVELS[len(groups) + 1 :])
 
 
-def check_hooks() -> None:
-    """Raises AttributeError unless `get_vars` still labels what it merges."""
-    if not any(
-        getattr(one, "co_name", "") == "_combine_and_track"
-        for one in VariableManager.get_vars.__code__.co_consts
-    ):
-        raise AttributeError("get_vars has no _combine_and_track")
+def _check_labels() -> None:
+    """Raises AttributeError unless `get_vars` still labels what it merges, in the local that we read."""
+    inner = filter(inspect.iscode, VariableManager.get_vars.__code__.co_consts)
+    if not any(code.co_name == internals.LABELLED_MERGE and "source" in code.co_varnames for code in inner):
+        raise AttributeError(f"get_vars has no {internals.LABELLED_MERGE} with a source")
 
 
 class VariableOrigins:
@@ -89,7 +89,7 @@ class VariableOrigins:
         self._get_vars: Function = VariableManager.get_vars
 
     def install(self) -> None:
-        check_hooks()
+        _check_labels()
         hooks.wrap("VariableManager.get_vars", self._hooked_get_vars)
         hooks.wrap("namespace_facts", _namespace_facts)
 
@@ -137,7 +137,7 @@ class VariableOrigins:
         edits = None
         if self.edits.log:
             listed = host is None or (
-                manager._inventory is not None and host.name in manager._inventory.hosts
+                internals.inventory(manager) is not None and host.name in internals.inventory(manager).hosts
             )
             edits = self.edits.for_host(host and host.name, listed)
         task = task and self.edited(task)
@@ -185,7 +185,7 @@ class _VarsTrace(tracing.Trace):
         super().__init__()
         self._observer = observer
         self._manager, self._play, self._host, self._task = manager, play, host, task
-        self._extra_vars = manager._extra_vars
+        self._extra_vars = manager.extra_vars
         self._edits = edits
         self._steps: list[Step] = []
         self.stack: Stack | None = None
@@ -206,7 +206,7 @@ class _VarsTrace(tracing.Trace):
             # The variables with which a name in `vars_files` is templated.
             naming = self._edits and high is self._extra_vars
             return self._variables_for_names(high) if naming else tracing.combine(low, high, merge)
-        label = caller.f_locals["source"] if name == "_combine_and_track" else "path "
+        label = caller.f_locals["source"] if name == internals.LABELLED_MERGE else "path "
         if label.startswith("path "):
             return super().combine(low, high, merge, caller)
         self._add_step(label, high)
@@ -225,7 +225,7 @@ class _VarsTrace(tracing.Trace):
         known = (level for start, end, level in _LABELS if label.startswith(start) and label.endswith(end))
         level = next(known, self._steps[-1].level if self._steps else LEVELS[0])
         node = self._node_at(level, data)
-        role = self._task and self._task._role
+        role = self._task and internals.role(self._task)
         # The task's own role is merged again after the play's roles, under a label of its own or the same.
         own_role = bool(role) and label in (f"role '{role.name}' all vars", f"role '{role.name}' defaults")
         for layer in leaves(node):
@@ -271,5 +271,9 @@ class _VarsTrace(tracing.Trace):
 def _related_roles(task: Any) -> set[str]:
     return {
         role.get_name()
-        for role in (task._role, *(task.get_dep_chain() or ()), *task._role.get_all_dependencies())
+        for role in (
+            internals.role(task),
+            *(task.get_dep_chain() or ()),
+            *internals.role(task).get_all_dependencies(),
+        )
     }

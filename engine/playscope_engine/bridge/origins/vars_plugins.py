@@ -22,6 +22,7 @@ from ansible.plugins.loader import vars_loader
 
 from playscope_engine.analysis.reasons import VARS_PLUGIN
 from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
@@ -92,9 +93,9 @@ class VarsPlugins:
 
     def _answer(self, question: _Question, request: Function, loader: Any) -> _Answer | None:
         # `reload` replaces the loader's cache, and so drops these.
-        given: dict[_Question, _Answer] = caches.beside("vars plugins", loader._FILE_CACHE)
+        given: dict[_Question, _Answer] = caches.beside("vars plugins", internals.file_cache(loader))
         # What copies answered since the run last asked. None where that needs a lookup.
-        foreseen: dict[_Question, _Answer | None] = caches.beside("foreseen", loader._FILE_CACHE)
+        foreseen: dict[_Question, _Answer | None] = caches.beside("foreseen", internals.file_cache(loader))
         if not state.looking:
             foreseen.clear()
             given[question] = _traced(request)
@@ -114,7 +115,9 @@ class VarsPlugins:
         ]
         plugin = vars_loader.get(key)
         try:
-            return _foresee(partial(type(plugin).get_vars, plugin, inventory._loader, path, entities))
+            return _foresee(
+                partial(type(plugin).get_vars, plugin, internals.loader(inventory), path, entities)
+            )
         except AttributeError:
             # Ansible then tries the methods of older plugins.
             raise

@@ -12,6 +12,7 @@ from ansible.inventory.host import Host
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
 from playscope_engine.api.protocol import Json
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.inventory import vars_level
 from playscope_engine.bridge.project import prediction
@@ -45,10 +46,16 @@ def catalogue(origins: Origins, manager: Any, walks: list[Walk], host: str) -> J
 
 
 def _definitions(origins: Origins, manager: Any, walks: list[Walk], host: str) -> Iterator[tuple[Node, Json]]:
-    inventory, loader = manager._inventory, manager._loader
+    inventory, loader = internals.inventory(manager), internals.loader(manager)
     folders = [prediction.folder_of(walk.play) or loader.get_basedir() for walk in walks]
     folders = list(dict.fromkeys(folders or [loader.get_basedir()]))
-    beside = [*folders, *(one if os.path.isdir(one) else os.path.dirname(one) for one in inventory._sources)]
+    beside = [
+        *folders,
+        *(
+            one if os.path.isdir(one) else os.path.dirname(one)
+            for one in internals.inventory_sources(inventory)
+        ),
+    ]
     for known, kind in ((inventory.groups, Group), (inventory.hosts, Host)):
         absent = [kind(name) for name in _names_with_files(beside, kind) if name not in known]
         for entity in (*known.values(), *absent):
@@ -84,12 +91,14 @@ def _about_entity(entity: Any, host: str, exists: bool) -> Json:
 
 
 def _plugin_nodes(manager: Any, entity: Any, folders: list[str]) -> Iterator[Node]:
-    loader = manager._loader
+    loader = internals.loader(manager)
     for folder in (*folders, None):
         data = None
         with prediction.attempt(), tracing.tracing(trace := tracing.Trace()):
             if folder is None:
-                data = get_vars_from_inventory_sources(loader, manager._inventory._sources, [entity], "task")
+                data = get_vars_from_inventory_sources(
+                    loader, internals.inventory_sources(internals.inventory(manager)), [entity], "task"
+                )
             elif manager.safe_basedir:
                 data = get_vars_from_path(loader, folder, [entity], "task")
         for layer in leaves(trace.node(data)) if data else ():
@@ -99,7 +108,7 @@ def _plugin_nodes(manager: Any, entity: Any, folders: list[str]) -> Iterator[Nod
 
 
 def _play_definitions(origins: Origins, manager: Any, walk: Walk) -> Iterator[tuple[Node, Json]]:
-    play, loader = walk.play, manager._loader
+    play, loader = walk.play, internals.loader(manager)
     name = str(play.get_name())
     unasked = {one["name"]: None for one in play.vars_prompt or () if isinstance(one, Mapping)}
     in_play = {"because": f"It holds only in the play {name!r}."}
@@ -132,8 +141,15 @@ def _role_definitions(origins: Origins, role: Any, task: Any, play: str) -> Iter
     inside = f"It holds only inside the role {role.get_name()}."
     when = "once the role is included" if role.from_include else "which has the role"
     exported = f"It holds only in the play {play!r}, {when}."
-    for data in (role._default_vars, role._role_vars, role.vars, role._role_params):
-        is_exported = role.public and (data is role._default_vars or data is role._role_vars)
+    for data in (
+        internals.role_defaults(role),
+        internals.role_vars(role),
+        role.vars,
+        internals.role_params(role),
+    ):
+        is_exported = role.public and (
+            data is internals.role_defaults(role) or data is internals.role_vars(role)
+        )
         if data and (node := origins.playbook.role_part(role, data, task)):
             yield node, {"because": exported if is_exported else inside}
 

@@ -12,14 +12,16 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.project import rendering
-from playscope_engine.bridge.project.tasks import copy_of
 from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.references import as_template
 from playscope_engine.model.scope import Deferred, Scope, TemplateProblem
 from playscope_engine.model.tasks import Item, TaskDetails, short_name
 from playscope_engine.model.values import scalars
 
+CONNECTION_KEYWORDS = ("connection", "port", "remote_user", "become", "become_user")
 _CONDITIONS = ("when", "failed_when", "changed_when", "until")
 _TEMPLATED_KEYWORDS = ("loop", "delegate_to", "become_user", "remote_user", "environment")
 # Arguments that are expressions without braces.
@@ -60,10 +62,13 @@ def is_no_log(scope: Scope, task: Any) -> bool:
     return bool(looked.deferred or looked.problem or boolean(looked.value, strict=False))
 
 
-def loop_origin(task: Any) -> Any:
-    """The templates that a loop's items come from, as one."""
-    texts = [text for text in scalars(task.loop) if isinstance(text, str) and compat.is_template(text)]
-    return compat.trusted(" ".join(texts))
+def loop_layer(task: Any, variables: Variables, secret: bool) -> Layer:
+    """One item's variables. The item counts as made by all the templates of the loop."""
+    texts = [text for text in scalars(task.loop) if compat.is_template(text)]
+    templates = dict.fromkeys(list(variables)[:1], compat.trusted(" ".join(texts))) if texts else {}
+    return Layer(
+        "magic", variables, "magic:loop", "magic:loop", owner="loop item", secret=secret, templates=templates
+    )
 
 
 def foreseen_items(scope: AnsibleScope, task: Any) -> list[Item]:
@@ -99,19 +104,19 @@ def connection(scope: AnsibleScope, task: Any, play_context: Any, manager: Any) 
     """As Ansible works it out for the task. None where that needs a lookup or fails."""
 
     def work(templar: Any) -> Json:
-        own, variables = copy_of(task), dict(scope.variables)
+        own, variables = internals.copy_task(task), dict(scope.variables)
         delegated, own.delegate_to = manager.get_delegated_vars_and_hostname(
             compat.inner_templar(templar), own, variables
         )
         # Keywords are templated for the host itself, connection variables for its delegate.
-        for keyword in ("connection", "port", "remote_user", "become", "become_user"):
+        for keyword in CONNECTION_KEYWORDS:
             setattr(own, keyword, templar.template(getattr(own, keyword)))
         context = play_context.set_task_and_variable_override(
             own, variables | delegated, compat.inner_templar(templar)
         )
         theirs = delegated["ansible_delegated_vars"][own.delegate_to] if delegated else variables
         templar.available_variables = theirs
-        host = manager._inventory.get_host(own.delegate_to if delegated else scope.host)
+        host = internals.inventory(manager).get_host(own.delegate_to if delegated else scope.host)
         found = templar.template(
             {
                 "connection": theirs.get("ansible_connection") or own.connection,

@@ -13,6 +13,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.readonly.looking import looking
@@ -32,8 +33,8 @@ _GROUP_ARGUMENTS = {"group_by": ("key", "parents"), "add_host": ("groups", "grou
 
 
 def folder_of(play: Any) -> str | None:
-    position = compat.position(getattr(play, "_ds", None))
-    folder: str | None = play._included_path or (position and os.path.dirname(position[0]))
+    position = compat.position(internals.as_written(play))
+    folder: str | None = internals.playbook_folder(play) or (position and os.path.dirname(position[0]))
     return folder
 
 
@@ -59,17 +60,17 @@ def quick_scope(manager: Any, play: Any, host: str | None, task: Any = None) -> 
     """Without layers, which makes it several times cheaper. Empty if Ansible cannot give the variables."""
     variables: dict[str, Any] = {}
     with attempt():
-        variables = manager.get_vars(play, host and manager._inventory.get_host(host), task)
+        variables = manager.get_vars(play, host and internals.inventory(manager).get_host(host), task)
     if task is not None and task.loop is not None:
         # That would be the item of a loop further out.
         variables.pop(task.loop_control.loop_var or "item", None)
-    return AnsibleScope(host or "", Stack([], tracing.combine), variables, manager._loader, False)
+    return AnsibleScope(host or "", Stack([], tracing.combine), variables, internals.loader(manager), False)
 
 
 def hosts_of(manager: Any, play: Any) -> list[str] | None:
     """The pattern of the play's hosts, or None if only a run can template it."""
     pattern = play.hosts
-    if any(isinstance(part, str) and compat.is_template(part) for part in scalars(pattern)):
+    if any(compat.is_template(part) for part in scalars(pattern)):
         pattern = quick_scope(manager, play, None).look(pattern).value
     return None if pattern is None else [str(part) for part in scalars(pattern)]
 

@@ -14,6 +14,7 @@ from ansible import constants
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.project import details, rendering
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.tasks import tasks_of_play
@@ -44,8 +45,8 @@ class ProjectTarget(Target):
         self.origins = origins
         self.sources = origins.files.sources
         self.manager = manager
-        self.inventory = manager._inventory
-        self.loader = manager._loader
+        self.inventory = internals.inventory(manager)
+        self.loader = internals.loader(manager)
         # Of every playbook loaded so far.
         self.plays: list[Any] = []
         self._secrets = secrets
@@ -119,9 +120,7 @@ class ProjectTarget(Target):
         stack.steps.append(Step("magic", Layer("magic", late, "magic", "magic:task"), False))
         if loop:
             secret = details.is_no_log(scope, self.origins.tasks.edited(location.task))
-            layer = Layer("magic", loop, "magic:loop", "magic:loop", owner="loop item", secret=secret)
-            layer.templates = dict.fromkeys(list(loop)[:1], details.loop_origin(location.task))
-            stack.steps.append(Step("magic", layer, False))
+            stack.steps.append(Step("magic", details.loop_layer(location.task, loop, secret), False))
         for name in filter(is_password_name, variables):
             self._secrets.add(scope.look(variables[name]).value)
         return scope
@@ -188,7 +187,7 @@ class ProjectTarget(Target):
         if found.st_size > limit:
             raise CommandError(f"{file} is larger than the limit of {limit:,} bytes")
         with looking(), as_command_error(f"cannot read {file}: "):
-            self.loader._get_file_contents(absolute_path(file))
+            internals.read_file(self.loader, absolute_path(file))
 
     def parse_yaml(self, text: str) -> Any:
         with looking(), as_command_error():

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ansible import constants
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.role_include import IncludeRole
 from ansible.playbook.task_include import TaskInclude
 
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.model.edits import Edits, TaskEdit
@@ -19,7 +19,7 @@ from playscope_engine.model.tasks import Frame, TaskInfo
 
 
 def is_meta(task: Any) -> bool:
-    return task.action in constants._ACTION_META
+    return task.action in internals.META_ACTIONS
 
 
 def is_implicit(task: Any) -> bool:
@@ -27,11 +27,8 @@ def is_implicit(task: Any) -> bool:
     return task is None or (is_meta(task) and bool(task.implicit))
 
 
-def copy_of(task: Any) -> Any:
-    """With the same id and parents, so that Ansible takes its result for the original's."""
-    copy = task.copy(exclude_parent=True, exclude_tasks=True)
-    copy._parent = task._parent
-    return copy
+def is_include(task: Any) -> bool:
+    return task.action in internals.INCLUDE_ACTIONS
 
 
 def tasks_in(blocks: Iterable[Any]) -> Iterator[Any]:
@@ -47,7 +44,7 @@ def tasks_of_play(play: Any) -> Iterator[Any]:
     yield from tasks_in(play.pre_tasks or ())
     for listed in play.roles or ():
         for role in (*listed.get_all_dependencies(), listed):
-            yield from tasks_in([*role._task_blocks, *role._handler_blocks])
+            yield from tasks_in(internals.role_blocks(role))
     yield from tasks_in([*(play.tasks or ()), *(play.post_tasks or ()), *(play.handlers or ())])
 
 
@@ -70,7 +67,7 @@ class Tasks:
         return known[1]
 
     def key(self, task: Any) -> str:
-        written = getattr(task, "_ds", None)
+        written = internals.as_written(task)
         file, _, start = self._files.locate(written)
         return (
             f"{file}:{start}:{written.get('name')}"
@@ -90,13 +87,8 @@ class Tasks:
         key = self.key(task)
         if key not in self.reloaded and key not in self._edited_keys[1]:
             return task
-        edited = copy_of(self.reloaded.get(key, task))
-        edited._uuid, edited._parent, edited._role, edited._playscope_edited = (
-            task._uuid,
-            task._parent,
-            task._role,
-            True,
-        )
+        edited = internals.copy_task(self.reloaded.get(key, task), in_place_of=task)
+        edited._playscope_edited = True
         for edit in self._edits.for_task(key):
             if edit.keyword:
                 setattr(edited, edit.name, edit.value)
@@ -110,12 +102,16 @@ class Tasks:
         file, source, start = self._files.locate(written)
         return file, start and (source.newest_line(start[0]) if source else start[0]), start and start[1]
 
+    def play_frame(self, play: Any) -> Frame:
+        return Frame(
+            internals.uuid(play), "play", str(play.get_name()), *self.place(internals.as_written(play))[:2]
+        )
+
     def _describe(self, task: Any, play: Any) -> TaskInfo:
         key = self.key(task)
         current = self.reloaded.get(key, task)
-        written = getattr(current, "_ds", None)
-        name = str(play.get_name())
-        play_frame = Frame(play._uuid, "play", name, *self.place(getattr(play, "_ds", None))[:2])
+        written = internals.as_written(current)
+        play_frame = self.play_frame(play)
         file, line, column = self.place(written)
         if file is None:
             # Ansible's own tasks, such as gathering facts, stand where the play does.
@@ -123,11 +119,11 @@ class Tasks:
         # Ansible templates a task's name in place.
         written_name = written.get("name") if isinstance(written, Mapping) else None
         return TaskInfo(
-            id=task._uuid,
+            id=internals.uuid(task),
             name=written_name
             if isinstance(written_name, str) and written_name
             else str(current.name or current.action),
-            role=task._role.get_name() if task._role else None,
+            role=internals.role(task).get_name() if internals.role(task) else None,
             action=str(current.action),
             file=file,
             line=line,
@@ -138,24 +134,29 @@ class Tasks:
         )
 
     def _frames(self, task: Any) -> Iterator[Frame]:
-        role = task._role
-        for holder in lineage(task._parent):
+        role = internals.role(task)
+        for holder in lineage(internals.parent(task)):
             if isinstance(holder, TaskInclude):
                 if isinstance(holder, IncludeRole):
                     yield from self._role_frames(role)
-                    role = holder._role
+                    role = internals.role(holder)
                 kind = "role" if isinstance(holder, IncludeRole) else "include"
                 subject = (
-                    holder._role_name if isinstance(holder, IncludeRole) else holder.args.get("_raw_params")
+                    internals.role_name(holder)
+                    if isinstance(holder, IncludeRole)
+                    else holder.args.get("_raw_params")
                 )
                 name = str(holder.name or f"{holder.action} {subject}")
-                yield Frame(holder._uuid, kind, name, *self.place(getattr(holder, "_ds", None))[:2])  # type: ignore[arg-type]
+                yield Frame(internals.uuid(holder), kind, name, *self.place(internals.as_written(holder))[:2])  # type: ignore[arg-type]
         yield from self._role_frames(role)
 
     def _role_frames(self, role: Any) -> Iterator[Frame]:
         """A role that a play or another role lists. An included one is framed by its include."""
         while role is not None and not role.from_include:
             yield Frame(
-                role._uuid, "role", role.get_name(), *self.place(getattr(role, "_playscope_entry", None))[:2]
+                internals.uuid(role),
+                "role",
+                role.get_name(),
+                *self.place(getattr(role, "_playscope_entry", None))[:2],
             )
-            role = next(iter(role._parents), None)
+            role = next(iter(internals.dependent_roles(role)), None)

@@ -7,19 +7,17 @@ import copy
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
-from ansible import constants
 from ansible.playbook.handler import Handler
 from ansible.playbook.helpers import load_list_of_blocks
 from ansible.playbook.included_file import IncludedFile
-from ansible.plugins.strategy import StrategyBase
 
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import details, prediction
-from playscope_engine.bridge.project.tasks import tasks_in
+from playscope_engine.bridge.project.tasks import is_include, tasks_in
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
@@ -48,7 +46,7 @@ class Walk:
     def __init__(
         self, manager: Any, play: Any, hosts: list[str], host: str | None, every_candidate: bool = False
     ) -> None:
-        self._manager, self._loader = manager, manager._loader
+        self._manager, self._loader = manager, internals.loader(manager)
         self._hosts, self.host = hosts, host
         self._every_candidate = every_candidate
         self.play = play
@@ -67,7 +65,7 @@ class Walk:
     def _walk(self, blocks: Iterable[Any], open_targets: tuple[str, ...], guessed_at: Any) -> None:
         for task in tasks_in(blocks):
             self.visits.append(visit := Visit(task, self._play, guessed_at))
-            if task.action in constants._ACTION_ALL_INCLUDES:
+            if is_include(task):
                 self._include(visit, open_targets)
 
     def _include(self, visit: Visit, open_targets: tuple[str, ...]) -> None:
@@ -93,7 +91,7 @@ class Walk:
         """What an include names, each with whether it is a guess; and whether all of it is known."""
         task = visit.task
         naming = {name: raw for name, raw in task.args.items() if name != "apply"}
-        is_templated = any(isinstance(raw, str) and compat.is_template(raw) for raw in naming.values())
+        is_templated = any(compat.is_template(raw) for raw in naming.values())
         if is_templated:
             self.templated.append(visit)
         passes: list[tuple[Mapping[str, Any] | None, Variables]] = [(naming, {})]
@@ -112,11 +110,11 @@ class Walk:
             included = args and self._resolve(visit, args, loop)
             complete &= bool(included)
             if included:
-                targets[_target(included)] = included, False
+                targets[internals.include_key(included)] = included, False
         if "_raw_params" in naming and is_templated and (self._every_candidate or not complete):
             for file in self._candidates(visit):
                 if included := self._resolve(visit, {"_raw_params": absolute_path(file)}, {}):
-                    targets.setdefault(_target(included), (included, True))
+                    targets.setdefault(internals.include_key(included), (included, True))
         return targets, complete
 
     def _candidates(self, visit: Visit) -> list[str]:
@@ -127,10 +125,12 @@ class Walk:
             else prediction.quick_scope(self._manager, visit.play, self.host, task)
         )
         patterns = prediction.globs_for(task.args["_raw_params"], task, scope)
-        places = (compat.position(getattr(one, "_ds", None)) for one in lineage(task))
+        places = (compat.position(internals.as_written(one)) for one in lineage(task))
         around = {shown_path(place[0]) for place in places if place}
         folders = (
-            task.get_search_path() if task._role else [*task.get_search_path(), self._loader.get_basedir()]
+            task.get_search_path()
+            if internals.role(task)
+            else [*task.get_search_path(), self._loader.get_basedir()]
         )
         kind = "handlers" if isinstance(task, Handler) else "tasks"
         return [
@@ -141,10 +141,10 @@ class Walk:
         ]
 
     def _resolve(self, visit: Visit, args: Mapping[str, Any], loop: Variables) -> Any:
-        host = self.host and self._manager._inventory.get_host(self.host)
+        host = self.host and internals.inventory(self._manager).get_host(self.host)
         result = compat.foreseen_include(visit.task, host, args, loop)
         with prediction.attempt():
-            iterator = SimpleNamespace(_play=visit.play)
+            iterator = internals.iterator_of(visit.play)
             return IncludedFile.process_include_results([result], iterator, self._loader, self._manager)[0]
         return None
 
@@ -152,21 +152,21 @@ class Walk:
         # A file that a run never loads may hold anything, and Ansible fails on that in many ways.
         # The include then counts as `unknown`, which answers say.
         with prediction.attempt(), contextlib.suppress(Exception):
-            task = StrategyBase._copy_included_file(None, included)
-            if included._is_role:
+            task = internals.copy_include_task(included)
+            if internals.includes_role(included):
                 play = copy.copy(self._play)
                 play.roles = list(play.roles)
                 blocks: list[Any] = task.get_block_list(play, self._manager, self._loader)[0]
                 self._play = play
                 return blocks
-            written = compat.load_tasks(self._loader, included._filename) or []
+            written = compat.load_tasks(self._loader, internals.included_path(included)) or []
             if isinstance(written, list):
                 return list(
                     load_list_of_blocks(
                         written,
                         play=self._play,
                         parent_block=task.build_parent_block(),
-                        role=task._role,
+                        role=internals.role(task),
                         use_handlers=isinstance(task, Handler),
                         loader=self._loader,
                         variable_manager=self._manager,
@@ -191,10 +191,6 @@ def _with(scope: AnsibleScope, loop: Variables) -> AnsibleScope:
     inner = copy.copy(scope)
     inner.variables = {**scope.variables, **loop}
     return inner
-
-
-def _target(included: Any) -> str:
-    return f"{included._filename} {included._task._from_files if included._is_role else ''}"
 
 
 def _is_false(scope: AnsibleScope, condition: Any) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
@@ -40,7 +41,7 @@ def writers_at(visit: Visit, host: str | None, files: Files, manager: Any) -> It
         yield Writer(visit, action, "include-vars", [str(task.args["name"])])
     elif action == "include_vars":
         for file in _files_to_include(visit, host, manager):
-            for layer in layers_in("include-vars", file, files, manager._loader):
+            for layer in layers_in("include-vars", file, files, internals.loader(manager)):
                 yield Writer(visit, action, "include-vars", list(map(str, layer.data)), layer)
     if registered := compat.registered_names(task):
         yield Writer(visit, "register", "register", list(map(str, registered)))
@@ -55,7 +56,7 @@ def layers_in(level: str, file: str, files: Files, loader: Any) -> list[Layer]:
 
 
 def _files_to_include(visit: Visit, host: str | None, manager: Any) -> list[str]:
-    task, loader = visit.task, manager._loader
+    task, loader = visit.task, internals.loader(manager)
     named = task.args.get("dir") or task.args.get("file") or task.args.get("_raw_params")
     if not isinstance(named, str):
         return []
@@ -67,6 +68,8 @@ def _files_to_include(visit: Visit, host: str | None, manager: Any) -> list[str]
         patterns = [os.path.join(pattern, prediction.ALL_BELOW) for pattern in patterns]
     found = (file for pattern in patterns for file in prediction.files_matching(pattern, folders, "vars"))
     # A role has read its own main file already, so a guess is not likely to mean that.
-    main = task._role and shown_path(os.path.join(task._role._role_path, "vars", "main"))
+    main = internals.role(task) and shown_path(
+        os.path.join(internals.role_path(internals.role(task)), "vars", "main")
+    )
     guessing = all("*" in pattern for pattern in patterns) and not task.args.get("dir")
     return [file for file in dict.fromkeys(found) if not (guessing and os.path.splitext(file)[0] == main)]

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.readonly import fork
 from playscope_engine.bridge.readonly.looking import Message, as_the_run, holding_back, looking, state
@@ -54,13 +55,13 @@ def replaced(names: dict[str, Any], **others: Any) -> Iterator[None]:
 
 
 def _load_from_file(original: Function, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
-    cache = loader._FILE_CACHE
+    cache = internals.file_cache(loader)
     # `compat.load_file` has put a cache of another type in place.
     if not state.looking or type(cache) is not dict:
         return original(loader, file_name, *args, **kwargs)
     path = loader.path_dwim(file_name)
     own = {path: cache[path]} if path in cache else _parsed(path, cache)
-    with replaced(vars(loader), _FILE_CACHE=own):
+    with replaced(vars(loader), **{internals.FILE_CACHE: own}):
         return original(loader, file_name, *args, **kwargs)
 
 
@@ -78,7 +79,7 @@ def _parsed(path: str, cache: Any) -> dict[str, Any]:
 def _get_hosts(original: Function, inventory: Any, *args: Any, **kwargs: Any) -> Any:
     if not state.looking:
         return original(inventory, *args, **kwargs)
-    caches = {name: vars(inventory)[name] for name in ("_hosts_patterns_cache", "_pattern_cache")}
+    caches = {name: vars(inventory)[name] for name in internals.PATTERN_CACHES}
     over = {name: ChainMap(beside(name, cache), cache) for name, cache in caches.items()}
     with replaced(vars(inventory), **over):
         return original(inventory, *args, **kwargs)
@@ -95,7 +96,8 @@ def _create_implicit_localhost(original: Function, inventory: Any, name: str) ->
 def _get_facts(original: Function, cache: Any, key: str) -> Any:
     if not state.looking:
         return original(cache, key)
-    with replaced(vars(cache), _cache=ChainMap({}, cache._cache)):
+    name = internals.FACTS_IN_MEMORY
+    with replaced(vars(cache), **{name: ChainMap({}, vars(cache)[name])}):
         return original(cache, key)
 
 
@@ -103,7 +105,7 @@ def _load_jinja_plugins(original: Function, loader: Any, *args: Any, **kwargs: A
     if not state.looking:
         for say in _held_messages.pop(loader.type, ()):
             say()
-    if not state.looking or loader._cached_non_collection_wrappers:
+    if not state.looking or internals.loaded_jinja_plugins(loader):
         original(loader, *args, **kwargs)
         return
     # The run keeps what is loaded, so nothing may cut the loading short.

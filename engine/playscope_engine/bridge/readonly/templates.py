@@ -12,7 +12,7 @@ from jinja2.sandbox import modifies_known_mutable
 from jinja2.tests import TESTS
 
 from playscope_engine.bridge import hooks
-from playscope_engine.bridge.compat import jinja
+from playscope_engine.bridge.compat import internals, jinja
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.readonly import fork
 from playscope_engine.bridge.readonly.looking import state
@@ -70,8 +70,7 @@ def _get_plugin(original: Function, plugins: Any, name: Any) -> Any:
 
 def _is_built_in(name: str, loader: Any) -> bool:
     """Those of Ansible and Jinja keep nothing between calls. Any other filter or test may."""
-    loader._ensure_non_collection_wrappers()
-    loaded, short = loader._cached_non_collection_wrappers, name.removeprefix(_BUILT_IN)
+    loaded, short = internals.load_jinja_plugins(loader), name.removeprefix(_BUILT_IN)
     if name in loaded:
         return loaded[name] is loaded.get(_BUILT_IN + short)
     return short in (FILTERS if loader is filter_loader else TESTS)

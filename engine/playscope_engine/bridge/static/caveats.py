@@ -118,7 +118,7 @@ class Caveats:
         if play is None:
             return
         for named in scalars(play.vars_files):
-            if isinstance(named, str) and compat.is_template(named) and prediction.needs_a_run(named, scope):
+            if compat.is_template(named) and prediction.needs_a_run(named, scope):
                 folders = [*play.get_search_path(), target.loader.get_basedir()]
                 places = [
                     f"{file}:{layer.place.line(path[:1])}"

@@ -13,15 +13,12 @@ from ansible.cli import playbook as playbook_cli
 from ansible.errors import AnsibleError
 from ansible.playbook import Playbook
 from ansible.utils.collection_loader import AnsibleCollectionConfig
-from ansible.utils.collection_loader._collection_finder import (
-    _get_collection_name_from_path,
-    _get_collection_playbook_path,
-)
 from ansible.vars.hostvars import HostVars
 
 from playscope_engine.api.errors import unknown
 from playscope_engine.api.protocol import Refused
-from playscope_engine.bridge import compat, hooks
+from playscope_engine.bridge import hooks
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
@@ -92,7 +89,7 @@ class Reader:
         **_: Any,
     ) -> None:
         if context.CLIARGS["flush_cache"]:
-            variable_manager._fact_cache = compat.ScratchFactCache()
+            internals.forget_facts(variable_manager)
         # It hands itself to the manager.
         HostVars(inventory=inventory, variable_manager=variable_manager, loader=loader)
         with looking():
@@ -106,13 +103,10 @@ class _Loaded(Exception):
 
 
 def _plays_of(name: str, manager: Any) -> list[Any]:
-    in_collection = _get_collection_playbook_path(name)
-    path, collection = in_collection[1:] if in_collection else (name, _get_collection_name_from_path(name))
-    AnsibleCollectionConfig.default_collection = collection
-    playbook = Playbook.load(path, variable_manager=manager, loader=manager._loader)
-    for play in playbook.get_plays():
-        play._included_path = play._included_path or playbook._basedir
-    return list(playbook.get_plays())
+    path, AnsibleCollectionConfig.default_collection = internals.find_playbook(name)
+    return internals.plays_with_folders(
+        Playbook.load(path, variable_manager=manager, loader=internals.loader(manager))
+    )
 
 
 def _playbook_is_optional(original: Function, cli: Any) -> None:
@@ -126,7 +120,7 @@ def _keep_caches_as_they_are() -> None:
         pass
 
     def if_the_folder_exists(original: Function, cache: Any) -> None:
-        if not cache._cache_dir or os.path.exists(cache._cache_dir):
+        if not internals.cache_folder(cache) or os.path.exists(internals.cache_folder(cache)):
             original(cache)
 
     hooks.wrap("BaseFileCacheModule.validate_cache_connection", if_the_folder_exists)

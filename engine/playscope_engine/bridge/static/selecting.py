@@ -13,7 +13,6 @@ from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
 from playscope_engine.model.stops import Breakpoint, Stop
-from playscope_engine.model.tasks import Frame
 from playscope_engine.server.server import Server
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
@@ -43,8 +42,7 @@ class Selecting:
         notes = target.selection.notes if target.selection else []
         stop = Stop("entry", "before", target.task(host), [host, *others], notes)
         if play:
-            place = target.origins.tasks.place(getattr(play.play, "_ds", None))[:2]
-            stop.play = Frame(play.play._uuid, "play", str(play.play.get_name()), *place)
+            stop.play = target.origins.tasks.play_frame(play.play)
         return stop
 
     @command(answers.HOST)

@@ -23,6 +23,7 @@ from playscope_engine.api import answers
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.levels import HOST_LEVELS, LEVELS
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.project_target import MAX_FILE_BYTES
@@ -50,8 +51,8 @@ def shadowed(target: StaticTarget) -> answers.ShadowedAnswer:
 
 def _require_inventory(inventory: Any) -> None:
     """Ansible only warns of a source that it cannot parse, and with no hosts a check in CI would pass."""
-    parsed = [real_path(source) for source in inventory._inventory.processed_sources if source]
-    for source in inventory._sources:
+    parsed = [real_path(source) for source in internals.inventory(inventory).processed_sources if source]
+    for source in internals.inventory_sources(inventory):
         is_default = source == "/etc/ansible/hosts" and not os.path.exists(source)
         path = real_path(source)
         if not is_default and not any(one == path or one.startswith(path + os.sep) for one in parsed):
@@ -105,7 +106,7 @@ class _Search:
             # Then the task decides which group_vars a host has.
             for visit in locations:
                 self._cross([visit], hosts, _INVENTORY_LEVELS, visit)
-        elif any(map(_is_template, scalars(play.play.vars_files))):
+        elif any(map(compat.is_template, scalars(play.play.vars_files))):
             self._cross(locations, hosts, _UP_TO_VARS_FILES, Visit(None, play.play))
         else:
             self._cross(locations, hosts, _INVENTORY_LEVELS, None)
@@ -126,19 +127,21 @@ class _Search:
 
     def _note_uncertainties(self, walk: Walk, hosts: list[Any]) -> None:
         play, origins = walk.play, self._target.origins
-        keywords = [value for key, value in getattr(play, "_ds", {}).items() if key not in _TASK_LISTS]
-        templates = filter(_is_template, scalars(keywords))
+        keywords = [
+            value for key, value in (internals.as_written(play) or {}).items() if key not in _TASK_LISTS
+        ]
+        templates = filter(compat.is_template, scalars(keywords))
         self._used_by_plays.update(one.path[0] for text in templates for one in references(text))
         scope = prediction.quick_scope(self._manager, play, walk.host)
         names = [one for one in scalars(play.vars_files) if isinstance(one, str)]
-        if any(_is_template(name) and prediction.needs_a_run(name, scope) for name in names):
+        if any(compat.is_template(name) and prediction.needs_a_run(name, scope) for name in names):
             for host in hosts:
                 self._tally.uncertain.update(
                     one.key for one in _at(self._steps(play, host, None), ["vars-files"])
                 )
         for role, visit in walk.conditional_roles:
             for one in (*role.get_all_dependencies(), role):
-                for data in (one._default_vars, one._role_vars):
+                for data in (internals.role_defaults(one), internals.role_vars(one)):
                     node = origins.playbook.role_part(one, data, visit.task)
                     self._tally.uncertain.update(layer.key for layer in (leaves(node) if node else ()))
         for visit in walk.visits:
@@ -223,10 +226,6 @@ def _at(steps: list[tuple[str, Layer]], levels: Collection[str]) -> list[Layer]:
     return [layer for level, layer in steps if level in levels]
 
 
-def _is_template(value: Any) -> bool:
-    return isinstance(value, str) and compat.is_template(value)
-
-
 def _different_locations(walk: Walk) -> list[Visit]:
     """One task for each different scope. Gathering facts is a task in the bare play."""
     play = walk.play
@@ -234,8 +233,8 @@ def _different_locations(walk: Walk) -> list[Visit]:
     locations: dict[object, Visit] = {(): Visit(None, play)} if gathers or not walk.visits else {}
     for visit in walk.visits:
         task = visit.task
-        holders = (one._uuid for one in lineage(task) if one.vars or isinstance(one, IncludeRole))
-        roles = map(id, (task._role, *(task.get_dep_chain() or ())))
+        holders = (internals.uuid(one) for one in lineage(task) if one.vars or isinstance(one, IncludeRole))
+        roles = map(id, (internals.role(task), *(task.get_dep_chain() or ())))
         search_path = task.get_search_path() if constants.PLAYBOOK_VARS_ROOT != "top" else ()
         locations.setdefault((id(visit.play), *roles, *holders, *search_path), visit)
     return list(locations.values())

@@ -14,6 +14,7 @@ from ansible.playbook.play_context import PlayContext
 
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.catalogue import catalogue
 from playscope_engine.bridge.project.origins import Origins
@@ -69,7 +70,11 @@ class StaticTarget(ProjectTarget):
             self.loader.set_basedir(prediction.folder_of(plays[0]))
         else:
             self.loader.set_basedir(WORKING_FOLDER)
-            sources = [real_path(source) for source in self.inventory._sources if os.path.exists(source)]
+            sources = [
+                real_path(source)
+                for source in internals.inventory_sources(self.inventory)
+                if os.path.exists(source)
+            ]
             folders = [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
             # The working folder stands in for the playbook's, unless it is the inventory's anyway.
             manager.safe_basedir = real_path(WORKING_FOLDER) not in folders
@@ -148,11 +153,11 @@ class StaticTarget(ProjectTarget):
             (
                 one.hosts
                 for one in self.static_plays
-                if location.play and one.play._uuid == location.play._uuid
+                if location.play and internals.uuid(one.play) == internals.uuid(location.play)
             ),
             [],
         )
-        self._options = {"_hosts": hosts or [host], "_hosts_all": hosts or [host]}
+        self._options = internals.host_options(hosts or [host], hosts or [host])
         with prediction.within(location.play, self.loader):
             return super().scope_at(host, location, accepted, loop)
 
