@@ -14,21 +14,8 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.model.paths import Path
 
 _ENVIRONMENT = jinja2.Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
-_BUILT_IN = frozenset(
-    {
-        *_ENVIRONMENT.globals,
-        "lookup",
-        "query",
-        "q",
-        "now",
-        "undef",
-        "omit",
-        "loop",
-        "caller",
-        "varargs",
-        "kwargs",
-    }
-)
+_LOOKUPS = ("lookup", "query", "q")
+_BUILT_IN = {*_ENVIRONMENT.globals, *_LOOKUPS, "now", "undef", "omit", "loop", "caller", "varargs", "kwargs"}
 _GUARDS = ("default", "d", "defined", "undefined")
 
 # A name that a template puts together: texts, the paths of variables, and ANY for whatever else.
@@ -143,7 +130,7 @@ def _children(node: nodes.Node) -> list[nodes.Node]:
 
 def _looked_up_variable(call: nodes.Call) -> str | None:
     words = [argument.value for argument in call.args if isinstance(argument, nodes.Const)]
-    is_lookup = isinstance(call.node, nodes.Name) and call.node.name in ("lookup", "query", "q")
+    is_lookup = isinstance(call.node, nodes.Name) and call.node.name in _LOOKUPS
     return (
         str(words[1])
         if is_lookup and len(words) == 2 and words[0] in ("vars", "ansible.builtin.vars")

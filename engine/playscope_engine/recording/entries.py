@@ -1,14 +1,17 @@
-"""The kinds of entry in a recording, with their fields. Later releases add to these, and change none."""
+"""The kinds of entry in a recording, with their fields. Later releases add to these, and change none.
 
-from __future__ import annotations
+The types serve mypy, the check of a file that is read, and the masking of one that is written.
+"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+# ruff: noqa: UP013
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, get_args, get_origin, is_typeddict
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.levels import LEVELS
-from playscope_engine.api.protocol import Json
+from playscope_engine.model.tasks import Status
 
 
 class Damaged(CommandError):
@@ -16,129 +19,198 @@ class Damaged(CommandError):
         super().__init__(f"the recording is damaged: {what}")
 
 
-@dataclass(frozen=True)
-class Number:
+class Number(NamedTuple):
     """Of an earlier entry. The entries of each kind count from 0."""
 
     kind: str
 
 
-@dataclass(frozen=True)
-class Maybe:
-    """A field that is left out where it is null, false or empty."""
+class Maybe(NamedTuple):
+    """A field that may be left out, and then reads as what `default` gives, if there is one."""
 
     shape: Any
+    default: Callable[[], Any] | None = type(None)
 
 
 # Secrets are masked in the fields of these two shapes. `codec` says how a value is written.
 TEXT, VALUE = "text", "value"
-# Checked by whoever reads it.
-TREE = "tree"
-LEVEL = frozenset(LEVELS)
-STATUS = frozenset(["ok", "changed", "skipped", "failed", "unreachable"])
+Text = Annotated[str, TEXT]
+Packed = Annotated[Any, VALUE]
+_T = TypeVar("_T")
+# Left out where it is false or empty, as `X | None` is where it is null.
+OrEmpty = Annotated[_T, Maybe]
+Level = Annotated[str, frozenset(LEVELS)]
+ValueNumber = Annotated[int, Number("value")]
+MappingNumber = Annotated[int, Number("mapping")]
+LayerNumber = Annotated[int, Number("layer")]
+StackNumber = Annotated[int, Number("stack")]
+VisitNumber = Annotated[int, Number("visit")]
 
-HEADER: Json = {
-    "ansible": str,
-    "templating": frozenset(["native", "text", "jinja2_native"]),
-    "merge": bool,
-    "levels": [LEVEL],
-}
-_PLACE: Json = {"file": Maybe(str), "line": Maybe(int)}
-_AT: Json = {"visit": Number("visit"), "host": str}
-_ITEM: Json = {"status": STATUS, "layer": Number("layer"), "connection": Maybe(Number("value"))}
-_FRAME: Json = {"id": int, "kind": frozenset(["include", "role", "play"]), "name": TEXT, **_PLACE}
-
-KINDS: dict[str, Json] = {
-    "value": {"value": VALUE},
-    "mapping": {"base": Maybe(Number("mapping")), "names": [TREE], "values": VALUE},
-    "lines": {"lines": TREE},
-    "source": {"file": str, "text": TEXT, "vaulted": Maybe(bool)},
-    "layer": {
-        "level": LEVEL,
-        "id": str,
-        "key": int,
-        "data": Number("mapping"),
-        "lines": Maybe(Number("lines")),
-        **_PLACE,
-        "owner": Maybe(TEXT),
-        "group": Maybe({"depth": int, "priority": int, "name": str}),
-        "root": Maybe(str),
-        "role": Maybe(str),
-        "dependencies": Maybe([str]),
-        "own_role": Maybe(bool),
-        "inline": Maybe(bool),
-        "secret": Maybe(bool),
-        "secret_names": Maybe([str]),
-        "serial": Maybe(int),
-        "templates": Maybe(Number("mapping")),
-        "pushed": Maybe(bool),
-    },
-    "step": {"level": LEVEL, "deep": Maybe(bool), "node": TREE},
-    "stack": {
-        "steps": [Number("step")],
-        "popped": Maybe([{"key": int, "path": [TREE]}]),
-        "fresh_after": Maybe(int),
-        "notes": Maybe([TEXT]),
-    },
-    "task": {
-        "id": int,
-        "name": TEXT,
-        "action": str,
-        "role": Maybe(str),
-        **_PLACE,
-        "end_line": Maybe(int),
-        "frames": [_FRAME],
-        "handler": Maybe(bool),
-    },
-    "call": {
-        "args": Number("mapping"),
-        "keywords": Maybe([{"name": str, "templates": [TEXT]}]),
-        "no_log": Maybe(bool),
-        "template_file": Maybe(str),
-        "loop_names": Maybe([str]),
-    },
-    "inventory": {"hosts": [str], "groups": [{"name": str, "hosts": [str]}]},
-    "play": {"name": TEXT, "playbook": Maybe(str), "hosts": [str]},
-    "visit": {"play": Number("play"), "task": Number("task"), "attempt": Maybe(int)},
-    "start": {**_AT, "stack": Number("stack"), "call": Number("call"), "connection": Maybe(Number("value"))},
-    "result": {
-        **_AT,
-        "status": STATUS,
-        "data": Number("mapping"),
-        "diff": Maybe(TEXT),
-        "items": Maybe([_ITEM]),
-        "stack": Maybe(Number("stack")),
-        "no_log": Maybe(bool),
-        "tolerated": Maybe(bool),
-        "debugger": Maybe(frozenset(["asked", "never"])),
-    },
-    "ignored": _AT,
-    "host": {
-        "host": str,
-        "visit": Maybe(Number("visit")),
-        "hostvars": Number("stack"),
-        "stack": Maybe(Number("stack")),
-        "kept": Maybe(int),
-        "writes": Maybe([Number("layer")]),
-        "edited": Maybe([Number("layer")]),
-    },
-    "edits": {"edits": [{"command": TEXT, "hosts": [str]}]},
-    "end": {"code": int, "stats": [{"host": str, "counts": [{"name": str, "count": int}]}]},
-}
+# A field of type `Any` is checked by whoever reads it.
+Value = TypedDict("Value", {"value": Packed})
+Mapping = TypedDict("Mapping", {"base": MappingNumber | None, "names": list[Any], "values": Packed})
+Lines = TypedDict("Lines", {"lines": Any})
+Source = TypedDict("Source", {"file": str, "text": Text, "vaulted": OrEmpty[bool]})
+Step = TypedDict("Step", {"level": Level, "deep": bool | None, "node": Any})
+Play = TypedDict("Play", {"name": Text, "playbook": str | None, "hosts": list[str]})
+_HostInVisit = TypedDict("_HostInVisit", {"visit": VisitNumber, "host": str})
+Group = TypedDict("Group", {"name": str, "hosts": list[str]})
+Inventory = TypedDict("Inventory", {"hosts": list[str], "groups": list[Group]})
+Edit = TypedDict("Edit", {"command": Text, "hosts": list[str]})
+Edits = TypedDict("Edits", {"edits": list[Edit]})
+_Count = TypedDict("_Count", {"name": str, "count": int})
+_Recap = TypedDict("_Recap", {"host": str, "counts": list[_Count]})
+End = TypedDict("End", {"code": int, "stats": list[_Recap]})
+_Place = TypedDict("_Place", {"file": str | None, "line": int | None})
+_Rank = TypedDict("_Rank", {"depth": int, "priority": int, "name": str})
+_Popped = TypedDict("_Popped", {"key": int, "path": list[Any]})
+_Keyword = TypedDict("_Keyword", {"name": str, "templates": list[Text]})
+# Absent where it is the task's, and null where it is secret.
+_OwnConnection = TypedDict("_OwnConnection", {"connection": ValueNumber | None}, total=False)
 
 
-def fits(found: Any, shape: Any, counts: Mapping[str, int]) -> bool:
-    """`counts` says how many entries of each kind have come before."""
+class Header(TypedDict):
+    ansible: str
+    templating: Literal["native", "text", "jinja2_native"]
+    merge: bool
+    levels: list[Level]
+
+
+class Layer(_Place):
+    level: Level
+    id: str
+    key: int
+    data: MappingNumber
+    lines: Annotated[int, Number("lines")] | None
+    owner: Text | None
+    group: _Rank | None
+    root: str | None
+    role: str | None
+    dependencies: OrEmpty[list[str]]
+    own_role: OrEmpty[bool]
+    inline: OrEmpty[bool]
+    secret: OrEmpty[bool]
+    secret_names: OrEmpty[list[str]]
+    serial: OrEmpty[int]
+    templates: MappingNumber | None
+    pushed: OrEmpty[bool]
+
+
+class Stack(TypedDict):
+    steps: list[Annotated[int, Number("step")]]
+    popped: OrEmpty[list[_Popped]]
+    fresh_after: OrEmpty[int]
+    notes: OrEmpty[list[Text]]
+
+
+class _Frame(_Place):
+    id: int
+    kind: Literal["include", "role", "play"]
+    name: Text
+
+
+class Task(_Place):
+    id: int
+    name: Text
+    action: str
+    role: str | None
+    end_line: int | None
+    frames: list[_Frame]
+    handler: OrEmpty[bool]
+
+
+class Call(TypedDict):
+    args: MappingNumber
+    keywords: OrEmpty[list[_Keyword]]
+    no_log: OrEmpty[bool]
+    template_file: str | None
+    loop_names: OrEmpty[list[str]]
+
+
+class Visit(TypedDict):
+    play: Annotated[int, Number("play")]
+    task: Annotated[int, Number("task")]
+    attempt: int | None
+
+
+class Start(_HostInVisit):
+    stack: StackNumber
+    call: Annotated[int, Number("call")]
+    connection: ValueNumber | None
+
+
+class Item(_OwnConnection):
+    status: Status
+    layer: LayerNumber
+
+
+class Result(_HostInVisit):
+    status: Status
+    data: MappingNumber
+    diff: Text | None
+    items: OrEmpty[list[Item]]
+    stack: StackNumber | None
+    no_log: OrEmpty[bool]
+    tolerated: OrEmpty[bool]
+    debugger: Literal["asked", "never"] | None
+
+
+class Ignored(_HostInVisit):
+    pass
+
+
+class Host(TypedDict):
+    host: str
+    visit: VisitNumber | None
+    hostvars: StackNumber
+    stack: StackNumber | None
+    kept: OrEmpty[int]
+    writes: OrEmpty[list[LayerNumber]]
+    edited: OrEmpty[list[LayerNumber]]
+
+
+def _shape(kind: Any) -> Any:
+    """A type as plain data, since `typing` is too slow to ask for each field of each entry."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if is_typeddict(kind):
+        shapes = {name: _shape(one) for name, one in kind.__annotations__.items()}
+        return shapes | {name: Maybe(shapes[name].shape, None) for name in kind.__optional_keys__}
+    if origin is Annotated:
+        return Maybe(_shape(parts[0]), get_origin(parts[0]) or parts[0]) if parts[1] is Maybe else parts[1]
+    if origin is Literal:
+        return frozenset(parts)
+    if origin is list:
+        return [_shape(parts[0])]
+    return Maybe(_shape(parts[0])) if type(None) in parts else kind
+
+
+HEADER = _shape(Header)
+# The first are read when they are asked for. The others say what happened, and are read at once.
+TABLES = (Value, Mapping, Lines, Layer, Step, Stack, Call)
+_EVENTS = (Source, Task, Inventory, Play, Visit, Start, Result, Ignored, Host, Edits, End)
+KINDS = {kind.__name__.lower(): _shape(kind) for kind in (*TABLES, *_EVENTS)}
+
+
+def fits(found: Any, shape: Any, counts: Counter[str]) -> bool:
+    """Also fills in the fields that were left out. `counts` says how many of each kind have come before."""
     if isinstance(shape, Maybe):
         return found is None or fits(found, shape.shape, counts)
     if isinstance(shape, Number):
-        return type(found) is int and 0 <= found < counts.get(shape.kind, 0)
+        return type(found) is int and 0 <= found < counts[shape.kind]
     if isinstance(shape, dict):
-        return type(found) is dict and all(fits(found.get(key), one, counts) for key, one in shape.items())
+        return type(found) is dict and all(_has(found, key, one, counts) for key, one in shape.items())
     if isinstance(shape, list):
         return type(found) is list and all(fits(part, shape[0], counts) for part in found)
     if isinstance(shape, frozenset):
         return type(found) is str and found in shape
     if shape is int:
         return type(found) is int and abs(found) < 2**53
-    return shape in (VALUE, TREE) or type(found) is (str if shape == TEXT else shape)
+    return shape in (VALUE, Any) or type(found) is (str if shape == TEXT else shape)
+
+
+def _has(fields: dict[str, Any], name: str, shape: Any, counts: Counter[str]) -> bool:
+    if fields.get(name) is not None or not isinstance(shape, Maybe):
+        return fits(fields.setdefault(name), shape, counts)
+    if shape.default:
+        fields[name] = shape.default()
+    return True

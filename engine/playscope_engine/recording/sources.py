@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.masker import masked_text
 from playscope_engine.masking.secrets import is_pointer
 from playscope_engine.model.sources import Source
 from playscope_engine.model.yaml_positions import Node
+from playscope_engine.recording import entries
 from playscope_engine.recording.codec import MAX_CHARACTERS
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.writer import Writer
@@ -40,9 +41,10 @@ class SourceFiles:
             self._written[file] = source
             self._writer.add_masked("source", lambda: self._fields(file, source))
 
-    def _fields(self, file: str, source: Source) -> Json:
+    def _fields(self, file: str, source: Source) -> entries.Source:
         if len(source.content) > MAX_CHARACTERS:
-            return {"file": file, "text": f"# Not recorded: larger than {MAX_CHARACTERS:,} bytes."}
+            text = f"# Not recorded: larger than {MAX_CHARACTERS:,} bytes."
+            return {"file": file, "text": text, "vaulted": False}
         if source.vaulted or file in self._secret:
             shown = source if source.vaulted else Source(source.content, vaulted=True)
         else:
@@ -84,8 +86,8 @@ def _hidden(source: Source) -> Iterator[Node]:
             yield node
         elif node.kind == "sequence":
             pending += ((part.resolved, no_log, inside) for part in node.children)
-        entries = node.merged()
-        if "no_log" in entries and not inside:
-            no_log = entries["no_log"][1].text.lower() not in _FALSE
-        for key, (_, value) in entries.items():
+        keys = node.merged()
+        if "no_log" in keys and not inside:
+            no_log = keys["no_log"][1].text.lower() not in _FALSE
+        for key, (_, value) in keys.items():
             pending.append((value, no_log, inside or (no_log and not _OPEN_KEYWORDS.fullmatch(str(key)))))

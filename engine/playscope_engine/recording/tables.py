@@ -54,11 +54,11 @@ class Tables:
         self._steps: dict[Hashable, int] = {}
         self._stacks: dict[Hashable, int] = {}
         self._keys: dict[str, int] = {}
-        self._epoch = 0
+        self._reloads = 0
 
     def doubt(self) -> None:
         """Files may have been read again."""
-        self._epoch += 1
+        self._reloads += 1
         self._layers.clear()
         self._lines.clear()
 
@@ -78,7 +78,7 @@ class Tables:
                 for path in taken
             ]
             self._stacks[identity] = self._writer.add(
-                "stack", steps=steps, popped=popped, fresh_after=stack.fresh_after or None, notes=stack.notes
+                "stack", steps=steps, popped=popped, fresh_after=stack.fresh_after, notes=stack.notes
             )
         return self._stacks[identity]
 
@@ -139,7 +139,7 @@ class Tables:
             inline=place.start is not None,
             secret=layer.secret,
             secret_names=sorted(map(str, layer.secret_names)),
-            serial=layer.serial or None,
+            serial=layer.serial,
             templates=self.mapping(templates) if templates else None,
             pushed=layer.pushed,
         )
@@ -158,7 +158,7 @@ class Tables:
             layer.secret,
             layer.secret_names,
             inner,
-            0 if layer.serial else self._epoch,
+            0 if layer.serial else self._reloads,
         )
         last = self._seen.get(slot)
         is_comparable = last is not None and last.version == version

@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from playscope_engine.api.protocol import Json
 from playscope_engine.recording import container, entries
 from playscope_engine.recording.container import Output
 from playscope_engine.recording.redaction import Redactor
@@ -25,12 +23,14 @@ dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 class _Entry:
     kind: str
     # Not masked yet: as JSON, or as a function that masks for itself.
-    fields: str | Callable[[], Json]
+    fields: str | Callable[[], entries.Source]
     written: int = 0
 
 
 class Writer:
-    def __init__(self, output: Output, header: Json, redactor: Redactor, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, output: Output, header: Mapping[str, object], redactor: Redactor, warn: Callable[[str], None]
+    ) -> None:
         self.is_open = True
         self._output = output
         self._header = dump({container.VERSION_KEY: container.VERSION, **header}).encode()
@@ -44,18 +44,18 @@ class Writer:
         self._next_review = 0.0
         self._attempt(lambda: output.write([self._header]))
 
-    def add(self, kind: str, /, **fields: Any) -> int:
+    def add(self, kind: str, /, **fields: object) -> int:
         """Returns the entry's number among its kind."""
-        return self._append(kind, _spelled(kind, fields))
+        return self._append(kind, _as_json(kind, fields))
 
-    def once(self, kind: str, /, **fields: Any) -> int:
+    def once(self, kind: str, /, **fields: object) -> int:
         """As `add`, unless an equal entry is there."""
-        key = kind, _spelled(kind, fields)
+        key = kind, _as_json(kind, fields)
         if key not in self._numbers:
             self._numbers[key] = self._append(*key)
         return self._numbers[key]
 
-    def add_masked(self, kind: str, fields: Callable[[], Json]) -> None:
+    def add_masked(self, kind: str, fields: Callable[[], entries.Source]) -> None:
         self._append(kind, fields)
 
     def flush(self) -> None:
@@ -95,7 +95,7 @@ class Writer:
         left = "It opens up to its last whole record" if kept else "The file is empty now"
         self._warn(f"The recording {self._output.path} has ended: {cause}. {left}.")
 
-    def _append(self, kind: str, fields: str | Callable[[], Json]) -> int:
+    def _append(self, kind: str, fields: str | Callable[[], entries.Source]) -> int:
         self._pending.append(_Entry(kind, fields))
         self._counts[kind] += 1
         return self._counts[kind] - 1
@@ -120,25 +120,19 @@ class Writer:
     def _line(self, entry: _Entry) -> bytes:
         fields = entry.fields
         if callable(fields):
-            fields = _spelled(entry.kind, fields())
+            fields = _as_json(entry.kind, fields())
         elif self._redactor.knowledge:
             fields = dump(self._redactor.masked(json.loads(fields), entries.KINDS[entry.kind]))
         return f'["{entry.kind}",{fields}]'.encode()
 
 
-def _spelled(kind: str, fields: Json) -> str:
+def _as_json(kind: str, fields: Mapping[str, object]) -> str:
     shape = entries.KINDS[kind]
-    return dump(
-        {
-            name: field
-            for name, field in fields.items()
-            if field or not isinstance(shape[name], entries.Maybe) or _says_something(name, field)
-        }
-    )
+    return dump({name: field for name, field in fields.items() if field or _is_needed(field, shape[name])})
 
 
-def _says_something(name: str, field: Any) -> bool:
-    return type(field) is int or (name == "deep" and field is False)
+def _is_needed(empty: object, shape: object) -> bool:
+    return not isinstance(shape, entries.Maybe) or (isinstance(empty, int) and shape.default is type(None))
 
 
 def _cause(error: Exception) -> str:

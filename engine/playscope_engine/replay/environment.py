@@ -30,42 +30,15 @@ from playscope_engine.replay.redacted import (
 # These hand a value on without looking into it, so it may be undefined, secret or not yet templated.
 _GUARDS = frozenset(["default", "d", "mandatory", "ternary", "defined", "undefined"])
 _SHALLOW = frozenset(
-    [
-        "map",
-        "extract",
-        "select",
-        "selectattr",
-        "reject",
-        "rejectattr",
-        "length",
-        "count",
-        "list",
-        "first",
-        "last",
-        "mapping",
-    ]
+    {"map", "extract", "select", "selectattr", "reject", "rejectattr"}
+    | {"length", "count", "list", "first", "last", "mapping"}
 )
 # These put a value into their text as it is, and those after them in another form.
 _EMBEDDING = frozenset(["join", "string", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml"])
 _TRANSFORMING = frozenset(
-    [
-        "b64decode",
-        "b64encode",
-        "checksum",
-        "hash",
-        "lower",
-        "md5",
-        "password_hash",
-        "quote",
-        "regex_escape",
-        "regex_replace",
-        "replace",
-        "sha1",
-        "trim",
-        "upper",
-        "urlencode",
-        "indent",
-    ]
+    {"checksum", "hash", "md5", "password_hash", "sha1"}
+    | {"b64decode", "b64encode", "quote", "regex_escape", "urlencode"}
+    | {"indent", "lower", "regex_replace", "replace", "trim", "upper"}
 )
 # Before 2.19 a template's text is read as Python data, unless it comes from one of these.
 _TEXT_ONLY = _EMBEDDING - {"join"}

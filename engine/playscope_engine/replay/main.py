@@ -7,10 +7,10 @@ import re
 
 from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.protocol import QUIT_CODE, Json, Refused
+from playscope_engine.api.protocol import QUIT_CODE, Refused
 from playscope_engine.model.edits import Edit
 from playscope_engine.model.stops import AFTER_REASONS, Goal, Stop
-from playscope_engine.recording import container
+from playscope_engine.recording import container, entries
 from playscope_engine.recording.codec import Vaulted
 from playscope_engine.recording.entries import Damaged
 from playscope_engine.replay.replay_target import ReplayTarget
@@ -57,7 +57,7 @@ class Player:
         self._is_whole = is_whole
         # Where to look for the next stop: before a task at the even places, after it at the odd ones.
         self._place = 0
-        self._edits: list[Json] | None = None
+        self._edits: list[entries.Edit] | None = None
         server.dispatcher.register(self)
         server.dispatcher.before_each_request = target.sandbox.renew
 
@@ -121,11 +121,11 @@ class Player:
         rules, reasons = self._session.rules, {}
         for host in hosts:
             result = visit.results[host]
-            tolerated = bool(result.get("tolerated")) or result.get("debugger") == "never"
+            tolerated = result["tolerated"] or result["debugger"] == "never"
             reason = rules.after(
-                visit.task.id, host, result["status"], tolerated, result.get("debugger") == "asked"
+                visit.task.id, host, result["status"], tolerated, result["debugger"] == "asked"
             )
-            if not reason and result.get("stack") is not None and rules.changed_watches(self._target, host):
+            if not reason and result["stack"] is not None and rules.changed_watches(self._target, host):
                 reason = "watch"
             if reason:
                 reasons[host] = reason
@@ -144,7 +144,7 @@ class Player:
 
     def _show_edits(self, stop: Stop | None) -> None:
         session = self._session
-        listed = self._timeline.edits.at(self._target.visit.began if stop else self._timeline.last_moment)
+        listed = self._timeline.edits.at(self._target.visit.began if stop else self._timeline.position)
         if listed is self._edits:
             return
         self._edits = listed

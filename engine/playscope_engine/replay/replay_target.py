@@ -20,6 +20,7 @@ from playscope_engine.model.sources import Source, Sources
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.target import Survey, Target, TaskList
 from playscope_engine.model.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo, worst
+from playscope_engine.recording import entries
 from playscope_engine.replay.sandbox import Sandbox
 from playscope_engine.replay.scope import ReplayScope
 from playscope_engine.replay.store import Store
@@ -38,18 +39,18 @@ class ReplayTarget(Target):
         self.sandbox = Sandbox(store.header["templating"])
         self._scopes = KeptScopes[ReplayScope]()
         self.sources = Sources()
-        self._changing = [file for file, versions in timeline.sources.items() if len(versions.things) > 1]
-        self.sources.update((file, versions.things[0]) for file, versions in timeline.sources.items())
+        self._changing = [file for file, versions in timeline.sources.items() if len(versions.values) > 1]
+        self.sources.update((file, versions.values[0]) for file, versions in timeline.sources.items())
         self.move(0, after=False)
 
     def move(self, index: int, after: bool) -> None:
         self.index, self.is_after = index, after
         self.visit = self._timeline.visits[index]
-        self.moment = self.visit.ended if after else self.visit.began
-        self._inventory = self._timeline.inventories.at(self.moment) or {"hosts": [], "groups": []}
+        self.position = self.visit.ended if after else self.visit.began
+        self._inventory = self._timeline.inventories.at(self.position) or {"hosts": [], "groups": []}
         for file in self._changing:
             versions = self._timeline.sources[file]
-            self.sources[file] = versions.at(self.visit.ready) or versions.things[0]
+            self.sources[file] = versions.at(self.visit.ready) or versions.values[0]
         self.forget()
 
     def forget(self) -> None:
@@ -77,9 +78,9 @@ class ReplayTarget(Target):
         reached = visits.at(self.visit.began)
         if reached and reached.play == self.visit.play:
             return reached
-        return next((visit for visit in visits.things if visit.play == self.visit.play), None)
+        return next((visit for visit in visits.values if visit.play == self.visit.play), None)
 
-    def _result_of(self, host: str) -> tuple[Visit, Json] | None:
+    def _result_of(self, host: str) -> tuple[Visit, entries.Result] | None:
         """The host's last result so far."""
         visit = self._timeline.answered[host].at(self.visit.began - (not self.is_after))
         return (visit, visit.results[host]) if visit else None
@@ -109,8 +110,8 @@ class ReplayTarget(Target):
             return started
         result = visit.results.get(host) if self.is_past_task(host) else None
         since = visit.ended if result and visit is self.visit else visit.began
-        later = self._timeline.stacks[host].at(self.moment, since)
-        number = result.get("stack") if later is None and result else later
+        later = self._timeline.stacks[host].at(self.position, since)
+        number = result["stack"] if later is None and result else later
         if number is not None:
             return self._store.stack(number)
         # The task wrote nothing, so nothing is marked as changed.
@@ -118,7 +119,7 @@ class ReplayTarget(Target):
 
     def hostvars_scope(self, host: str) -> Scope:
         if (host, None, None) not in self._scopes:
-            found = self._timeline.hosts[host].at(self.moment) if host in self._timeline.hosts else None
+            found = self._timeline.hosts[host].at(self.position) if host in self._timeline.hosts else None
             if found is None:
                 raise CommandError(f"the recording does not hold the variables of {host}")
             stack = self._store.stack(found["hostvars"])
@@ -136,23 +137,23 @@ class ReplayTarget(Target):
         visit = self._visit_of(scope.host)
         if visit is None:
             return None
-        call = self._store.entry("call", visit.starts[scope.host]["call"])
-        keywords = {one["name"]: one["templates"] for one in call.get("keywords") or ()}
+        call = self._store.entry(entries.Call, visit.starts[scope.host]["call"])
+        keywords = {one["name"]: one["templates"] for one in call["keywords"]}
         args = {str(name): raw for name, raw in self._store.mapping(call["args"]).items()}
-        no_log, loop_names = bool(call.get("no_log")), call.get("loop_names") or []
-        return TaskDetails(args, keywords, no_log, call.get("template_file"), loop_names)
+        return TaskDetails(args, keywords, call["no_log"], call["template_file"], call["loop_names"])
 
     def connection(self, scope: Scope) -> Json | None:
         assert isinstance(scope, ReplayScope)
         visit, items = self._visit_of(scope.host), self._item_entries(scope.host)
-        own = items[scope.item] if scope.item is not None and scope.item < len(items) else {}
-        number = own.get("connection", visit and visit.starts[scope.host].get("connection"))
+        number = visit.starts[scope.host]["connection"] if visit else None
+        if scope.item is not None and scope.item < len(items):
+            number = items[scope.item].get("connection", number)
         found = None if number is None else self._store.value(number)
         return found if isinstance(found, dict) else None
 
-    def _item_entries(self, host: str) -> list[Json]:
+    def _item_entries(self, host: str) -> list[entries.Item]:
         visit = self._visit_of(host)
-        return (visit.results.get(host, {}).get("items") if visit else None) or []
+        return visit.results[host]["items"] if visit and host in visit.results else []
 
     def items(self, host: str) -> list[Item]:
         outcome = self.outcome(host) if self.is_past_task(host) else None
@@ -169,13 +170,11 @@ class ReplayTarget(Target):
         parts = data["results"] if isinstance(data.get("results"), list) else []
         items = [
             Item(self._store.layer(item["layer"]).data, item["status"], _mapping_at(parts, index))
-            for index, item in enumerate(result.get("items") or ())
+            for index, item in enumerate(result["items"])
         ]
         held = visit is self.visit and stop is not None and host in stop.hosts
-        ignored = bool(result.get("tolerated")) or (host in visit.ignored and not held)
-        return Outcome(
-            result["status"], data, held, ignored, bool(result.get("no_log")), items, result.get("diff")
-        )
+        ignored = result["tolerated"] or (host in visit.ignored and not held)
+        return Outcome(result["status"], data, held, ignored, result["no_log"], items, result["diff"])
 
     def host_states(self) -> dict[str, str]:
         stop, states = self._session.stop, {}
@@ -190,7 +189,7 @@ class ReplayTarget(Target):
         for visit in self._timeline.visits:
             statuses = (
                 "ok"
-                if one["status"] in BAD and (one.get("tolerated") or host in visit.ignored)
+                if one["status"] in BAD and (one["tolerated"] or host in visit.ignored)
                 else one["status"]
                 for host, one in visit.results.items()
             )
@@ -212,10 +211,10 @@ class ReplayTarget(Target):
         edited: list[int] = []
         stop = self._session.stop
         # A held result has written nothing yet.
-        moment = self.visit.began if stop and host in stop.hosts else self.moment
-        for change in self._timeline.hosts[host].until(moment) if host in self._timeline.hosts else ():
-            numbers[change.get("kept") or 0 :] = change.get("writes") or ()
-            edited = change.get("edited") or []
+        position = self.visit.began if stop and host in stop.hosts else self.position
+        for change in self._timeline.hosts[host].until(position) if host in self._timeline.hosts else ():
+            numbers[change["kept"] :] = change["writes"]
+            edited = change["edited"]
         return [self._store.layer(number) for number in (*numbers, *edited)]
 
     def survey(self, host: str, path: Path) -> Survey:

@@ -8,10 +8,9 @@ from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from playscope_engine.api.levels import LEVELS
-from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import pure
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.layers import GroupRank, Layer, Merge, Node, Place, Step, Variables
@@ -25,8 +24,7 @@ MAX_LAYERS_IN_A_STACK = 20_000
 MAX_DEFINITIONS_IN_A_STACK = 2_000_000
 _COPIED_NAMES = 2000
 _KIND = re.compile(rb'\["([a-z_]{1,40})",')
-# The others say what happened, and are read at once.
-_READ_WHEN_ASKED = frozenset(["value", "mapping", "lines", "layer", "step", "stack", "call"])
+_Entry = TypeVar("_Entry")
 
 
 @dataclass(frozen=True)
@@ -56,47 +54,48 @@ class RecordedPlace(Place):
 
 class Store:
     def __init__(self, contents: Contents, secrets: Secrets) -> None:
-        if not entries.fits(contents.header, entries.HEADER, {}) or {*contents.header["levels"]} != {*LEVELS}:
+        self.header = cast(entries.Header, contents.header)
+        if not entries.fits(self.header, entries.HEADER, Counter()) or {*self.header["levels"]} != {*LEVELS}:
             raise Damaged("its header cannot be read")
-        self.header = contents.header
         self._secrets = secrets
         self._lines = contents.lines
-        self._unread: dict[str, list[bytes]] = {kind: [] for kind in _READ_WHEN_ASKED}
+        self._unread: dict[str, list[bytes]] = {kind.__name__.lower(): [] for kind in entries.TABLES}
         self._counts: Counter[str] = Counter()
         self.value = lru_cache(maxsize=None)(self._value)
         self.mapping = lru_cache(maxsize=1024)(self._mapping)
         self.layer = lru_cache(maxsize=1024)(self._layer)
 
-    def events(self) -> Iterator[tuple[str, Json]]:
+    def events(self) -> Iterator[tuple[str, Any]]:
         """To be read once, and first. A kind that a later release has added is passed over."""
         for line in self._lines:
             found = _KIND.match(line)
             if not found:
                 raise Damaged("a line is no entry")
             kind = found[1].decode()
-            if kind in _READ_WHEN_ASKED:
+            if kind in self._unread:
                 self._unread[kind].append(line)
             elif kind in entries.KINDS:
                 yield kind, self._read(kind, line)
             self._counts[kind] += 1
 
-    def entry(self, kind: str, number: Any) -> Json:
+    def entry(self, table: type[_Entry], number: int) -> _Entry:
+        kind = table.__name__.lower()
         if not entries.fits(number, entries.Number(kind), self._counts):
             raise Damaged(f"it lacks a {kind} that it points to")
-        return self._read(kind, self._unread[kind][number])
+        return cast(_Entry, self._read(kind, self._unread[kind][number]))
 
     def stack(self, number: int) -> Stack:
-        fields = self.entry("stack", number)
+        fields = self.entry(entries.Stack, number)
         steps: list[Step] = []
         room = [MAX_LAYERS_IN_A_STACK, MAX_DEFINITIONS_IN_A_STACK]
-        for step in (self.entry("step", one) for one in fields["steps"]):
-            steps.append(Step(step["level"], self._node(step.get("node"), room, 0), step.get("deep")))
+        for step in (self.entry(entries.Step, one) for one in fields["steps"]):
+            steps.append(Step(step["level"], self._node(step["node"], room, 0), step["deep"]))
         popped: dict[str, frozenset[Path]] = {}
-        for taken in fields.get("popped") or ():
+        for taken in fields["popped"]:
             path = tuple(map(self._name, taken["path"]))
             popped[str(taken["key"])] = popped.get(str(taken["key"]), frozenset()) | {path}
-        levels, notes = tuple(dict.fromkeys(self.header["levels"])), fields.get("notes") or []
-        return Stack(steps, self._combine, levels, popped, fields.get("fresh_after") or 0, notes)
+        levels, notes = tuple(dict.fromkeys(self.header["levels"])), fields["notes"]
+        return Stack(steps, self._combine, levels, popped, fields["fresh_after"], notes)
 
     def layers_with(self, name: Any) -> Iterator[Layer]:
         """Those that define a name, from anywhere in the run."""
@@ -104,10 +103,10 @@ class Store:
         naming = {number for number, line in enumerate(self._unread["mapping"]) if spelled in line}
         for number in range(self._counts["layer"] if naming else 0):
             # One that only changes another is at the place of that other.
-            if self.entry("layer", number)["data"] in naming:
+            if self.entry(entries.Layer, number)["data"] in naming:
                 yield self.layer(number)
 
-    def _read(self, kind: str, line: bytes) -> Json:
+    def _read(self, kind: str, line: bytes) -> Any:
         try:
             _, fields = json.loads(line, parse_constant=str)
         except (ValueError, RecursionError):
@@ -116,8 +115,7 @@ class Store:
             raise Damaged(f"a {kind} cannot be read")
         if b"<<secret:" in line:
             self._secrets.add(codec.TOKEN.findall(line.decode(errors="replace")))
-        checked: Json = fields
-        return checked
+        return fields
 
     def _combine(self, low: Variables, high: Variables, merge: bool | None = None) -> Variables:
         merges = self.header["merge"] if merge is None else merge
@@ -142,14 +140,14 @@ class Store:
         return name
 
     def _value(self, number: int) -> Any:
-        return codec.unpack(self.entry("value", number).get("value"))
+        return codec.unpack(self.entry(entries.Value, number)["value"])
 
     def _mapping(self, number: int) -> Variables:
-        fields = self.entry("mapping", number)
-        values, base = fields.get("values"), fields.get("base")
+        fields = self.entry(entries.Mapping, number)
+        values, base = fields["values"], fields["base"]
         if not isinstance(values, list) or len(values) != len(fields["names"]):
             raise Damaged("a mapping cannot be read")
-        if base is not None and self.entry("mapping", base).get("base") is not None:
+        if base is not None and self.entry(entries.Mapping, base)["base"] is not None:
             raise Damaged("a mapping rests on one that is not whole")
         mapping: dict[Any, Any] = {}
         for name, packed in zip(fields["names"], values, strict=True):
@@ -162,29 +160,29 @@ class Store:
         return ChainMap(mapping, whole) if len(whole) > _COPIED_NAMES else {**whole, **mapping}
 
     def _layer(self, number: int) -> Layer:
-        fields = self.entry("layer", number)
-        data, group, templates = self.mapping(fields["data"]), fields.get("group"), fields.get("templates")
-        tree = [] if fields.get("lines") is None else self.entry("lines", fields["lines"]).get("lines")
+        fields = self.entry(entries.Layer, number)
+        data, group, templates = self.mapping(fields["data"]), fields["group"], fields["templates"]
+        tree = [] if fields["lines"] is None else self.entry(entries.Lines, fields["lines"])["lines"]
         if not isinstance(tree, list):
             raise Damaged("a layer's lines cannot be read")
         # Only whether there is a start matters to the reasons that `why` gives.
-        start = (0, 0) if fields.get("inline") else None
+        start = (0, 0) if fields["inline"] else None
         return Layer(
             fields["level"],
             data,
             fields["id"],
             str(fields["key"]),
-            file=fields.get("file"),
-            owner=fields.get("owner"),
-            place=RecordedPlace(start=start, fallback=fields.get("line"), data=data, tree=tree),
+            file=fields["file"],
+            owner=fields["owner"],
+            place=RecordedPlace(start=start, fallback=fields["line"], data=data, tree=tree),
             group=GroupRank(group["depth"], group["priority"], group["name"]) if group else None,
-            root=fields.get("root"),
-            role=fields.get("role"),
-            dependencies=tuple(fields.get("dependencies") or ()),
-            own_role=bool(fields.get("own_role")),
-            secret=bool(fields.get("secret")),
-            secret_names=frozenset(fields.get("secret_names") or ()),
-            serial=fields.get("serial") or 0,
+            root=fields["root"],
+            role=fields["role"],
+            dependencies=tuple(fields["dependencies"]),
+            own_role=fields["own_role"],
+            secret=fields["secret"],
+            secret_names=frozenset(fields["secret_names"]),
+            serial=fields["serial"],
             templates={} if templates is None else self.mapping(templates),
-            pushed=bool(fields.get("pushed")),
+            pushed=fields["pushed"],
         )

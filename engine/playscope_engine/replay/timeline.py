@@ -7,10 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from playscope_engine.api.protocol import Json
 from playscope_engine.model.sources import Source
 from playscope_engine.model.tasks import Frame, TaskInfo
 from playscope_engine.model.yaml_positions import Outline, Position
+from playscope_engine.recording import entries
 from playscope_engine.recording.entries import Damaged
 from playscope_engine.replay.store import Store
 
@@ -18,22 +18,22 @@ T = TypeVar("T")
 
 
 class History(Generic[T]):
-    """Things by the moment at which each was recorded. A moment is an entry's place among the events."""
+    """Entries by their position among the events."""
 
     def __init__(self) -> None:
-        self.moments: list[int] = []
-        self.things: list[T] = []
+        self.positions: list[int] = []
+        self.values: list[T] = []
 
-    def add(self, moment: int, thing: T) -> None:
-        self.moments.append(moment)
-        self.things.append(thing)
+    def add(self, position: int, value: T) -> None:
+        self.positions.append(position)
+        self.values.append(value)
 
-    def until(self, moment: int) -> list[T]:
-        return self.things[: bisect_right(self.moments, moment)]
+    def until(self, position: int) -> list[T]:
+        return self.values[: bisect_right(self.positions, position)]
 
-    def at(self, moment: int, since: int = -1) -> T | None:
-        index = bisect_right(self.moments, moment) - 1
-        return self.things[index] if index >= 0 and self.moments[index] > since else None
+    def at(self, position: int, since: int = -1) -> T | None:
+        index = bisect_right(self.positions, position) - 1
+        return self.values[index] if index >= 0 and self.positions[index] > since else None
 
 
 @dataclass(eq=False)
@@ -47,8 +47,8 @@ class Visit:
     # When the last host had started, and when all that the task wrote was in place.
     ready: int
     ended: int
-    starts: dict[str, Json] = field(default_factory=dict)
-    results: dict[str, Json] = field(default_factory=dict)
+    starts: dict[str, entries.Start] = field(default_factory=dict)
+    results: dict[str, entries.Result] = field(default_factory=dict)
     ignored: set[str] = field(default_factory=set)
 
 
@@ -65,22 +65,23 @@ class _TaskEnds(Outline):
 
 class Timeline:
     def __init__(self, store: Store) -> None:
-        self.plays: list[Json] = []
-        self.end: Json | None = None
-        self.inventories: History[Json] = History()
-        self.edits: History[list[Json]] = History()
+        self.plays: list[entries.Play] = []
+        self.end: entries.End | None = None
+        self.inventories: History[entries.Inventory] = History()
+        self.edits: History[list[entries.Edit]] = History()
         self.sources: defaultdict[str, History[Source]] = defaultdict(History)
         # By host: the `host` entries, those of them with a stack, and the visits with their results.
-        self.hosts: defaultdict[str, History[Json]] = defaultdict(History)
+        self.hosts: defaultdict[str, History[entries.Host]] = defaultdict(History)
         self.stacks: defaultdict[str, History[int]] = defaultdict(History)
         self.visited: defaultdict[str, History[Visit]] = defaultdict(History)
         self.answered: defaultdict[str, History[Visit]] = defaultdict(History)
         self._tasks: list[TaskInfo] = []
         self._visits: list[Visit] = []
         self._outlines: defaultdict[str | None, _TaskEnds] = defaultdict(_TaskEnds)
-        self.last_moment = 0
-        for self.last_moment, (kind, fields) in enumerate(store.events()):
-            self._take(self.last_moment, kind, fields)
+        # Of the entry that is being read, and then of the last.
+        self.position = 0
+        for self.position, (kind, fields) in enumerate(store.events()):
+            getattr(self, f"_read_{kind}")(fields)
         self.visits = [visit for visit in self._visits if visit.starts]
         for visit in self.visits:
             for host in visit.starts:
@@ -88,60 +89,66 @@ class Timeline:
             for host in visit.results:
                 self.answered[host].add(visit.began, visit)
 
-    def _take(self, moment: int, kind: str, fields: Json) -> None:
-        visit = (
-            self._visits[fields["visit"]] if kind in _OF_A_VISIT and fields.get("visit") is not None else None
-        )
-        if visit is not None:
-            self._add_to(visit, moment, kind, fields)
-        if kind == "host":
-            self.hosts[fields["host"]].add(moment, fields)
-            if fields.get("stack") is not None:
-                self.stacks[fields["host"]].add(moment, fields["stack"])
-        elif kind == "visit":
-            task, attempt = self._tasks[fields["task"]], fields.get("attempt") or 1
-            self._visits.append(Visit(task, fields["play"], attempt, moment, moment, moment))
-        elif kind == "task":
-            self._tasks.append(self._task(fields))
-        elif kind == "source":
-            source = Source(fields["text"].encode(errors="replace"), bool(fields.get("vaulted")))
-            source.outline = self._outlines[fields["file"]]
-            self.sources[fields["file"]].add(moment, source)
-        elif kind == "play":
-            self.plays.append(fields)
-        elif kind == "inventory":
-            self.inventories.add(moment, fields)
-        elif kind == "edits":
-            self.edits.add(moment, fields["edits"])
-        elif kind == "end":
-            if not 0 <= fields["code"] < 256:
-                raise Damaged("its exit code is none")
-            self.end = fields
+    def _read_play(self, play: entries.Play) -> None:
+        self.plays.append(play)
 
-    @staticmethod
-    def _add_to(visit: Visit, moment: int, kind: str, fields: Json) -> None:
-        host, visit.ended = fields["host"], moment
-        if kind == "start":
-            visit.starts[host], visit.ready = fields, moment
-        elif kind == "result":
-            if host not in visit.starts:
-                raise Damaged("a result has no start")
-            visit.results[host] = fields
-        elif kind == "ignored":
-            visit.ignored.add(host)
+    def _read_inventory(self, inventory: entries.Inventory) -> None:
+        self.inventories.add(self.position, inventory)
 
-    def _task(self, fields: Json) -> TaskInfo:
+    def _read_edits(self, edits: entries.Edits) -> None:
+        self.edits.add(self.position, edits["edits"])
+
+    def _read_source(self, entry: entries.Source) -> None:
+        source = Source(entry["text"].encode(errors="replace"), entry["vaulted"])
+        source.outline = self._outlines[entry["file"]]
+        self.sources[entry["file"]].add(self.position, source)
+
+    def _read_task(self, task: entries.Task) -> None:
         frames = tuple(
-            Frame(str(one["id"]), one["kind"], one["name"], one.get("file"), one.get("line"))
-            for one in fields["frames"]
+            Frame(str(one["id"]), one["kind"], one["name"], one["file"], one["line"])
+            for one in task["frames"]
         )
         if not frames:
             raise Damaged("a task lies in no play")
-        file, line = fields.get("file"), fields.get("line")
-        if line and fields.get("end_line"):
-            self._outlines[file].ends[line] = fields["end_line"]
-        name, role, handler = fields["name"], fields.get("role"), bool(fields.get("handler"))
-        return TaskInfo(str(fields["id"]), name, role, fields["action"], file, line, 1, frames, handler)
+        name, file, line = task["name"], task["file"], task["line"]
+        if line and task["end_line"]:
+            self._outlines[file].ends[line] = task["end_line"]
+        self._tasks.append(
+            TaskInfo(
+                str(task["id"]), name, task["role"], task["action"], file, line, 1, frames, task["handler"]
+            )
+        )
 
+    def _read_visit(self, visit: entries.Visit) -> None:
+        task, now = self._tasks[visit["task"]], self.position
+        self._visits.append(Visit(task, visit["play"], visit["attempt"] or 1, now, now, now))
 
-_OF_A_VISIT = ("start", "result", "ignored", "host")
+    def _read_start(self, start: entries.Start) -> None:
+        visit = self._extended(start["visit"])
+        visit.starts[start["host"]], visit.ready = start, self.position
+
+    def _read_result(self, result: entries.Result) -> None:
+        visit = self._extended(result["visit"])
+        if result["host"] not in visit.starts:
+            raise Damaged("a result has no start")
+        visit.results[result["host"]] = result
+
+    def _read_ignored(self, ignored: entries.Ignored) -> None:
+        self._extended(ignored["visit"]).ignored.add(ignored["host"])
+
+    def _read_host(self, host: entries.Host) -> None:
+        if host["visit"] is not None:
+            self._extended(host["visit"])
+        self.hosts[host["host"]].add(self.position, host)
+        if host["stack"] is not None:
+            self.stacks[host["host"]].add(self.position, host["stack"])
+
+    def _read_end(self, end: entries.End) -> None:
+        if not 0 <= end["code"] < 256:
+            raise Damaged("its exit code is none")
+        self.end = end
+
+    def _extended(self, number: int) -> Visit:
+        """The visit, which lasts at least until the entry that is being read."""
+        self._visits[number].ended = self.position
+        return self._visits[number]
