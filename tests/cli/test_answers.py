@@ -97,3 +97,14 @@ def test_every_answer_is_worded(make_project):
 )
 def test_an_echoed_command_leaves_assigned_values_out(line, echo):
     assert describe_command(line).plain == f"(playscope) {echo}"
+
+
+def test_a_try_that_no_log_hides_is_worded():
+    answer = {"ok": True, "status": "changed", "value": "********", "diff": None}
+    assert describe("try", answer).plain == 'changed\n  "********"'
+
+
+def test_a_writer_from_a_replay_is_worded_without_its_action():
+    writer = {"level": "set-fact", "file": "site.yml", "line": 7, "task": "Remember"}
+    answer = {"ok": True, "name": "late", "defined": False, "value": None, "definitions": [], "uses": []}
+    assert describe("why", {**answer, "writers": [writer]}).plain.endswith("site.yml:7  Remember")

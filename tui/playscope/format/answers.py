@@ -32,7 +32,6 @@ from playscope.format.wording import (
 from playscope_engine.api import answers, commands
 from playscope_engine.api.answers import AnswerType, BodyT
 from playscope_engine.api.events import StopReport
-from playscope_engine.api.protocol import Json
 from playscope_engine.api.requests import Answer
 
 PROMPT = "(playscope) "
@@ -47,13 +46,13 @@ def command_name(line: str) -> str:
     return commands.BY_NAME.get(first, commands.BY_NAME["python"]).name
 
 
-def describe(command_name: str, answer: Answer | Json) -> Text:
+def describe(command_name: str, answer: Answer) -> Text:
     """What to show for a command's answer. It is empty if there is nothing to say."""
     command = commands.BY_NAME.get(command_name)
     return _joined(_answer(command.name if command else command_name, answer))
 
 
-def describe_stop(stop: StopReport | Json) -> Text:
+def describe_stop(stop: StopReport) -> Text:
     return _joined(_stop(stop))
 
 
@@ -71,7 +70,7 @@ def _joined(lines: Iterable[Text]) -> Text:
     return Text("\n").join(lines)
 
 
-def _answer(name: str, answer: Answer | Json) -> Lines:
+def _answer(name: str, answer: Answer) -> Lines:
     if not answer.get("ok", True):
         yield from sentence("error", answer["error"], f"bold {BAD}")
         if answer.get("file"):
@@ -89,7 +88,7 @@ def _answer(name: str, answer: Answer | Json) -> Lines:
         yield Text(f"The run ended with code {answer['exit']['code']}.")
 
 
-def _stop(stop: StopReport | Json) -> Lines:
+def _stop(stop: StopReport) -> Lines:
     task = spaced(word(stop["role"]), word(stop["task"]), gap=" : ")
     task.stylize(NAME)
     reason = Text.assemble("(", status(stop["reason"]), ")")

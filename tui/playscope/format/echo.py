@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from playscope_engine.api.protocol import MASK, Json
+from playscope_engine.api.protocol import MASK
 from playscope_engine.api.requests import Answer
 
 # The engine knows the real secrets. This catches a password in a line that it refused or took for harmless.
@@ -13,7 +13,7 @@ _SECRET_ASSIGNMENT = re.compile(
 )
 
 
-def echo_of(line: str, answer: Answer | Json) -> str:
+def echo_of(line: str, answer: Answer) -> str:
     return mask_assignments(answer["echo"] if answer.get("echo") else line)
 
 

@@ -11,7 +11,6 @@ from playscope.format.text import block, label, one_line, place, some, visible
 from playscope_engine.api.answers import Change, Evaluated, Location, Origin, UsedVariable, Variable
 from playscope_engine.api.events import Failure
 from playscope_engine.api.levels import TITLES
-from playscope_engine.api.protocol import Json
 
 Lines = Iterator[Text]
 
@@ -71,11 +70,11 @@ def status(name: object) -> Text:
     return word(name, _STATUS_STYLES.get(str(name), ""))
 
 
-def location(item: Location | Json) -> Text:
+def location(item: Location) -> Text:
     return word(place(item["file"], item["line"]), PLACE)
 
 
-def level(item: Origin | Change | UsedVariable | Json) -> Text:
+def level(item: Origin | Change | UsedVariable) -> Text:
     """A definition's or layer's level, with the group, role or task that owns it."""
     title, owner = TITLES.get(item["level"] or "", item["level"]), item.get("owner")
     return word(title if owner is None else f"{title} ({owner})")
@@ -96,7 +95,7 @@ def valued(head: Text, value: object) -> Lines:
         yield from indented(paragraph(block(value)), "    ")
 
 
-def variable(answer: Variable | Json) -> Lines:
+def variable(answer: Variable) -> Lines:
     """A name and its value, or why it has none."""
     name = word(answer["name"], NAME)
     if answer.get("circular"):
@@ -113,10 +112,10 @@ def variable(answer: Variable | Json) -> Lines:
         yield from valued(spaced(name, "="), answer["value"])
 
 
-def change(answer: UsedVariable | Json, value: Callable[[object], Text] = inline) -> Text:
+def change(answer: UsedVariable, value: Callable[[object], Text] = inline) -> Text:
     """A variable that has been edited since its task ran: `port was 80, now 8080`."""
 
-    def state(one: Evaluated | Json) -> Text:
+    def state(one: Evaluated) -> Text:
         if not one["defined"]:
             return word("undefined", BAD)
         if one.get("deferred"):
