@@ -22,12 +22,14 @@ async def test_control_watching_and_detaching(make_project, monkeypatch):
     try:
         async with open_screen(project, client=attach("site", "TUI"), wait=False) as user:
             await user.see("Which colour")
-            assert "session site" in user.lines[0]
+            await user.until(lambda: "session site" in user.lines[0])
             other = attach("site", "prompt")
             await user.until(lambda: "WATCHING" in user.lines[0] and "Ansible asks ─" not in user.text)
             assert f"{other.name} has control" in user.lines[1] and "C control" in user.lines[-1]
             # A watcher's command must not wait for the control that follows.
-            await user.press("c", "C")
+            await user.press("c")
+            assert "not run: you are watching" in user.echo
+            await user.press("C")
             await user.see("Enter answers")
             await user.run(*"red", "enter")
             assert user.state.stop["reason"] == "entry" and "WATCHING" not in user.text
@@ -46,8 +48,8 @@ async def test_control_watching_and_detaching(make_project, monkeypatch):
             await user.see("FAILED")
             driver.ask("set port=8080")
             await user.see("› set port=8080")
-            await user.press("9", "g", "j")
-            assert "w why" in user.lines[-1] or "Enter why" in user.lines[-1]
+            await user.press("9", "/", *"port", "enter", "G")
+            assert "Enter why" in user.lines[-1]
             assert not {"control", "redo", "pop", "set"} & set(user.lines[-1].split())
             await user.press("ctrl+p")
             listed = {entry.name for entry in user.app.screen.query_one("_Entries").shown}

@@ -79,23 +79,30 @@ class CommandQueue:
         self._connection.client.interrupt()
 
     def send_next(self) -> None:
-        if self._sending or not self._typed or self._must_wait(self._typed[0]):
+        if self._sending or not self._typed:
             return
-        typed = self._typed.popleft()
-        if unseen := self._unseen_danger(typed):
-            self._typed.clear()
-            error = f"not run: it was typed before you could see {unseen}"
-            self.on_answer(typed.line, "", {"ok": False, "error": error})
+        typed = self._typed[0]
+        # A watcher's command must not lie in wait until it has control.
+        if self._state.watching and typed.command and typed.command.effect == "changes":
+            self._refuse(typed, "you are watching, and may only look")
+        elif self._must_wait(typed):
             return
-        self._sending, self.unanswered, self._asked_at = True, typed.command, time.monotonic()
-        self._connection.spawn(self._send_in_turn(typed))
+        elif unseen := self._unseen_danger(typed):
+            self._refuse(typed, f"it was typed before you could see {unseen}")
+        else:
+            self._typed.popleft()
+            self._sending, self.unanswered, self._asked_at = True, typed.command, time.monotonic()
+            self._connection.spawn(self._send_in_turn(typed))
+
+    def _refuse(self, typed: _Typed, reason: str) -> None:
+        self._typed.clear()
+        self.on_answer(typed.line, "", {"ok": False, "error": f"not run: {reason}"})
 
     def _must_wait(self, typed: _Typed) -> bool:
         command, state = typed.command, self._state
         if not state.moving or command is None or state.mode not in command.modes:
             return False
-        # A watcher's command is refused now, and must not lie in wait until it has control.
-        if "starting" in command.phases or (state.watching and command.effect != "looks"):
+        if "starting" in command.phases:
             return False
         # A mistyped command reads as Python, and should not wait for its error.
         return typed.ahead or (state.phase not in command.phases and command.name != "python")

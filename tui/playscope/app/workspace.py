@@ -151,6 +151,9 @@ class Workspace(KeyScreen):
         self.set_class(is_compact(self.app.size), "compact")
         self.grid.bring(self.pane_name)
         self.redraw()
+        if not self.is_active:
+            # A dialog that opened before our first layout would keep a blank behind it.
+            self.call_after_refresh(self.app.screen.refresh)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         """Follow a focus that the mouse moved."""

@@ -1,6 +1,6 @@
 """A searchable list of things to do: the command palette, and the menu for what is under the cursor.
 
-Textual's palette searches in the background, and loses a name and Enter that are typed ahead of it.
+Textual's palette lets a key overtake Enter: `hist`, Enter and `c`, typed at once, run `continue` there.
 """
 
 from __future__ import annotations
