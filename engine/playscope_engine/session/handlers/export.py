@@ -41,7 +41,7 @@ def _patch(request: Request) -> answers.ExportAnswer:
 
     edits = request.edits
     patch = Patch(edits, request.target, request.secrets)
-    files, unplaced = [draft.file for draft in patch.files.changed], patch.unplaced
+    files, unplaced = [one.file for one in patch.files.changed], patch.unplaced
     _write(request, patch.files.patch())
     edits.exported = list(dict.fromkeys([*edits.exported, *patch.placed]))
     left_out = [

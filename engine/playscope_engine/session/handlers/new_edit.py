@@ -51,18 +51,18 @@ def record(request: Request, edit: Edit, message: str) -> Body:
 
 
 def _made_at(request: Request) -> EditPoint | None:
-    route, stop = request.edits.history, request.session.stop
-    if not route:
+    history, stop = request.edits.history, request.session.stop
+    if not history:
         return None
     if request.session.phase == "ended":
-        index, hosts, after = len(route) - 1, route[-1].hosts, True
+        index, hosts, after = len(history) - 1, history[-1].hosts, True
     elif stop is None or stop.task is None:
-        return EditPoint(len(route), request.host, after=False, failed=False, redos=0)
+        return EditPoint(len(history), request.host, after=False, failed=False, redos=0)
     else:
         hosts, after = (
             [request.host, *stop.hosts] if request.host in stop.hosts else stop.hosts,
             stop.when == "after",
         )
-        index = route.newest(hosts[0], stop.task.id)
+        index = history.newest(hosts[0], stop.task.id)
     failed = after and any(one and one.status in BAD for one in map(request.target.outcome, hosts))
-    return EditPoint(index, hosts[0], after, failed, route[index].redos)
+    return EditPoint(index, hosts[0], after, failed, history[index].redos)
