@@ -13,9 +13,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, Literal, cast
 
 from playscope.host.event_queue import EventQueue
-from playscope.host.workers import Workers, signal_groups
+from playscope.host.workers import Workers
 from playscope_engine.api import protocol
 from playscope_engine.api.events import Event, ExitReport
+from playscope_engine.api.processes import signal_groups
 from playscope_engine.api.protocol import Start
 from playscope_engine.api.requests import Answer, ClientMessage, Focus, Greeting, RequestMessage, refusal
 

@@ -15,9 +15,10 @@ from typing import cast
 from playscope.host.pacing import PacedReader
 from playscope.host.plan import Plan
 from playscope.host.spawn import private_terminal, spawn
-from playscope.host.workers import Workers, signal_groups
+from playscope.host.workers import Workers
 from playscope_engine.api import protocol
 from playscope_engine.api.events import Event
+from playscope_engine.api.processes import signal_groups
 from playscope_engine.api.requests import Answer
 
 _QUIT_SECONDS = 5.0

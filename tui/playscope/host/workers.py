@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import signal
-import time
-
 from playscope.format.text import label
 from playscope_engine.api.events import Event, TaskStarted
+from playscope_engine.api.processes import end_groups
 from playscope_engine.api.wording import tasks_on_hosts
 
 _GRACE_SECONDS = 1.0
@@ -33,22 +30,5 @@ class Workers:
     def end(self, runner: int) -> None:
         """End the runner's process group, and the groups that workers lead from ansible-core 2.19 on."""
         groups = [runner, *(started["pid"] for started in self._busy.values() if started["pid"])]
-        deadline = time.monotonic() + _GRACE_SECONDS
-        groups = signal_groups(groups, signal.SIGTERM)
-        while groups and time.monotonic() < deadline:
-            time.sleep(0.02)
-            groups = signal_groups(groups, 0)
-        signal_groups(groups, signal.SIGKILL)
+        end_groups(groups, _GRACE_SECONDS)
         self._busy.clear()
-
-
-def signal_groups(groups: list[int], number: int) -> list[int]:
-    """Signal each process group, and return those that were there to get it."""
-    reached = []
-    for group in groups:
-        try:
-            os.killpg(group, number)
-        except (ProcessLookupError, PermissionError):
-            continue
-        reached.append(group)
-    return reached

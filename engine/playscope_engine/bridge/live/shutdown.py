@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from ansible import constants
 
+from playscope_engine.api.processes import end_groups
 from playscope_engine.server.server import Server
 
 # How long Ansible gets to end by itself. It cannot while another thread waits at a prompt.
@@ -41,10 +42,7 @@ class Shutdown:
 
     def sweep(self) -> None:
         """After an early end: what the tasks in flight had started."""
-        for worker in self._worker_ids():
-            for kill in (os.killpg, os.kill):
-                with contextlib.suppress(OSError):
-                    kill(worker, signal.SIGKILL)
+        end_groups(self._worker_ids())
 
     def _interrupt(self) -> None:
         with self._lock:
