@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from playscope_engine.api.levels import GROUP_LEVELS, LEVELS, TITLES
+from playscope_engine.api.levels import GROUP_LEVELS, LEVELS, TITLES, UNKNOWN
 from playscope_engine.model.layers import GroupRank, Layer
 
 # How the owner of a layer starts if a vars plugin other than the built-in one gave it.
@@ -32,6 +32,8 @@ def because(loser: Layer, winner: Layer) -> str:
     if loser.level in _WRITES and winner.level in _WRITES:
         writer = f"Task {winner.owner!r}" if winner.owner else "A task"
         return f"{writer} wrote it later: set_fact and register share a rank, and the later write wins."
+    if UNKNOWN in (loser.level, winner.level):
+        return "Ansible merges it later. playscope does not know the level of one of the two."
     if loser.level != winner.level:
         return _by_level(loser, winner)
     if loser.level in ("role-defaults", "role-vars"):

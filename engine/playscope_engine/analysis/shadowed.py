@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playscope_engine.analysis import reasons
+from playscope_engine.api import levels
 from playscope_engine.api.answers import Origin, Shadowed
-from playscope_engine.api.levels import LEVELS
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.sources import real_path
 
@@ -107,7 +107,7 @@ class Tally:
                 yield self._describe(uses)
 
     def _describe(self, uses: list[tuple[Any, Layer, _Record]]) -> Shadowed:
-        name, loser, first = max(uses, key=lambda use: LEVELS.index(use[1].level))
+        name, loser, first = max(uses, key=lambda use: levels.rank(use[1].level))
         winners = {
             (one.file, one.place.line((name,)) or one.id): one
             for _, layer, record in uses

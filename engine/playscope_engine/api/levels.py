@@ -36,3 +36,12 @@ GROUP_LEVELS = LEVELS[1:6]
 WRITTEN_LEVELS = ("facts", "include-vars", "set-fact", "register")
 # The levels that exist only where there is a host.
 HOST_LEVELS = (*LEVELS[1:9], *WRITTEN_LEVELS)
+
+# Of a layer that a newer Ansible merges under a label that we do not know. It has no place among the others.
+UNKNOWN = "unknown"
+TITLES[UNKNOWN] = "unknown level"
+
+
+def rank(level: str, order: tuple[str, ...] = LEVELS) -> int:
+    """An unknown level counts as one that any other may override."""
+    return 0 if level == UNKNOWN else order.index(level)

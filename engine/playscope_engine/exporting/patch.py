@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from playscope_engine.api import levels
 from playscope_engine.api.answers import UnplacedEdit
 from playscope_engine.api.errors import CommandError
 from playscope_engine.exporting import Unplaced, patch_warnings, task_file
@@ -209,7 +210,7 @@ def _in_batches(
 
 
 def _highest(changes: list[Change]) -> Change:
-    return max(changes, key=lambda one: one.stack.order.index(one.layer.level) if one.layer else -1)
+    return max(changes, key=lambda one: levels.rank(one.layer.level, one.stack.order) if one.layer else -1)
 
 
 def _removed_index(change: Change) -> float:

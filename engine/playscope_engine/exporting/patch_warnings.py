@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from playscope_engine.api import levels
 from playscope_engine.api.levels import LEVELS
 from playscope_engine.api.wording import some
 from playscope_engine.exporting.changes import Change, Changes, site
@@ -35,7 +36,7 @@ def of_later_winners(change: Change, target: Target) -> Iterator[str]:
     if all(isinstance(write.edit, Push) and write.edit.layer.level != "pushed" for write in change.writes):
         return
     survey = target.survey(change.host, (change.name,))
-    higher = set(_RUN_LEVELS) & set(LEVELS[LEVELS.index(change.layer.level) if change.layer else 0 :])
+    higher = set(_RUN_LEVELS) & set(LEVELS[levels.rank(change.layer.level) if change.layer else 0 :])
     known = {(one.layer.file, one.line) for one in change.stack.resolve((change.name,)).definitions}
     places = [
         f"{one['file']}:{one['line']}"

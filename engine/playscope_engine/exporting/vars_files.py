@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from playscope_engine.api import levels
 from playscope_engine.exporting.changes import Change
 from playscope_engine.model.sources import DATA_EXTENSIONS, absolute_path, shown_path
 
@@ -19,7 +20,7 @@ def homes(change: Change, group: str | None) -> Iterator[str]:
         root = change.scope.variables.get(f"{side}_dir")
         level = f"{side}-{kind}-vars{'-all' if group == 'all' else ''}"
         order = change.stack.order
-        if root and (change.layer is None or order.index(level) > order.index(change.layer.level)):
+        if root and (change.layer is None or order.index(level) > levels.rank(change.layer.level, order)):
             folder = os.path.join(str(root), f"{kind}_vars")
             file = _file_for(os.path.join(folder, name))
             found.append((not os.path.exists(file), not os.path.isdir(folder), shown_path(file)))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, get_args, get_origin, is_typeddict
 
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.levels import LEVELS
+from playscope_engine.api.levels import LEVELS, UNKNOWN
 from playscope_engine.model.tasks import Status
 
 
@@ -39,7 +39,7 @@ Packed = Annotated[Any, VALUE]
 _T = TypeVar("_T")
 # Left out where it is false or empty, as `X | None` is where it is null.
 OrEmpty = Annotated[_T, Maybe]
-Level = Annotated[str, frozenset(LEVELS)]
+Level = Annotated[str, frozenset((*LEVELS, UNKNOWN))]
 ValueNumber = Annotated[int, Number("value")]
 MappingNumber = Annotated[int, Number("mapping")]
 LayerNumber = Annotated[int, Number("layer")]

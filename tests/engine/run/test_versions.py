@@ -58,3 +58,18 @@ def test_a_newer_one_without_the_hooks_is_refused_before_any_task(make_project):
     assert (done.returncode, done.stdout) == (1, "")
     assert "lacks what playscope hooks into" in our_lines(done)[0]
     assert "Traceback" not in done.stderr
+
+
+def test_a_merge_under_an_unknown_label_shows_as_unknown(make_project):
+    relabel = (
+        "from ansible.vars.manager import VariableManager\n"
+        "code = VariableManager.get_vars.__code__\n"
+        "labels = tuple('brand new' if one == 'play vars' else one for one in code.co_consts)\n"
+        "VariableManager.get_vars.__code__ = code.replace(co_consts=labels)"
+    )
+    project = claiming(make_project, "{}.{}.0".format(*ansible_version()), relabel)
+    project.write({"site.yml": "- {hosts: web1, vars: {port: 2}}", "host_vars/web1.yml": "port: 1"})
+    done = project.run([*PLAYSCOPE, "why", "port", "--host", "web1", "--python", "./python", *ARGS.split()])
+    assert done.returncode == 0, done.stderr
+    assert "unknown level" in done.stdout
+    assert "'brand new', whose level playscope does not know" in done.stdout + done.stderr

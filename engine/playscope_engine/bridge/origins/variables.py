@@ -14,7 +14,7 @@ from ansible import constants
 from ansible.playbook.role import Role
 from ansible.vars.manager import VariableManager
 
-from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
+from playscope_engine.api.levels import GROUP_LEVELS, LEVELS, UNKNOWN
 from playscope_engine.bridge import hooks
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
@@ -30,6 +30,7 @@ from playscope_engine.model.stack import Stack
 _UNKNOWN_VARS_FILE = (
     "A name in vars_files needs a lookup that has not run, so that file's variables may be missing here."
 )
+_UNKNOWN_LABEL = "Ansible merges {!r}, whose level playscope does not know."
 _PRECEDENCE_ENTRIES = {
     "all_inventory": "inventory-group",
     "groups_inventory": "inventory-group",
@@ -188,6 +189,7 @@ class _VarsTrace(tracing.Trace):
         self._extra_vars = manager.extra_vars
         self._edits = edits
         self._steps: list[Step] = []
+        self._notes: list[str] = []
         self.stack: Stack | None = None
 
     def node(self, data: Any, caller: FrameType | None = None) -> Node:
@@ -223,17 +225,23 @@ class _VarsTrace(tracing.Trace):
 
     def _add_step(self, label: str, data: Variables) -> None:
         known = (level for start, end, level in _LABELS if label.startswith(start) and label.endswith(end))
-        level = next(known, self._steps[-1].level if self._steps else LEVELS[0])
+        level = next(known, UNKNOWN)
+        if level == UNKNOWN:
+            self._notes.append(_UNKNOWN_LABEL.format(label))
         node = self._node_at(level, data)
         role = self._task and internals.role(self._task)
         # The task's own role is merged again after the play's roles, under a label of its own or the same.
         own_role = bool(role) and label in (f"role '{role.name}' all vars", f"role '{role.name}' defaults")
         for layer in leaves(node):
             layer.level = layer.level or level
+            if layer.level == UNKNOWN:
+                layer.owner = label
             layer.id, layer.key = layer.id or layer.level, layer.key or f"{layer.level}:{label}"
             if layer.role:
                 layer.own_role = own_role and layer.role in _related_roles(self._task)
-        self._steps.append(Step(level, node))
+        # An unknown step keeps its place in the merge, which pushed layers need.
+        below = self._steps[-1].level if self._steps else LEVELS[0]
+        self._steps.append(Step(below if level == UNKNOWN else level, node))
 
     def _node_at(self, level: str, data: Variables) -> Node:
         playbook, journal = self._observer.playbook, self._observer.journal
@@ -256,7 +264,7 @@ class _VarsTrace(tracing.Trace):
         for layer in pushed:
             steps = with_layer(steps, layer, order)
         fresh_after = self._observer.journal.hosts[self._host.name].fresh_after if self._host else 0
-        return Stack(steps, tracing.combine, order, self._edits.popped, fresh_after)
+        return Stack(steps, tracing.combine, order, self._edits.popped, fresh_after, self._notes)
 
     def _variables_for_names(self, extra_vars: Variables) -> Variables:
         steps = [*self._steps, Step("extra-vars", self._observer.playbook.extra_vars(extra_vars))]

@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible.vars.clean import clean_facts
 
-from playscope_engine.api.levels import GROUP_LEVELS, LEVELS
+from playscope_engine.api.levels import GROUP_LEVELS, rank
 from playscope_engine.api.wording import some
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.origins.playbook import lineage
@@ -180,7 +180,7 @@ class Caveats:
 
 
 def _yields_to(winner: Layer | None, level: str) -> bool:
-    return winner is None or LEVELS.index(winner.level) <= LEVELS.index(level)
+    return winner is None or rank(winner.level) <= rank(level)
 
 
 def _could_be_a_fact(name: str) -> bool:

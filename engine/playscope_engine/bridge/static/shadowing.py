@@ -21,7 +21,7 @@ from ansible.playbook.role_include import IncludeRole
 from playscope_engine.analysis.shadowed import Chains, Tally
 from playscope_engine.api import answers
 from playscope_engine.api.errors import CommandError
-from playscope_engine.api.levels import HOST_LEVELS, LEVELS
+from playscope_engine.api.levels import HOST_LEVELS, LEVELS, rank
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.playbook import lineage
@@ -154,15 +154,13 @@ class _Search:
     def _highest_levels(self, visit: Visit, hosts: list[Any]) -> Iterator[dict[Any, int]]:
         of_task = self._layers(visit.play, None, visit.task)
         for own in {tuple(_at(self._own_steps(host), _INVENTORY_LEVELS)) for host in hosts}:
-            ranked = sorted(
-                ((LEVELS.index(one.level), one) for one in (*of_task, *own)), key=lambda one: one[0]
-            )
-            yield {name: rank for rank, layer in ranked for name in layer.data}
+            ranked = sorted((*of_task, *own), key=lambda one: rank(one.level))
+            yield {name: rank(layer.level) for layer in ranked for name in layer.data}
 
     def _may_win_unseen(self, name: Any, layer: Layer) -> bool:
         if name in self._used_by_plays or (layer.file and real_path(layer.file) in self._included_files):
             return True
-        if layer.role and any(end.get(name, 0) <= LEVELS.index(layer.level) for end in self._open_includes):
+        if layer.role and any(end.get(name, 0) <= rank(layer.level) for end in self._open_includes):
             return True
         return (
             layer.level in _INVENTORY_LEVELS
