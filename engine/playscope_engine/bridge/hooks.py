@@ -137,7 +137,11 @@ HOOKS: dict[str, list[Hook]] = {
     "getpass": [Hook("_raw_input", "tell clients of a hidden question, whose answer is secret")],
     # Secrets, and what is made of them.
     "ansible.cli": [Hook("CLI.get_password_from_file", "the password is secret")],
-    "ansible.parsing.vault": [Hook("VaultLib.decrypt_and_get_vault_id", "the plaintext is secret")],
+    "ansible.parsing.vault": [
+        Hook("VaultLib.decrypt_and_get_vault_id", "the plaintext is secret"),
+        Hook("register_secret", "Ansible must not redact a vault that only a look has opened", since=_2_22),
+        Hook("EncryptedString._decrypt", "but must once the run uses it", since=_2_22),
+    ],
     f"{_SOPS}.module_utils.sops": [Hook("Sops.decrypt", "the plaintext is secret")],
     "ansible.parsing.mod_args": [Hook("ModuleArgsParser.parse", "each `key=value` of a vaulted task")],
     "ansible.module_utils._internal._secrets": [

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 # What reading one of Ansible's lazy values raises. By name, since only the bridge may import Ansible.
 _UNREADABLE = frozenset(["AnsibleError", "TemplateError", "UnicodeError", "RecursionError"])
+_T = TypeVar("_T")
+# Comparing or printing decrypts a vault, and that is no use of it by the run.
+is_reading = ContextVar("is_reading", default=False)
 
 
 def scalars(value: Any, keys: bool = False) -> Iterator[Any]:
@@ -72,24 +76,22 @@ def _same_scalar(one: Any, other: Any) -> bool:
 
 
 def differ(one: Any, other: Any) -> bool:
-    """Comparing decrypts. What cannot be read is never taken for equal."""
-    try:
-        return not same(one, other)
-    except Exception as error:
-        if not _is_unreadable(error):
-            raise
-        return True
+    """What cannot be read is never taken for equal."""
+    return one is not other and not _read(lambda: same(one, other))
 
 
 def text_of(value: Any, write: Callable[[Any], str] = str) -> str | None:
     """None for a vaulted value that no given password opens."""
+    return _read(lambda: write(value))
+
+
+def _read(work: Callable[[], _T]) -> _T | None:
+    before = is_reading.set(True)
     try:
-        return write(value)
+        return work()
     except Exception as error:
-        if not _is_unreadable(error):
+        if not any(kind.__name__ in _UNREADABLE for kind in type(error).__mro__):
             raise
         return None
-
-
-def _is_unreadable(error: Exception) -> bool:
-    return any(kind.__name__ in _UNREADABLE for kind in type(error).__mro__)
+    finally:
+        is_reading.reset(before)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import textwrap
 
 import pytest
 
@@ -74,3 +75,27 @@ def test_what_ansible_redacts_is_masked(make_project):
     assert run.answers[-1]["value"] == [MASK, MASK]
     seen = json.dumps(run.answers) + recorded(project)
     assert "told-hush" not in seen and run.outcome.files["password"].strip() not in seen
+
+
+def test_ansible_redacts_an_inline_vault_only_once_the_run_has_opened_it(make_project):
+    if ansible_version() < (2, 22):
+        pytest.skip("Ansible has no registry of secrets")
+    site = """
+        - hosts: web1
+          gather_facts: false
+          tasks:
+            - debug: {msg: SAY early vaulted-word}
+            - debug: {msg: "SAY used {{ word }}"}
+            - debug: {msg: SAY late vaulted-word}
+    """
+    project = make_project({"site.yml": site, "word": "vaulted-word"})
+    project.encrypt("word")
+    vaulted = textwrap.indent((project.root / "word").read_text(), "  ")
+    project.write({"group_vars/all.yml": f"word: !vault |\n{vaulted}"})
+    args = f"{ARGS} --vault-password-file vault-pass"
+    plain = project.plain(args)
+    assert plain.said == ["early vaulted-word", "late $REDACTED$", "used $REDACTED$"]
+    looks = "why word", "watch word", "secrets --show", "why word", "eval word", "diff web2"
+    run = project.debug(*looks, args=f"{args} --record run.playscope")
+    assert run.answers[4]["value"] == "vaulted-word"
+    assert run.outcome == plain

@@ -11,6 +11,7 @@ from typing import Any
 
 import ansible
 import jinja2
+from ansible.parsing import vault
 from jinja2 import nodes
 from jinja2.runtime import LoopContext, Macro
 
@@ -22,7 +23,7 @@ from playscope_engine.bridge.readonly.looking import state
 from playscope_engine.masking.runtime_taint import RuntimeTaint
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.scope import Deferred
-from playscope_engine.model.values import scalars
+from playscope_engine.model.values import is_reading, scalars
 
 _BUILT_IN_FOLDERS = tuple(os.path.join(package.__path__[0], "") for package in (ansible, jinja2))
 # These say something about a value, and give none of it.
@@ -59,6 +60,16 @@ def _follow_registry(secrets: Secrets) -> None:
         secrets.add(texts)
 
     hooks.wrap("_secret_masker.register_secret_texts", register, type(registry))
+
+    def unless_looking(original: Function, text: str) -> Any:
+        return text if state.looking or is_reading.get() else original(text)
+
+    def decrypt(original: Function, vaulted: Any) -> Any:
+        """Ansible registers a plaintext only at the first decryption, which may have been a look's."""
+        return vault.register_secret(original(vaulted))
+
+    hooks.wrap("register_secret", unless_looking)
+    hooks.wrap("EncryptedString._decrypt", decrypt)
 
 
 class _Templating:
