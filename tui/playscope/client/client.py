@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from playscope.host.event_queue import EventQueue
 from playscope.host.workers import Workers
@@ -65,7 +65,7 @@ class Client:
         self._focus: Focus = {"host": None, "item": None, "reveal": start.show_secrets}
         self._workers = Workers()
         self._ids = itertools.count(1)
-        self._pending: dict[int, Future[Any]] = {}
+        self._pending: dict[int, Future[Answer]] = {}
         self._sending = threading.RLock()
         self._runner: int | None = None
         self._had_terminal = os.isatty(1)
@@ -98,10 +98,10 @@ class Client:
     def wait_for_greeting(self) -> bool:
         return self._greeted.wait(_PARTING_SECONDS)
 
-    def command(self, line: str, limit: int | None = None) -> Future[Any]:
+    def command(self, line: str, limit: int | None = None) -> Future[Answer]:
         return self._request({"id": next(self._ids), "focus": self._focus, "line": line, "limit": limit})
 
-    def view(self, name: str, /, limit: int | None = None, **fields: object) -> Future[Any]:
+    def view(self, name: str, /, limit: int | None = None, **fields: object) -> Future[Answer]:
         return self._request(
             {"id": next(self._ids), "focus": self._focus, "view": name, "fields": fields, "limit": limit}
         )
@@ -168,7 +168,7 @@ class Client:
             self._wait_for_host()
         return self.exit["code"] if self.exit else 0
 
-    def _request(self, message: RequestMessage) -> Future[Any]:
+    def _request(self, message: RequestMessage) -> Future[Answer]:
         future = self._pending[message["id"]] = Future()
         self._send(message)
         if self._gone.is_set():
