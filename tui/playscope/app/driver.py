@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import select
 import signal
@@ -32,11 +33,22 @@ def suspend_job() -> None:
         signal.signal(number, handler)
 
 
+class _Terminal(io.FileIO):
+    """An error would end Textual's writer, and the app would then wait for it for ever."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(OSError):
+            return super().write(data)
+        return len(data)
+
+
 class TerminalDriver(LinuxDriver):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         # Textual paints on standard error, which people redirect.
-        self._file = sys.__stdout__
+        assert sys.__stdout__ is not None
+        terminal = io.BufferedWriter(_Terminal(1, "w", closefd=False))
+        self._file = io.TextIOWrapper(terminal, sys.__stdout__.encoding, sys.__stdout__.errors)
         self._is_suspended = False
 
     def suspend_application_mode(self) -> None:
