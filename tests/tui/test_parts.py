@@ -10,7 +10,6 @@ from rich.text import Text
 from textual.geometry import Size
 
 from playscope.app.config import load_config
-from playscope.app.crash import report_bug
 from playscope.app.editor import EditorError, editor_command
 from playscope.app.keys import ACTIONS, MOVEMENT_KEYS, PANES, Keymap
 from playscope.app.widgets.arrangement import EXTRA, arrange
@@ -19,6 +18,7 @@ from playscope.app.widgets.marks import path_end, spread
 from playscope.client import output_log
 from playscope.client.output_log import OutputLog, coloured
 from playscope.format.echo import echo_of
+from playscope_engine.api.crash import report_bug
 
 THEMES = ("dark", "light", "nord")
 seeded = settings(derandomize=True, max_examples=100, deadline=None)

@@ -13,11 +13,12 @@ from typing import cast
 
 from playscope_engine.api import protocol
 from playscope_engine.api.commands import BY_NAME, Phase
+from playscope_engine.api.crash import report_bug
 from playscope_engine.api.events import ExitReport, Stopped
 from playscope_engine.api.protocol import Start
 from playscope_engine.api.requests import Control, RequestMessage
 from playscope_engine.model.stops import Stop
-from playscope_engine.server import crash, lost_host
+from playscope_engine.server import lost_host
 from playscope_engine.server.channel import Channel, flush_output
 from playscope_engine.server.dispatch import Dispatcher
 from playscope_engine.session import interrupts, reports
@@ -30,7 +31,7 @@ class SessionEnded(Exception):
 
 class Server:
     def __init__(self, channel: Channel, start: Start) -> None:
-        self.session = Session(start, channel.send, partial(crash.report, folder=start.crash_folder))
+        self.session = Session(start, channel.send, partial(report_bug, folder=start.crash_folder))
         self.dispatcher = Dispatcher(self.session)
         # Called from another thread, on `quit` and when the host is gone.
         self.end_run: Callable[[], None] = self._stop_serving

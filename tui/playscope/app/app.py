@@ -14,7 +14,6 @@ from textual.binding import BindingType
 
 from playscope.app import themes
 from playscope.app.config import config_path, load_config
-from playscope.app.crash import report_bug, trace_of
 from playscope.app.driver import TerminalDriver, suspend_job
 from playscope.app.keyboard import KeyScreen, key_name
 from playscope.app.screens.debugger import DebuggerScreen
@@ -23,6 +22,7 @@ from playscope.client.client import Client
 from playscope.client.launch import ENDING_SIGNALS, usual_crash_folder
 from playscope.client.output_log import coloured
 from playscope.format.printing import print_text, warn
+from playscope_engine.api.crash import report_bug, trace_of
 
 
 class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
@@ -102,7 +102,8 @@ class PlayscopeApp(Guarded, App[None], inherit_bindings=False):
         trace = trace_of(error)
         if trace not in self.bugs:
             folder = self.client.start.crash_folder if self.client else None
-            self.bugs[trace] = report_bug(error, Path(folder or usual_crash_folder()))
+            said = report_bug(error, folder or usual_crash_folder(), "screen")
+            self.bugs[trace] = said[0].upper() + said[1:]
             self.call_later(self._complain, self.bugs[trace])
 
     def _complain(self, sentence: str) -> None:

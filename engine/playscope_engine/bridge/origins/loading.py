@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from ansible.errors import AnsibleError
 
+from playscope_engine.api.crash import causes
 from playscope_engine.bridge import compat, hooks
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
@@ -21,7 +22,6 @@ from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import Source, Sources, real_path, shown_path
 from playscope_engine.model.values import scalars
 from playscope_engine.model.yaml_positions import LOADER, Outline, Position
-from playscope_engine.server.crash import causes
 
 
 class Files:

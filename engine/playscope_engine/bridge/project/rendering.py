@@ -12,6 +12,7 @@ import jinja2
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.template import generate_ansible_template_vars
 
+from playscope_engine.api.crash import causes
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.project.templating import AnsibleScope
@@ -20,7 +21,6 @@ from playscope_engine.model.references import references
 from playscope_engine.model.scope import Scope, TemplateProblem
 from playscope_engine.model.sources import absolute_path, shown_path
 from playscope_engine.model.tasks import short_name
-from playscope_engine.server.crash import causes
 
 _MARKERS = tuple(
     f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")

@@ -11,11 +11,11 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
+from playscope_engine.api.crash import causes
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge import hooks
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.model.scope import Deferred
-from playscope_engine.server.crash import causes
 
 # The attribute in which an error has the file and line of a mistake in YAML.
 PLACE = "_playscope_place"
