@@ -113,9 +113,9 @@ def test_an_evaluation_that_never_ends_can_be_interrupted(make_project, start_en
 def test_a_bug_of_ours_is_reported_without_values_and_the_run_goes_on(make_project):
     project = make_project({**gated(), "go": "", "group_vars/all.yml": "plain: a-value-of-the-user"})
     sabotage = (
-        "import playscope_engine.stack as s; "
+        "import playscope_engine.model.stack as s; "
         "s.Stack.resolve = lambda stack, path: int(stack.fold()['plain']); "
-        "import playscope_engine.stops as t; t.Breakpoint.matches = None"
+        "import playscope_engine.model.stops as t; t.Breakpoint.matches = None"
     )
     run = project.debug("break last", sabotage, "why plain", "continue")
     assert "a bug in playscope (ValueError)" in run.answers[2]["error"]
