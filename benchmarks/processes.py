@@ -14,7 +14,7 @@ import tempfile
 import termios
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +54,7 @@ class Cost(Seconds):
 class _Measured:
     def __init__(self, project: Project, command: Sequence[str], **streams: Any) -> None:
         self._name = " ".join(command)
-        self._has_ui = command[0] == "playscope"
+        self._has_ui = command[0] == "playscope" and not {"attach", "--headless"} & set(command)
         self._peaks: dict[int, int] = {}
         self._ended = threading.Event()
         self.began = time.perf_counter()
@@ -80,7 +80,7 @@ class _Measured:
         raise NotImplementedError
 
     def cpu_so_far(self) -> float:
-        """Of the UI and the controller, without workers."""
+        """Of the UI, its host and the controller, without workers."""
         threads = (
             file for pid in list(self._peaks) for file in Path(f"/proc/{pid}").glob("task/*/schedstat")
         )
@@ -96,19 +96,26 @@ class _Measured:
         self._ended.set()
         found = self._process.returncode = os.waitstatus_to_exitcode(status)
         self.require(found == code, f"exit code {code}, not {found}")
-        self.require(len(self._peaks) == 1 + self._has_ui, "to read the memory of each process")
+        self.require(len(self._peaks) > self._has_ui, "to read the memory of each process")
         *ui, controller = self._peaks.values()
         return Cost(wall, usage.ru_utime + usage.ru_stime, controller, sum(ui))
 
     def _sample_memory(self) -> None:
         """The kernel keeps each peak, but only while the process lives. `wait4` has just the tree's."""
-        first = self._process.pid
         while not self._ended.wait(_SAMPLE_SECONDS):
             with suppress(OSError):
-                engine = Path(f"/proc/{first}/task/{first}/children").read_text() if self._has_ui else ""
-                for pid in (first, *map(int, engine.split()[:1])):
+                for pid in self._down_to_controller():
                     if peak := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
                         self._peaks[pid] = int(peak[1]) * 1024
+
+    def _down_to_controller(self) -> Iterator[int]:
+        """The UI, the session's host if that is a process of its own, and the controller."""
+        yield (pid := self._process.pid)
+        while self._has_ui and b"playscope_engine" not in Path(f"/proc/{pid}/cmdline").read_bytes():
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            if not children:
+                return
+            yield (pid := int(children[0]))
 
 
 class Terminal(_Measured):

@@ -11,7 +11,7 @@ from playscope.cli.arguments import Arguments
 from playscope.cli.driving import drive
 from playscope.cli.script import open_script
 from playscope.cli.sessions import warnings_of_others
-from playscope.client.client import Kind
+from playscope.client.client import Client, Kind
 from playscope.client.launch import attach, find_python, launch, plan_for
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, warn
@@ -38,37 +38,16 @@ def start_of(arguments: Arguments) -> Start:
 
 
 def start_session(arguments: Arguments) -> int:
-    python, start = find_python(arguments.value("--python")), start_of(arguments)
     kind, commands = _client_for(arguments)
-    is_headless, is_run = arguments.has("--headless"), start.mode == "run" and not arguments.lists_only
-    at_terminal = kind == "TUI" or (kind == "prompt" and os.isatty(0) and os.isatty(1))
-    is_named = arguments.has("--session") and is_run
-    start.no_stop = commands == [] and not (
-        is_headless or arguments.has("--json") or arguments.has("--script")
-    )
-    start.screen = kind == "TUI" or (
-        is_run
-        and (at_terminal or is_headless or (is_named and kind != "job" and not arguments.has("--no-stop")))
-    )
-    folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
-
-    plan = plan_for(start, python, folder, env)
-    plan.playbook = arguments.playbook or ("site.yml" if folder else None)
-    plan.ends_with_owner = not (is_run and at_terminal)
-    plan.keep_stdin = arguments.value("--script") in ("-", "/dev/stdin") or kind == "prompt"
-    plan.keep_stdout = arguments.has("--json")
-    if audit_file := arguments.value("--audit"):
-        from playscope.host.audit import open_log
-
-        open_log(audit_file).close()
-        plan.audit_file = os.path.abspath(audit_file)
-    notices = warnings_of_others(plan.folder) if is_run else []
-    plan.start.stop_at_entry |= bool(notices) and at_terminal
-    listener = None
-    if is_run and (at_terminal or is_headless or is_named or kind == "job"):
-        listener = _listen(plan, arguments.value("--session"), at_terminal and not is_named, notices)
+    plan, notices, listener = _plan(arguments, kind), [], None
+    is_headless, at_terminal = arguments.has("--headless"), not plan.ends_with_owner
+    if plan.start.mode == "run" and not arguments.lists_only:
+        notices = warnings_of_others(plan.folder)
+        plan.start.stop_at_entry |= bool(notices) and at_terminal
+        if at_terminal or is_headless or kind == "job" or arguments.has("--session"):
+            listener = _listen(plan, arguments.value("--session"), at_terminal, notices)
     plan.start.reports_commands = bool(listener or plan.audit_file)
-    if at_terminal or is_headless or kind == "prompt":
+    if kind in ("TUI", "prompt") or is_headless:
         notices += end_notes.take(registry.notes_file())
     for notice in notices if kind != "TUI" else ():
         warn(notice)
@@ -76,10 +55,7 @@ def start_session(arguments: Arguments) -> int:
     had_terminal = os.isatty(2)
     client = launch(plan, kind, listener)
     if is_headless:
-        client.detach()
-        client.close()
-        print_json({"session": client.session}) if arguments.has("--json") else print(client.session)
-        return 0
+        return _leave_waiting(client, arguments.has("--json"))
     for notice in notices if kind == "TUI" else ():
         client.events.put({"event": "notice", "text": notice})
     try:
@@ -114,6 +90,40 @@ def _configured_secret_names() -> list[str]:
     return patterns
 
 
+def _plan(arguments: Arguments, kind: Kind) -> Plan:
+    has, python, start = arguments.has, find_python(arguments.value("--python")), start_of(arguments)
+    is_run = start.mode == "run" and not arguments.lists_only
+    at_terminal = kind == "TUI" or (kind == "prompt" and os.isatty(0) and os.isatty(1))
+    start.no_stop = kind == "script" and not (has("--script") or has("--headless") or has("--json"))
+    can_be_left = at_terminal or has("--headless") or (has("--script") and has("--session"))
+    start.screen = kind == "TUI" or (is_run and can_be_left)
+    folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
+    plan = plan_for(start, python, folder, env)
+    plan.playbook = "site.yml" if folder else arguments.playbook
+    plan.ends_with_owner = not (is_run and at_terminal)
+    plan.keep_stdin = arguments.value("--script") in ("-", "/dev/stdin") or kind == "prompt"
+    plan.keep_stdout = has("--json")
+    if audit_file := arguments.value("--audit"):
+        from playscope.host.audit import open_log
+
+        open_log(audit_file).close()
+        plan.audit_file = os.path.abspath(audit_file)
+    return plan
+
+
+def _leave_waiting(client: Client, as_json: bool) -> int:
+    client.detach()
+    code = client.close()
+    if client.exit:
+        # It could not even start, and the host takes its end for seen.
+        raise UsageError(" ".join(client.last_words) or f"the run ended at once, with code {code}")
+    if as_json:
+        print_json({"session": client.session})
+    else:
+        print(client.session)
+    return 0
+
+
 def _client_for(arguments: Arguments) -> tuple[Kind, Iterable[str] | None]:
     """With a script's commands."""
     if (script := arguments.value("--script")) is not None:
@@ -130,11 +140,11 @@ def _client_for(arguments: Arguments) -> tuple[Kind, Iterable[str] | None]:
     return "TUI", None
 
 
-def _listen(plan: Plan, name: str | None, is_optional: bool, notices: list[str]) -> socket.socket | None:
+def _listen(plan: Plan, name: str | None, at_terminal: bool, notices: list[str]) -> socket.socket | None:
     try:
         plan.start.session, listener = registry.listen(name, plan.playbook)
     except UsageError as error:
-        if not is_optional:
+        if name or not at_terminal:
             raise
         # A home folder that cannot be written must not keep anybody from debugging.
         notices.append(f"This run will end with its terminal: {error}.")

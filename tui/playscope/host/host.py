@@ -1,4 +1,4 @@
-"""One session: its runner, its event log, and the clients that come and go."""
+"""One session: it passes requests from clients to the runner, and decides when all is over."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import Literal, cast
 
 from playscope.format.echo import mask_assignments
 from playscope.host import audit, lost_client, registry
-from playscope.host.event_queue import EventQueue
 from playscope.host.peer import Peer
 from playscope.host.plan import Plan
+from playscope.host.roster import Roster
 from playscope.host.runner import Runner
 from playscope_engine.api import commands, protocol
 from playscope_engine.api.events import Event
@@ -25,7 +25,6 @@ from playscope_engine.api.requests import (
     refusal,
 )
 
-LOG_CHARACTERS = 4_000_000
 # How long a run's end waits for somebody to see it.
 UNSEEN_SECONDS = 24 * 3600
 _LAST_WRITE_SECONDS = 2
@@ -40,12 +39,8 @@ class Host:
         self._name = plan.start.session
         self._listener = listener
         self._lock = threading.RLock()
-        self._log: EventQueue[Event] = EventQueue(LOG_CHARACTERS)
-        self._numbers = itertools.count(1)
-        self._peers: list[Peer] = []
-        self._owner: Peer | None = None
-        self._has_greeted_owner = False
-        self._controller: Peer | None = None
+        self._roster = Roster(plan.start)
+        self._ids = itertools.count(1)
         # The requests that the runner has yet to answer, oldest first, by the id that it was given.
         self._pending: dict[int, tuple[Peer | None, RequestMessage]] = {}
         self._state: Literal["running", "stopped", "ended"] = "running"
@@ -59,7 +54,7 @@ class Host:
 
     def wait(self) -> None:
         self._done.wait()
-        for peer in self._peers:
+        for peer in self._roster.peers:
             peer.wait_until_written(_LAST_WRITE_SECONDS)
 
     def _accept(self, listener: socket.socket) -> None:
@@ -79,7 +74,7 @@ class Host:
             if is_owner:
                 self._end()
             return None
-        if self._controller and peer.greeting.get("role") == "control":
+        if self._roster.controller and peer.may_control:
             self._runner.forget_controller()
         if not self._admit(peer, is_owner):
             return peer.dismiss()
@@ -109,79 +104,24 @@ class Host:
                 return False
             if self._done.is_set():
                 return False
-            controller = peer if peer.greeting["role"] == "control" else self._controller
-            peer.send(
-                {
-                    "event": "attached",
-                    "session": self._name,
-                    "client": peer.name,
-                    "controller": controller.name if controller else None,
-                    "runner": self._runner.pid,
-                }
-            )
-            if is_owner:
-                self._owner, self._has_greeted_owner = peer, True
-            if peer.greeting["role"] == "control":
-                self._take_control(peer)
-            for event in self._log.snapshot():
-                self._deliver(peer, event)
-            self._peers.append(peer)
+            self._roster.admit(peer, is_owner, self._runner.pid)
             return True
 
     def _summary(self) -> SessionSummary:
-        # A job that waits for help is nobody who looks.
-        clients = [
-            peer for peer in self._peers if peer is not self._owner or peer.greeting["role"] == "control"
-        ]
         return {
             "name": self._name or "",
             "state": self._state,
             "playbook": self._plan.playbook,
             "folder": self._plan.folder,
-            "clients": len(clients),
+            "clients": self._roster.people,
         }
-
-    def _take_control(self, peer: Peer) -> None:
-        before, self._controller = self._controller, peer
-        if before and before is not peer:
-            if self._plan.start.screen:
-                before.send({"event": "terminal_released"})
-            before.send(
-                {"event": "notice", "text": f"{peer.name} has taken control. `control` takes it back."}
-            )
-            peer.send(
-                {"event": "notice", "text": f"You have taken control from {before.name}, who now watches."}
-            )
-        self._publish({"event": "control", "client": peer.name})
 
     def _publish(self, event: Event) -> None:
         with self._lock:
-            event["number"] = next(self._numbers)
-            revealed = event.pop("revealed", None) if event["event"] == "stop" else None
             self._follow(event)
-            if self._listener or not self._has_greeted_owner:
-                self._log.put(event)
-            for peer in self._peers:
-                if event["event"] == "stop" and revealed and peer is self._controller and peer.reveals:
-                    peer.send({**event, "stop": revealed})
-                else:
-                    self._deliver(peer, event)
+            self._roster.publish(event)
             if event["event"] in ("exit", "closed"):
                 self._settle()
-
-    def _deliver(self, peer: Peer, event: Event) -> None:
-        start = self._plan.start
-        if event["event"] == "output":
-            # Without a screen the owner's streams have it already. With --show-secrets it holds secrets.
-            gets_it = start.screen if peer is self._owner else peer.reveals or not start.show_secrets
-        else:
-            gets_it = not event["event"].startswith("terminal_") or peer is self._keyboard_holder
-        if gets_it:
-            peer.send(event)
-
-    @property
-    def _keyboard_holder(self) -> Peer | None:
-        return self._controller if self._plan.start.screen else self._owner
 
     def _follow(self, event: Event) -> None:
         match event["event"]:
@@ -218,15 +158,15 @@ class Host:
         if "id" in message:
             self._request(peer, cast(RequestMessage, message))
             return
-        controls = peer is self._controller
+        controls = peer is self._roster.controller
         match message["control"]:
             case "detach" | "abandon":
                 self._release(peer, is_lost=message["control"] == "abandon")
-            case "leave" if controls or peer is self._owner:
+            case "leave" if controls or peer is self._roster.owner:
                 self._leave(peer)
             case "leave":
                 self._release(peer, is_lost=False)
-            case "run-on" if controls or (peer is self._owner and self._controller is None):
+            case "run-on" if controls or (peer is self._roster.owner and self._roster.controller is None):
                 if self._state != "ended":
                     self._publish(
                         {"event": "command", "client": peer.name, "line": "(run on without stopping)"}
@@ -234,9 +174,9 @@ class Host:
                 self._runner.send(message)
             case "interrupt" if controls or self._is_being_answered(peer):
                 self._runner.send(message)
-            case "keys" if controls or peer is self._keyboard_holder:
+            case "keys" if controls or peer is self._roster.keyboard_holder:
                 self._runner.type(message["text"])
-            case "resize" if peer is self._keyboard_holder:
+            case "resize" if peer is self._roster.keyboard_holder:
                 self._runner.resize(message["columns"], message["rows"])
 
     def _request(self, peer: Peer, request: RequestMessage) -> None:
@@ -246,18 +186,13 @@ class Host:
         elif word == "control":
             self._control(peer, request["id"])
         else:
+            watching = peer is not self._roster.controller
             self._forward(
-                peer,
-                {
-                    **request,
-                    "focus": request["focus"],
-                    "client": peer.name,
-                    "watching": peer is not self._controller,
-                },
+                peer, {**request, "focus": request["focus"], "client": peer.name, "watching": watching}
             )
 
     def _detach(self, peer: Peer, number: int) -> None:
-        if self._name and (self._plan.start.screen or peer is not self._owner):
+        if self._name and (self._plan.start.screen or peer is not self._roster.owner):
             peer.send({"id": number, "ok": True, "detached": self._name})
         else:
             error = (
@@ -269,20 +204,17 @@ class Host:
         return self._release(peer, is_lost=False)
 
     def _control(self, peer: Peer, number: int) -> None:
-        if peer.greeting["role"] != "control":
+        if not peer.may_control:
             error = "this client was started with --watch; attach without it to take control"
             return peer.send({**refusal("watching", error), "id": number})
         self._runner.forget_controller()
         with self._lock:
-            self._take_control(peer)
-            for event in self._log.snapshot():
-                if event["event"].startswith("terminal_"):
-                    self._deliver(peer, event)
+            self._roster.give_control(peer)
         return peer.send({"id": number, "ok": True, "message": "You have control."})
 
     def _forward(self, peer: Peer | None, request: RequestMessage) -> None:
         with self._lock:
-            number = next(self._numbers)
+            number = next(self._ids)
             self._pending[number] = peer, request
             if not self._has_runner:
                 return self._answer({**refusal("ended", "the run has ended"), "id": number})
@@ -298,7 +230,7 @@ class Host:
 
     def _lose(self, peer: Peer) -> None:
         with self._lock:
-            if peer not in self._peers:
+            if peer not in self._roster.peers:
                 return
             if peer.terminal is not None and not peer.is_leaving:
                 sentence = ""
@@ -306,11 +238,11 @@ class Host:
                     sentence = lost_client.left_running(
                         self._name,
                         self._state == "stopped",
-                        peer is not self._controller,
+                        peer is not self._roster.controller,
                         self._runner.in_flight(),
                     )
                 lost_client.restore_terminal(peer.terminal, peer.greeting["full_screen"], sentence)
-        if peer is self._owner and self._plan.ends_with_owner:
+        if peer is self._roster.owner and self._plan.ends_with_owner:
             self._leave(peer)
         else:
             self._release(peer, is_lost=True)
@@ -319,22 +251,19 @@ class Host:
         """The client goes, and the session stays."""
         if self._is_being_answered(peer):
             self._runner.send({"control": "interrupt"})
-        if peer is self._controller:
+        if peer is self._roster.controller:
             self._runner.forget_controller()
         with self._lock:
-            if peer not in self._peers:
+            if peer not in self._roster.peers:
                 return
             for number, (asker, request) in self._pending.items():
                 self._pending[number] = None if asker is peer else asker, request
-            must_pause = is_lost and peer is self._controller and self._state != "ended"
-            self._owner = None if peer is self._owner else self._owner
-            if peer is self._controller:
-                self._controller = None
-                self._publish({"event": "control", "client": None, "lost": is_lost})
+            must_pause = is_lost and peer is self._roster.controller and self._state != "ended"
+            self._roster.release(peer, is_lost)
             if self._state == "ended" and not is_lost:
                 peer.is_leaving = self._is_seen = True
             else:
-                self._dismiss(peer)
+                self._roster.dismiss(peer)
             self._settle()
         if must_pause:
             focus: Focus = {"host": None, "item": None, "reveal": False}
@@ -359,28 +288,24 @@ class Host:
 
     def _expire(self) -> None:
         with self._lock:
-            for peer in self._peers:
+            for peer in self._roster.peers:
                 peer.is_leaving = True
             self._end()
-
-    def _dismiss(self, peer: Peer) -> None:
-        self._peers.remove(peer)
-        peer.dismiss()
 
     def _settle(self) -> None:
         """After the run's end: let go those who are leaving, and close once nobody is left to see it."""
         if self._state != "ended" or not self._is_seen or self._done.is_set():
             return
+        peers, owner = self._roster.peers, self._roster.owner
         # A host in its owner's process goes with that.
-        is_owners = self._owner is not None and not self._plan.start.screen
-        if not all(peer.is_leaving for peer in ([self._owner] if self._owner and is_owners else self._peers)):
-            for peer in [peer for peer in self._peers if peer.is_leaving]:
-                self._dismiss(peer)
+        if not all(peer.is_leaving for peer in ([owner] if owner and not self._plan.start.screen else peers)):
+            for peer in [peer for peer in peers if peer.is_leaving]:
+                self._roster.dismiss(peer)
         elif self._has_runner:
             self._runner.end()
         else:
             if self._name:
                 registry.unlist(self._name)
-            for peer in self._peers:
+            for peer in self._roster.peers:
                 peer.dismiss()
             self._done.set()

@@ -37,6 +37,7 @@ class Peer:
         connection.settimeout(None)
         self.greeting = cast(Greeting, greeting)
         self.name = str(greeting.get("name"))
+        self.may_control = greeting.get("role") == "control"
         self.reveals = bool(greeting.get("reveal"))
         # It has said that it goes, and waits for the last events.
         self.is_leaving = False
