@@ -68,6 +68,10 @@ class Notice(_Event):
 class Output(_Event):
     event: Literal["output"]
     text: str
+    # It is not masked, so only the session's owner gets it.
+    raw: NotRequired[bool]
+    # Every other client gets this masked copy of that.
+    copy: NotRequired[bool]
     # The number of lines for which the text stands.
     cut: NotRequired[int]
 

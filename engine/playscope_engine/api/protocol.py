@@ -39,8 +39,10 @@ class Start:
     show_secrets: bool = False
     # Globs for the names of further variables and keys whose values are secret.
     secret_names: list[str] = field(default_factory=list)
-    # The runner prints to the host's terminal: send progress, mask the output, and answer after the end.
+    # The runner prints to the host's terminal: send progress, and answer after the end.
     screen: bool = False
+    # The owner gets Ansible's output as it is, and other clients a masked copy. Always so without `screen`.
+    raw_output: bool = False
     # The name under which other clients can attach.
     session: str | None = None
     # Somebody else wants to hear of each command: another client, or the audit log.
@@ -52,6 +54,10 @@ class Start:
     # Where to say what was in flight, if the host is killed.
     notes_file: str | None = None
     release: str = RELEASE
+
+    @property
+    def copies_output(self) -> bool:
+        return self.raw_output or not self.screen
 
     @property
     def sends_progress(self) -> bool:

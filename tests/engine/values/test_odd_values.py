@@ -122,14 +122,14 @@ def test_a_result_of_50_megabytes_is_cut_and_can_be_saved(make_project):
 def test_yaml_past_a_limit_is_refused_under_a_cap():
     probe = """
 import json, resource, sys
-from playscope_engine import typed
-from playscope_engine.commands import CommandError
+from playscope_engine.model import yaml_input
+from playscope_engine.api.errors import CommandError
 texts = json.load(sys.stdin)
 resource.setrlimit(resource.RLIMIT_AS, (400_000_000,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 for text in texts:
     try:
-        typed.check(text, "it")
+        yaml_input.check(text, "it")
         print("taken")
     except CommandError as error:
         print(error)

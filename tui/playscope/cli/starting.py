@@ -97,6 +97,7 @@ def _plan(arguments: Arguments, kind: Kind) -> Plan:
     start.no_stop = kind == "script" and not (has("--script") or has("--headless") or has("--json"))
     can_be_left = at_terminal or has("--headless") or (has("--script") and has("--session"))
     start.screen = kind == "TUI" or (is_run and can_be_left)
+    start.raw_output = kind != "TUI" and not has("--headless")
     folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
     plan = plan_for(start, python, folder, env)
     plan.playbook = "site.yml" if folder else arguments.playbook

@@ -52,6 +52,7 @@ class Client:
         self.events: EventQueue[Event] = EventQueue(_UNREAD_CHARACTERS)
         self.name = _name_of(kind)
         self.has_control = not watch
+        self.is_owner = wait_for_host is not None
         # Whether `close` ends a run that is live. Otherwise the session goes on without us.
         self.ends_run = ends_run
         self.exit: ExitReport | None = None
@@ -140,9 +141,7 @@ class Client:
 
     def signalled(self, number: int) -> None:
         """A hangup only loses the terminal. Another signal to whoever started the run is meant to end it."""
-        self.ends_run |= number == signal.SIGQUIT or (
-            number != signal.SIGHUP and self._wait_for_host is not None
-        )
+        self.ends_run |= number == signal.SIGQUIT or (number != signal.SIGHUP and self.is_owner)
 
     def detach(self) -> None:
         """Leave the session as it is."""

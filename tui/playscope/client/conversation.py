@@ -7,12 +7,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypedDict, cast
 
 from playscope.client.client import Client
 from playscope.client.relay import Relay
 from playscope.format.printing import print_output, warn
+from playscope.format.text import label
 from playscope.host.pseudoterminal import users_terminal
 from playscope_engine.api.events import Event, ExitReport, StopReport
 from playscope_engine.api.requests import Answer
@@ -67,21 +68,23 @@ class Conversation:
         return cast(Answer, {key: value for key, value in answer.items() if key not in _PRIVATE_KEYS})
 
     def wait(self) -> Outcome:
-        while not self.ended:
-            event = self.next_event()
-            if event["event"] == "stop":
-                return {"stop": event["stop"]}
+        with self._ready_for_questions():
+            while not self.ended:
+                event = self.next_event()
+                if event["event"] == "stop":
+                    return {"stop": event["stop"]}
         return self._ending()
 
     def finish(self) -> None:
         """Let the run go on to its end without stopping."""
         if not self.ended:
             self.client.run_on()
-        while not self.ended:
-            event = self.next_event()
-            # The host heeds us only while nobody else has control.
-            if event["event"] == "control" and event["client"] is None:
-                self.client.run_on()
+        with self._ready_for_questions():
+            while not self.ended:
+                event = self.next_event()
+                # The host heeds us only while nobody else has control.
+                if event["event"] == "control" and event["client"] is None:
+                    self.client.run_on()
         # Ansible may still be writing its output, or a callback sending its report.
         while not (self._closed or self.client.start.screen):
             self.next_event()
@@ -129,6 +132,9 @@ class Conversation:
             self.client.events.put({"event": "wakeup"})
             thread.join()
 
+    def _ready_for_questions(self) -> AbstractContextManager[None]:
+        return self._relay.without_echo() if self._relay and self.client.start.screen else nullcontext()
+
     def _ending(self) -> Outcome:
         return {"exit": self._exit} if self._exit else {"detached": self.client.session}
 
@@ -160,13 +166,14 @@ class Conversation:
                 if event["event"] != "terminal_output":
                     self._program_asks = event["event"] == "terminal_wanted" and self._relay is not None
                 self._lend(event)
-            # On the host's terminal, the text of Ansible's own questions comes as output.
             case "prompt" if self.client.start.screen and self.client.has_control:
+                # Its text comes as output, but the copy that a later client gets may lack it.
+                text = "" if self.client.is_owner or event["hidden"] else f"\n{label(event['text'])}"
                 self._lend(
                     {
                         "event": "terminal_wanted",
                         "context": "",
-                        "text": "",
+                        "text": text,
                         "optional": bool(event["seconds"]),
                     }
                 )

@@ -9,8 +9,8 @@ import termios
 import threading
 import time
 import tty
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from playscope.host.pseudoterminal import in_foreground
@@ -64,6 +64,26 @@ class Relay:
             case "terminal_released":
                 self.take_back()
 
+    @contextmanager
+    def without_echo(self) -> Iterator[None]:
+        """A question may show a moment before we hear that it is one, and may ask for a password."""
+        usual = self._usual_mode
+        if usual is None or not in_foreground(self._user):
+            yield
+            return
+        self._usual_mode = [*usual[: tty.LFLAG], usual[tty.LFLAG] & ~termios.ECHO, *usual[tty.LFLAG + 1 :]]
+        try:
+            self._restore_mode()
+            yield
+        finally:
+            self._usual_mode = usual
+            self._restore_mode()
+
+    def _restore_mode(self) -> None:
+        if self._usual_mode and not self.is_lent:
+            with suppress(termios.error):
+                termios.tcsetattr(self._user, termios.TCSANOW, self._usual_mode)
+
     def take_back(self) -> None:
         if self._keys is None:
             return
@@ -74,9 +94,7 @@ class Relay:
             self._keys = None
             if self._on_second_screen:
                 self._show(_LEAVE_SECOND_SCREEN)
-            if self._usual_mode:
-                with suppress(termios.error):
-                    termios.tcsetattr(self._user, termios.TCSANOW, self._usual_mode)
+            self._restore_mode()
 
     def close(self) -> None:
         self.take_back()

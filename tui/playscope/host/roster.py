@@ -21,6 +21,7 @@ class Roster:
         self.owner: Peer | None = None
         self.controller: Peer | None = None
         self._start = start
+        self._has_admitted_owner = False
         self._log: EventQueue[Event] | None = EventQueue(LOG_CHARACTERS)
         self._numbers = itertools.count(1)
 
@@ -50,6 +51,7 @@ class Roster:
             self._hand_over(peer)
         self._replay(peer)
         self.peers.append(peer)
+        self._has_admitted_owner |= is_owner
         if self._start.session is None:
             # Nobody else can come.
             self._log = None
@@ -71,7 +73,7 @@ class Roster:
     def publish(self, event: Event) -> None:
         event["number"] = next(self._numbers)
         revealed = event.pop("revealed", None) if event["event"] == "stop" else None
-        if self._log:
+        if self._log and not (event.get("raw") and self._has_admitted_owner):
             self._log.put(event)
         for peer in self.peers:
             if event["event"] == "stop" and revealed and peer is self.controller and peer.reveals:
@@ -98,5 +100,7 @@ class Roster:
     def _is_for(self, peer: Peer, event: Event) -> bool:
         if event["event"] != "output":
             return not event["event"].startswith("terminal_") or peer is self.keyboard_holder
-        # Without a screen the owner's streams have it already. With --show-secrets it holds secrets.
-        return self._start.screen if peer is self.owner else peer.reveals or not self._start.show_secrets
+        if peer is self.owner:
+            return not event.get("copy")
+        # With --show-secrets, even the shared output holds secrets.
+        return not event.get("raw") and (peer.reveals or not self._start.show_secrets)

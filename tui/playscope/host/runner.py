@@ -34,7 +34,7 @@ class Runner:
         self, plan: Plan, on_event: Callable[[Event], None], on_answer: Callable[[Answer], None]
     ) -> None:
         self._on_event, self._on_answer = on_event, on_answer
-        self._terminal = private_terminal(plan.start.screen)
+        self._terminal = private_terminal(plan.start.screen, plan.start.raw_output)
         self._channel, theirs = socket.socketpair()
         self._paced = PacedReader(self._channel)
         self._workers = Workers()

@@ -18,12 +18,12 @@ from playscope.host.terminal import PrivateTerminal
 _ENGINE = Path(playscope_engine.__file__).with_name("__main__.py")
 
 
-def private_terminal(screen: bool) -> PrivateTerminal | None:
+def private_terminal(screen: bool, raw_output: bool) -> PrivateTerminal | None:
     """None if nobody could answer there. Programs then find no terminal, as under ansible-playbook."""
     user = users_terminal()
     if user is None:
-        return PrivateTerminal(screen) if screen else None
-    terminal = PrivateTerminal(screen)
+        return PrivateTerminal(screen, raw_output) if screen else None
+    terminal = PrivateTerminal(screen, raw_output)
     if not screen:
         terminal.resize(*os.get_terminal_size(user))
         # In the background, the mode that we would see is the shell's.

@@ -37,7 +37,8 @@ class PrivateTerminal:
     That keeps Ansible's unfinished lines apart from questions, and a program's drawing out of the log.
     """
 
-    def __init__(self, screen: bool) -> None:
+    def __init__(self, screen: bool, raw_output: bool) -> None:
+        self._raw_output = raw_output
         self._tty = Pty()
         self._streams = Pty() if screen else None
         self.name, self.runner_end = self._tty.name, self._tty.slave
@@ -101,10 +102,7 @@ class PrivateTerminal:
             self._drain()
             if self._prompt:
                 self._set_wanted(not self._streams)
-            # A question's text must not show before the client has turned its echo off for it.
-            is_question = self._streams and self._unfinished and event["event"] in ("prompt", "answered")
-            if not is_question:
-                self._pass_held()
+            self._pass_held()
 
     def set_idle(self, is_idle: bool) -> None:
         """While the runner waits for us, no program of its starts to ask, and we need not look."""
@@ -163,7 +161,7 @@ class PrivateTerminal:
     def _drain(self) -> int:
         output = self._streams.read() if self._streams else ""
         if output:
-            self._log(output)
+            self._log(output, self._raw_output)
             if self._wanted:
                 # Some programs ask on standard error.
                 self.on_event({"event": "terminal_output", "text": output.replace("\n", "\r\n")})
@@ -237,6 +235,6 @@ class PrivateTerminal:
         elif text:
             self._log(text)
 
-    def _log(self, text: str) -> None:
+    def _log(self, text: str, raw: bool = False) -> None:
         self._context = (self._context + text[-_CONTEXT_CHARACTERS:])[-_CONTEXT_CHARACTERS:]
-        self.on_event({"event": "output", "text": text})
+        self.on_event({"event": "output", "text": text, "raw": raw})

@@ -86,9 +86,9 @@ class SharedOutput:
         session = self._session
         is_revealed = session.start.show_secrets and session.controller_reveals
         shared = text if is_revealed else session.secrets.mask_always(text)
-        self._stream.write(shared if session.start.screen else text)
-        if not session.start.screen:
-            session.send({"event": "output", "text": shared})
+        self._stream.write(text if session.start.copies_output else shared)
+        if session.start.copies_output and session.start.session:
+            session.send({"event": "output", "text": shared, "copy": True})
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
