@@ -128,12 +128,9 @@ def test_faults_at_a_terminal(project, mode, fault):
         assert IN_FLIGHT in terminal.text.rpartition("\x1b[?1049l")[2] and terminal.is_cooked
         assert terminal.text.count("\x1b[?1049h") == terminal.text.count("\x1b[?1049l")
     if fault == "SIGKILL":
-        later = Terminal(project, "attach --plain", columns=500)
-        later.see("Long [task]")
-        for answer in ("Ctrl-C again", "(running)"):
-            later.type("\x03")
-            later.see(answer)
-        later.type("quit\n")
+        later = Terminal(project, "attach", columns=200)
+        later.see("busy")
+        later.type("qy")
         assert later.wait() == 99 and IN_FLIGHT in later.text
     assert_clean_end(project, terminal.text)
     if fault == "closed":
