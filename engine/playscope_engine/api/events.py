@@ -63,6 +63,8 @@ class Notice(_Event):
     text: str
     # It tells of an abrupt end, and must stay readable when the screen has closed.
     final: NotRequired[bool]
+    # It matters only now, and need not be repeated then.
+    passing: NotRequired[bool]
 
 
 class Output(_Event):

@@ -14,9 +14,9 @@ from textual.binding import BindingType
 
 from playscope.app import themes
 from playscope.app.config import config_path, load_config
+from playscope.app.debugger import DebuggerScreen
 from playscope.app.driver import TerminalDriver, suspend_job
 from playscope.app.keyboard import KeyScreen, key_name
-from playscope.app.screens.debugger import DebuggerScreen
 from playscope.app.widgets.guard import Guarded
 from playscope.client.client import Client
 from playscope.client.launch import ENDING_SIGNALS, usual_crash_folder

@@ -154,7 +154,7 @@ class RunState:
                 self.session, self.may_control = event["session"], not self.watching
             case "control":
                 self.controller = event["client"]
-            case "notice":
+            case "notice" if not event.get("passing"):
                 self.notices.append(event["text"])
             case "refused":
                 self.notices.append(event["error"])

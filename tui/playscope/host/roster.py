@@ -87,9 +87,15 @@ class Roster:
             if self._start.screen:
                 before.send({"event": "terminal_released"})
             before.send(
-                {"event": "notice", "text": f"{peer.name} has taken control. `control` takes it back."}
+                {
+                    "event": "notice",
+                    "text": f"{peer.name} has taken control. `control` takes it back.",
+                    "passing": True,
+                }
             )
-            peer.send({"event": "notice", "text": f"You have taken control from {before.name}."})
+            peer.send(
+                {"event": "notice", "text": f"You have taken control from {before.name}.", "passing": True}
+            )
         self.publish({"event": "control", "client": peer.name})
 
     def _replay(self, peer: Peer, only: str = "") -> None:

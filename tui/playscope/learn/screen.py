@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 from typing import Protocol
 
+from playscope.app.debugger import DebuggerScreen
 from playscope.app.keys import Keymap, key_label
-from playscope.app.screens.debugger import DebuggerScreen
 from playscope.app.widgets.arrangement import EXTRA
 from playscope.app.widgets.bars import FooterKey
 from playscope.client.client import Client

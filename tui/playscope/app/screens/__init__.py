@@ -1,1 +1,1 @@
-"""The debugger's screen, and what opens over it."""
+"""What opens over the debugger's screen."""

@@ -115,7 +115,9 @@ def chain(answer: WhyAnswer, indent: str = "") -> list[Paragraph]:
     for other in answer.get("elsewhere", []):
         paragraphs += _place("elsewhere", other, other["because"] or wording.level(other).plain, inner)
     for writer in answer.get("writers", []):
-        paragraphs += _place("set by", writer, f"{writer['action'] or 'the task'}: {writer['task']}", inner)
+        paragraphs += _place(
+            "set by", writer, f"{writer.get('action') or 'the task'}: {writer['task']}", inner
+        )
         if loaded := writer.get("loads"):
             paragraphs += _place("", loaded, "which loads this definition", inner)
     paragraphs += _similar(answer, inner) + _remarks(answer.get("notes") or [], inner)
