@@ -153,7 +153,7 @@ COMMANDS: tuple[Command, ...] = (
     Command("back", "Go to the task before.", "Replay", modes=("replay",)),
     Command("goto N", "Go to the Nth task, counted from 1.", "Replay", modes=("replay",)),
 
-    Command("select [--play N] [TASK]", "Choose the play, and a task by name or number.",
+    Command("select [--host HOST] [--play PLAY] [TASK]", "Choose the play and the task.",
             "Without a run", modes=("static",), subject="task"),
     Command("shadowed", "List the definitions that can never win.", "Without a run", modes=("static",)),
 

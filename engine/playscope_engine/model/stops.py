@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+from playscope_engine.model.naming import TaskName, last_line
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import looks_templated
 from playscope_engine.model.scope import Evaluation
-from playscope_engine.model.sources import ends_with
 from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import BAD, Frame, Status, TaskInfo
 from playscope_engine.model.values import differ
@@ -46,22 +44,23 @@ class Breakpoint:
     where: str
     hosts: str | None = None
     condition: str | None = None
+    # Whether the run has come to a task that it names.
+    reached: bool = False
+    # By block or import that it names: the id of the first task that the run came to there.
+    _firsts: dict[str, str] = field(default_factory=dict)
 
     @property
     def place(self) -> tuple[str, int] | None:
-        match = re.fullmatch(r"(.+):(\d{1,9})", self.where)
-        return (match[1], int(match[2])) if match else None
+        return TaskName(self.where).place
 
     def matches(
         self, task: TaskInfo, target: Target, templated_name: Callable[[], str] | None = None
     ) -> bool:
-        place = self.place
-        if place and task.line and ends_with(task.file, place[0]):
-            return task.line <= place[1] <= end_line(task, target)
-        names = [task.name, *([templated_name()] if templated_name and looks_templated(task.name) else [])]
-        if task.role:
-            names += [f"{role} : {name}" for name in names for role in (task.role, task.role.split(".")[-1])]
-        return any(name == self.where or fnmatchcase(name, self.where) for name in names)
+        """Ask only about tasks that the run comes to, in its order: tags may leave a block's first out."""
+        name = TaskName(self.where)
+        around = name.enclosure_of(task, target.sources)
+        is_first = around is not None and self._firsts.setdefault(around.id, task.id) == task.id
+        return is_first or name.names(task, target.sources, templated_name)
 
 
 @dataclass
@@ -90,10 +89,7 @@ class Watch:
 
 
 def end_line(task: TaskInfo, target: Target) -> int:
-    source = target.sources.get(task.file or "")
-    if source is None or not task.line or not task.column:
-        return task.line or 0
-    return source.outline.end_line((task.line, task.column))
+    return last_line(task, target.sources)
 
 
 def task_name(task: TaskInfo, target: Target, host: str) -> str:
@@ -141,6 +137,7 @@ class StopRules:
         hit: set[str] = set()
         for point in self.breakpoints:
             if point.matches(task, target, lambda: task_name(task, target, hosts[0])):
+                point.reached = True
                 allowed = set(target.hosts_of(point.hosts) if point.hosts else hosts)
                 hit.update(host for host in hosts if host in allowed and _holds(point, target, host, notes))
         if hit:

@@ -25,6 +25,17 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Enclosure:
+    """A block or import around a task. It never runs itself."""
+
+    id: str
+    name: str
+    file: str | None
+    line: int | None
+    column: int | None = None
+
+
+@dataclass(frozen=True)
 class TaskInfo:
     id: str
     # As written: it may be a template.
@@ -39,6 +50,8 @@ class TaskInfo:
     handler: bool = False
     # The same for every use of one task in a file.
     key: str = ""
+    # Innermost first.
+    enclosures: tuple[Enclosure, ...] = ()
 
 
 @dataclass

@@ -191,6 +191,14 @@ class Outline:
         """The last line of the mapping that starts there."""
         return self._editor_line(self._mappings[start].last_line if start in self._mappings else start[0])
 
+    def is_own_line(self, start: Position, line: int) -> bool:
+        """Whether the line belongs to the task or block that starts there, and to none of its tasks."""
+        entries = self._mappings[start].merged() if start in self._mappings else {}
+        inner = (entries[key][1] for key in ("block", "rescue", "always") if key in entries)
+        return start[0] <= line <= self.end_line(start) and not any(
+            self._editor_line(one.position[0]) <= line <= self._editor_line(one.last_line) for one in inner
+        )
+
     def _editor_line(self, line: int) -> int:
         """YAML also ends a line at three Unicode characters that editors pass over."""
         return line - bisect_right(self._unicode_breaks, line - 1)

@@ -109,6 +109,11 @@ class _Frame(_Place):
     name: Text
 
 
+class _Enclosure(_Place):
+    id: int
+    name: Text
+
+
 class Task(_Place):
     id: int
     name: Text
@@ -116,6 +121,7 @@ class Task(_Place):
     role: str | None
     end_line: int | None
     frames: list[_Frame]
+    enclosures: OrEmpty[list[_Enclosure]]
     handler: OrEmpty[bool]
 
 

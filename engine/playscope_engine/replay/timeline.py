@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from playscope_engine.model.sources import Source
-from playscope_engine.model.tasks import Frame, TaskInfo
+from playscope_engine.model.tasks import Enclosure, Frame, TaskInfo
 from playscope_engine.model.yaml_positions import Outline, Position
 from playscope_engine.recording import entries
 from playscope_engine.recording.entries import Damaged
@@ -113,11 +113,13 @@ class Timeline:
         name, file, line = task["name"], task["file"], task["line"]
         if line and task["end_line"]:
             self._outlines[file].ends[line] = task["end_line"]
-        self._tasks.append(
-            TaskInfo(
-                str(task["id"]), name, task["role"], task["action"], file, line, 1, frames, task["handler"]
-            )
+        info = TaskInfo(
+            str(task["id"]), name, task["role"], task["action"], file, line, 1, frames, task["handler"]
         )
+        around = (
+            Enclosure(str(one["id"]), one["name"], one["file"], one["line"]) for one in task["enclosures"]
+        )
+        self._tasks.append(replace(info, enclosures=tuple(around)))
 
     def _read_visit(self, visit: entries.Visit) -> None:
         task, now = self._tasks[visit["task"]], self.position

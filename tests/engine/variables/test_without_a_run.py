@@ -131,8 +131,9 @@ def test_it_says_what_only_a_run_can_know_and_leaves_no_trace(make_project, tmp_
 
 def test_wrong_names_get_one_line_with_near_names(make_project):
     project = make_project({**PROJECT, "broken.yml": "- hosts: [\n"})
-    wrong = ["host web3", "select Chek", "select --play 4", "select 9", "host db1", "select --play 1"]
-    errors = [answer.get("error") for answer in inspect(project, *wrong, "select Serve*")]
+    wrong = ["host web3", "select Chek", "select --play 4", "select 9", "host db1"]
+    wrong += ["select --host db1 --play 1", "select --host db1 Serve*"]
+    errors = [answer.get("error") for answer in inspect(project, *wrong)]
     assert errors == [
         "no host named 'web3'; did you mean web2 or web1?",
         "no task named 'Chek'; did you mean Check? (not read: what roles/pkg/tasks/main.yml:2 includes)",

@@ -40,10 +40,11 @@ def run_query(conversation: Conversation, arguments: Arguments) -> int:
 
 
 def _why_lines(arguments: Arguments) -> list[str]:
-    scope = [f"--play {play}" for play in arguments.values("--play")[-1:]]
+    host = quote(arguments.values("--host")[-1])
+    scope = [f"--play {quote(play)}" for play in arguments.values("--play")[-1:]]
     scope += map(quote, arguments.values("--task")[-1:])
-    select = [" ".join(["select", *scope])] if scope else []
-    return [f"host {quote(arguments.values('--host')[-1])}", *select, f"why {arguments.operand}"]
+    select = [" ".join(["select --host", host, *scope])] if scope else []
+    return [f"host {host}", *select, f"why {arguments.operand}"]
 
 
 def _failure_code(conversation: Conversation) -> int:

@@ -118,6 +118,15 @@ class RecordedFields:
             line=info.line,
             end_line=end_line(info, target),
             frames=frames,
+            enclosures=[
+                {
+                    "id": self._ids.setdefault(one.id, len(self._ids)),
+                    "name": one.name,
+                    "file": one.file,
+                    "line": one.line,
+                }
+                for one in info.enclosures
+            ],
             handler=info.handler,
         )
 

@@ -15,7 +15,7 @@ from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.model.edits import Edits, TaskEdit
 from playscope_engine.model.paths import MISSING
-from playscope_engine.model.tasks import Frame, TaskInfo
+from playscope_engine.model.tasks import Enclosure, Frame, TaskInfo
 
 
 def is_meta(task: Any) -> bool:
@@ -131,7 +131,17 @@ class Tasks:
             frames=(*self._frames(task), play_frame),
             handler=isinstance(task, Handler),
             key=key,
+            enclosures=tuple(self._enclosures(task)),
         )
+
+    def _enclosures(self, task: Any) -> Iterator[Enclosure]:
+        for holder in lineage(internals.parent(task)):
+            written = internals.as_written(holder)
+            # Ansible also makes blocks of its own, around tasks that have none.
+            if isinstance(written, Mapping) and (
+                "block" in written if isinstance(holder, Block) else not is_include(holder)
+            ):
+                yield Enclosure(internals.uuid(holder), str(written.get("name") or ""), *self.place(written))
 
     def _frames(self, task: Any) -> Iterator[Frame]:
         role = internals.role(task)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from functools import partial
 
 from playscope_engine.api import answers, wording
 from playscope_engine.api.answers import Body
-from playscope_engine.api.errors import CommandError, unknown
+from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
-from playscope_engine.model.stops import Breakpoint, Stop
+from playscope_engine.model.naming import TaskName, find_play
+from playscope_engine.model.stops import Stop
 from playscope_engine.server.server import Server
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
@@ -60,21 +59,28 @@ class Selecting:
 
     @command("select")
     def _select(self, request: Request) -> Body:
-        target, host = self._target, request.host
+        target, named = self._target, request.options.get("--host")
+        host = request.known_host(named) if named else request.host
         if not target.static_plays:
             raise CommandError("there is no play or task to select: name a playbook")
         play = self._numbered(request.options["--play"]) if "--play" in request.options else None
         if play and not self._may_have(play, host):
-            # On a screen the move of the focus can be seen. A script would get another host's answer.
-            if not self._session.start.screen:
+            if named or not play.hosts:
                 raise CommandError(f"{host} is not in play {play.number}, which has {_hosts_of(play)}")
-            host = next(iter(play.hosts), host)
+            host = play.hosts[0]
         if not request.text:
             selection = Selection(play, None, host) if play else None
-        elif re.fullmatch(r"[0-9]{1,9}", request.text):
+        elif TaskName(request.text).number is not None:
             selection = self._by_number(play or target.play_of(host), host, int(request.text))
         else:
-            selection = self._by_name([play] if play else self._plays_for(host), host, request.text)
+            plays = [play] if play else self._plays_for(host)
+            selection = self._by_name(plays, host, request.text, may_move=not (named or play))
+        if selection and selection.host != request.host and not named:
+            host = str(selection.host)
+            selection.notes.append(
+                f"{request.host} is not in play {selection.play.number}: the focus is on {host}."
+            )
+        request.focus["host"], request.focus["item"] = host, None
         target.selection, self._session.default_host = selection, host
         return self._session.resume()
 
@@ -86,10 +92,7 @@ class Selecting:
 
     def _numbered(self, text: str) -> StaticPlay:
         plays = self._target.static_plays
-        for play in plays:
-            if text in (str(play.number), play.play.get_name()):
-                return play
-        raise CommandError(f"there is no play {text[:200]}: they go from 1 to {len(plays)}")
+        return plays[find_play(text, [str(play.play.get_name()) for play in plays])]
 
     def _plays_for(self, host: str) -> list[StaticPlay]:
         plays = [play for play in self._target.static_plays if self._may_have(play, host)]
@@ -108,7 +111,7 @@ class Selecting:
             )
         return Selection(play, visits[number - 1], host)
 
-    def _by_name(self, plays: list[StaticPlay], host: str, name: str) -> Selection:
+    def _by_name(self, plays: list[StaticPlay], host: str, name: str, may_move: bool) -> Selection:
         target = self._target
         found = sorted(self._matches(plays, host, name), key=lambda one: one[1].guessed_at is not None)
         if found:
@@ -117,20 +120,27 @@ class Selecting:
             several = f"{len(found)} tasks match {name!r}; this is the first, at {info.file}:{info.line}."
             return Selection(play, visit, host, [several] if len(found) > 1 else [])
         for play, _ in self._matches([play for play in target.static_plays if play not in plays], host, name):
+            if may_move and play.hosts:
+                return self._by_name([play], play.hosts[0], name, may_move=False)
             raise CommandError(
                 f"the task {name[:200]!r} is in play {play.number}, which has {_hosts_of(play)}"
             )
         walks = [target.walk(play, host) for play in plays]
-        error = unknown("task", name, (target.info(visit).name for walk in walks for visit in walk.visits))
+        error = TaskName(name).not_among([target.info(visit) for walk in walks for visit in walk.visits])
         unread = dict.fromkeys(target.place(visit) for walk in walks for visit in walk.unknown)
         raise CommandError(f"{error} (not read: what {wording.some(unread)} includes)") if unread else error
 
     def _matches(self, plays: list[StaticPlay], host: str, name: str) -> Iterator[tuple[StaticPlay, Visit]]:
-        target, wanted = self._target, Breakpoint(0, name)
-        for play in plays:
-            for visit in target.walk(play, host).visits:
-                if wanted.matches(target.info(visit), target, partial(self._templated_name, visit, host)):
-                    yield play, visit
+        return ((play, visit) for play in plays for visit in self._matches_in(play, host, name))
+
+    def _matches_in(self, play: StaticPlay, host: str, name: str) -> list[Visit]:
+        target = self._target
+        visits = target.walk(play, host).visits
+        tasks = [target.info(visit) for visit in visits]
+        found = TaskName(name).matches(
+            tasks, target.sources, lambda at: self._templated_name(visits[at], host)
+        )
+        return [visits[index] for index in found]
 
     def _templated_name(self, visit: Visit, host: str) -> str:
         name = self._target.info(visit).name

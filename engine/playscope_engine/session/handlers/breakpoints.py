@@ -7,6 +7,7 @@ from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import CATCH_KINDS, pattern_for
 from playscope_engine.api.errors import CommandError, near
 from playscope_engine.model import paths
+from playscope_engine.model.naming import TaskName
 from playscope_engine.model.references import check_expression, looks_templated
 from playscope_engine.model.sources import ends_with
 from playscope_engine.model.stops import Breakpoint, Watch
@@ -25,12 +26,11 @@ def _break(request: Request) -> answers.NumberAnswer:
         hosts = pattern_for(matched) if hosts == "@held" else hosts
     if condition:
         condition = check_expression(condition)
-    point = Breakpoint(request.rules.next_number(), request.text, hosts, condition)
-    request.rules.breakpoints.append(point)
+    point = _add(request.session, request.target, request.text, hosts, condition)
     warnings = _doubts(point, request.target)
     return {
         "number": point.number,
-        "message": f"Breakpoint {point.number} at {request.text}.",
+        "message": f"Breakpoint {point.number} at {point.where}.",
         "warnings": warnings,
     }
 
@@ -38,14 +38,42 @@ def _break(request: Request) -> answers.NumberAnswer:
 def set_first_breakpoints(session: Session, target: Target) -> None:
     """Those of `--break`."""
     for where in session.start.breaks:
-        session.rules.breakpoints.append(point := Breakpoint(session.rules.next_number(), where))
+        try:
+            point = _add(session, target, where)
+        except CommandError as error:
+            session.notice(f"No breakpoint at {where}: {error}.")
+            continue
         for doubt in _doubts(point, target):
             session.notice(doubt)
 
 
+def _add(
+    session: Session, target: Target, text: str, hosts: str | None = None, condition: str | None = None
+) -> Breakpoint:
+    where = _where(text, target)
+    session.rules.breakpoints.append(
+        point := Breakpoint(session.rules.next_number(), where, hosts, condition)
+    )
+    # The run may be past the first task of a block that it names.
+    for task, _ in target.task_list().tasks:
+        point.matches(task, target)
+    return point
+
+
+def _where(text: str, target: Target) -> str:
+    """Includes renumber the task list as the run goes, so a number stands for its task's place."""
+    name = TaskName(text)
+    if name.number is None or any(task.name == text for task in target.known_tasks()):
+        return text
+    tasks = [task for task, _ in target.task_list().tasks]
+    task = tasks[name.find(tasks, target.sources)[0]]
+    return f"{task.file}:{task.line}" if task.column else task.name
+
+
 def _doubts(point: Breakpoint, target: Target) -> list[str]:
     tasks = list(target.known_tasks())
-    if any(point.matches(task, target) for task in tasks):
+    wanted, sources = TaskName(point.where), target.sources
+    if any(wanted.names(task, sources) or wanted.enclosure_of(task, sources) for task in tasks):
         return []
     place = point.place
     names = (task.file or "" for task in tasks) if place else (task.name for task in tasks)
