@@ -39,6 +39,12 @@ class Location(TypedDict):
     line: int | None
 
 
+class EarlierTask(Location):
+    # In its host's timeline.
+    number: int
+    task: str
+
+
 class Origin(Location):
     level: str
     # A group, role, task or the number of a `-e`.

@@ -150,8 +150,11 @@ COMMANDS: tuple[Command, ...] = (
     Command("python STATEMENT", "Run a Python statement. A line that is no command is taken as one.",
             "Python", (), _RUN, _STOPPED, verbatim=True, effect="changes"),
 
-    Command("back", "Go to the task before.", "Replay", modes=("replay",)),
-    Command("goto N", "Go to the Nth task, counted from 1.", "Replay", modes=("replay",)),
+    Command("timeline", "List the tasks that the focused host has been through.",
+            "Going back", modes=_STEPPING),
+    Command("back", "Look at the task before.", "Going back", modes=_STEPPING),
+    Command("goto TASK", "Look at an earlier task as it was, or in a replay at any. `goto now` returns.",
+            "Going back", modes=_STEPPING, subject="task"),
 
     Command("select [--host HOST] [--play PLAY] [TASK]", "Choose the play and the task.",
             "Without a run", modes=("static",), subject="task"),

@@ -199,6 +199,8 @@ class FocusMoved(_Event):
     host: str | None
     item: int | None
     secrets_shown: bool
+    # The earlier task in view.
+    past: NotRequired[StopReport]
 
 
 class Wakeup(_Event):

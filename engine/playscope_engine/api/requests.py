@@ -20,6 +20,8 @@ class Focus(TypedDict):
     host: str | None
     item: int | None
     reveal: bool
+    # Stands for the earlier task in view. None is the present.
+    task: NotRequired[int | None]
 
 
 class RequestMessage(TypedDict):

@@ -71,6 +71,7 @@ HOOKS: dict[str, list[Hook]] = {
     "ansible.vars.manager": [
         Hook("VariableManager.get_vars", "trace the merge for a look, an edited host or a recording"),
         Hook("VariableManager.set_host_facts", "which task gathered a fact"),
+        Hook("VariableManager.clear_facts", "an earlier task still had them"),
         Hook("VariableManager.set_nonpersistent_facts", "which task set or registered a variable"),
         Hook("VariableManager.set_host_variable", "which file `include_vars` took a variable from"),
         Hook("namespace_facts", "`ansible_facts` is put in place without a merge"),

@@ -167,10 +167,13 @@ class Edits:
         self.touch()
         return edit
 
-    def task_started(self, host: str) -> None:
+    def snapshot(self) -> Snapshot:
         if self._snapshot.version != self.version:
             self._snapshot = Snapshot(tuple(self.log), self.version, self.reloads)
-        self.at_start[host] = self._snapshot
+        return self._snapshot
+
+    def task_started(self, host: str) -> None:
+        self.at_start[host] = self.snapshot()
 
     @contextlib.contextmanager
     def as_of(self, then: Snapshot) -> Iterator[None]:

@@ -19,7 +19,7 @@ from playscope_engine.api.requests import Answer, RequestMessage, refusal
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.model.edits import Edit
 from playscope_engine.model.scope import allowing_lookups
-from playscope_engine.session import handlers, interrupts
+from playscope_engine.session import handlers, interrupts, past
 from playscope_engine.session.registry import Kind, handlers_of
 from playscope_engine.session.request import Request
 from playscope_engine.session.session import Session
@@ -121,7 +121,8 @@ class Dispatcher:
     def _view(self, request: Request, name: str, fields: Mapping[str, object]) -> Mapping[str, object]:
         if name not in self._handlers["view"]:
             raise unknown("view", name, self._handlers["view"])
-        return self._handlers["view"][name](request, fields)
+        with past.for_view(request, name):
+            return self._handlers["view"][name](request, fields)
 
     def _command(self, request: Request, line: str) -> Mapping[str, object]:
         call = commands.parse(line)
@@ -135,7 +136,8 @@ class Dispatcher:
                 f"{call.command.name} needs control of the session, and you are watching", "watching"
             )
         request.command, request.text, request.options = call.command, call.text, call.options
-        return self._handlers["command"][call.command.name](request)
+        with past.for_command(request, call.command):
+            return self._handlers["command"][call.command.name](request)
 
     def _is_available(self, command: Command) -> bool:
         return self._session.start.mode in command.modes and self._session.phase in command.phases
@@ -160,7 +162,10 @@ def _focus_event(request: Request) -> FocusMoved:
     }
 
     def find_item() -> Body:
-        event["item"] = request.item_of(request.host)
+        if report := past.report(request):
+            event["past"] = report
+        with past.viewing(request):
+            event["item"] = request.item_of(request.host)
         return {}
 
     request.guarded(find_item)

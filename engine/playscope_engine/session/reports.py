@@ -16,8 +16,10 @@ MESSAGE_CHARACTERS = 2000
 HIDDEN = "the result is hidden by no_log"
 
 
-def of_stop(session: Session, stop: Stop) -> StopReport:
-    task, host, target = stop.task, session.default_host, session.target
+def of_stop(
+    session: Session, stop: Stop, target: Target | None = None, host: str | None = None
+) -> StopReport:
+    task, host, target = stop.task, host or session.default_host, target or session.target
     encoder = Encoder(session.secrets, MESSAGE_CHARACTERS)
     play = task.frames[-1] if task and task.frames else stop.play
     report: StopReport = {

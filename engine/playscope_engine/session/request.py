@@ -13,6 +13,7 @@ from playscope_engine.api.errors import CommandError, unknown
 from playscope_engine.api.requests import Answer, Focus, refusal
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
+from playscope_engine.model.passes import Pass
 from playscope_engine.model.scope import Deferred, Scope, TemplateProblem
 from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import TaskDetails, TaskInfo
@@ -31,6 +32,8 @@ class Request:
     # A command's operand and options.
     text: str = ""
     options: dict[str, str] = field(default_factory=dict)
+    # The run as of the earlier task in view, while the request is answered from there.
+    viewed: Target | None = None
 
     def __post_init__(self) -> None:
         self.edits, self.rules, self.secrets = self.session.edits, self.session.rules, self.session.secrets
@@ -39,7 +42,14 @@ class Request:
     def target(self) -> Target:
         if self.session.target is None:
             raise CommandError("the project is still loading")
-        return self.session.target
+        return self.viewed or self.session.target
+
+    @property
+    def in_view(self) -> Pass | None:
+        """The earlier task that the client has gone to: the focused host's pass, if it has one."""
+        passes, index = self.session.passes, self.focus.get("task")
+        one = passes.with_index(index) if passes and index is not None else None
+        return (passes.beside(one, self.host) or one) if passes and one else None
 
     @property
     def host(self) -> str:

@@ -11,6 +11,7 @@ from playscope_engine.api.protocol import Start
 from playscope_engine.api.wording import count
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.edits import Edits
+from playscope_engine.model.passes import Passes
 from playscope_engine.model.stops import Goal, Stop, StopRules
 from playscope_engine.model.target import Target
 
@@ -29,6 +30,7 @@ class Session:
         self.rules.no_stop = start.no_stop
         self.rules.goal = Goal("entry") if start.stop_at_entry else None
         self.target: Target | None = None
+        self.passes: Passes | None = None
         self.phase: Phase = "starting"
         self.stop: Stop | None = None
         # The focus of a client that has chosen none.

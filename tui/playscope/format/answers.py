@@ -9,7 +9,7 @@ from typing import Any
 
 from rich.text import Text
 
-from playscope.format import origins, wording
+from playscope.format import origins, timeline, wording
 from playscope.format.text import block, some
 from playscope.format.wording import (
     BAD,
@@ -33,6 +33,7 @@ from playscope_engine.api import answers, commands
 from playscope_engine.api.answers import AnswerType, BodyT
 from playscope_engine.api.events import StopReport
 from playscope_engine.api.requests import Answer
+from playscope_engine.api.timeline import TIMELINE
 
 PROMPT = "(playscope) "
 _MOST_HOST_ROWS = 30
@@ -92,7 +93,9 @@ def _stop(stop: StopReport) -> Lines:
     task = spaced(word(stop["role"]), word(stop["task"]), gap=" : ")
     task.stylize(NAME)
     reason = Text.assemble("(", status(stop["reason"]), ")")
-    if task:
+    if stop["reason"] == "past":
+        yield spaced("Looking back at", task, location(stop), word("(`goto now` returns)", QUIET))
+    elif task:
         yield spaced("Stopped", word(stop["when"]), task, reason, location(stop))
     else:
         yield spaced("In play", word(stop["play"], NAME)) if stop["play"] else Text("In no play")
@@ -252,6 +255,7 @@ _BODIES = (
     | _worded(answers.RENDER, _render)
     | _worded(answers.RESULT, _result)
     | _worded(answers.SHADOWED, origins.shadowed)
+    | _worded(TIMELINE, timeline.timeline)
     | _worded(answers.TRY, _try)
     | _worded(answers.WHERE, _where)
     | _worded(answers.WHY, origins.why)

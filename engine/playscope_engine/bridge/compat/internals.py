@@ -72,6 +72,11 @@ def load_role_folder(role: Any, folder: str) -> Any:
 # Of playbooks.
 playbook_folder = _get("_included_path")
 task_being_parsed = _get("_task_ds")
+removed_hosts = _get("_removed_hosts")
+
+
+def set_removed_hosts(play: Any, names: list[str]) -> None:
+    play._removed_hosts = names
 
 
 def plays_with_folders(playbook: Any) -> list[Any]:
@@ -118,10 +123,18 @@ def forget_facts(manager: Any) -> None:
     manager._fact_cache = ScratchFactCache()
 
 
+def blank_manager(manager: Any) -> Any:
+    """A variable manager without facts, to which no task has written."""
+    blank = object.__new__(type(manager))
+    vars(blank).update(vars(manager))
+    blank._fact_cache = ScratchFactCache()
+    blank._vars_cache, blank._nonpersistent_fact_cache = defaultdict(dict), defaultdict(dict)
+    return blank
+
+
 def scratch_manager(manager: Any, host: str) -> Any:
     """A variable manager with copies of what tasks have written for this host."""
-    scratch = object.__new__(type(manager))
-    vars(scratch).update(vars(manager))
+    scratch = blank_manager(manager)
     scratch._fact_cache = ScratchFactCache({host: dict(cached_facts(manager, host))})
     for name in ("_vars_cache", "_nonpersistent_fact_cache"):
         setattr(scratch, name, defaultdict(dict, {host: dict(getattr(manager, name).get(host, {}))}))

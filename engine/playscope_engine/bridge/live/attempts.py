@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result, internals
@@ -15,6 +16,26 @@ from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.tasks import BAD, Outcome, Status, TaskInfo
+
+
+class Delivered(NamedTuple):
+    """A result without its host and task, cheap to make and to keep."""
+
+    status: Status
+    data: Mapping[str, Any]
+    items: list[tuple[Status, dict[str, Any]]]
+    no_log: bool
+
+    def outcome(self) -> Outcome:
+        with looking():
+            data = compat.native(self.data)
+            items = [details.item_of(*item) for item in self.items]
+            for item, shown in zip(items, data.get("results", ()) if items else (), strict=False):
+                item.data = shown
+            diffs = [one["diff"] for one in (data, *(item.data for item in items)) if one.get("diff")]
+            diff = "".join(internals.diff_text(copy.deepcopy(one)) for one in diffs)
+        plain_diff = re.sub(r"\x1b\[[\d;]*m", "", diff) or None
+        return Outcome(self.status, data, no_log=self.no_log, items=items, diff=plain_diff)
 
 
 @dataclass(eq=False)
@@ -104,21 +125,12 @@ class Attempt:
 
     @cached_property
     def _outcome(self) -> Outcome:
+        return self.delivered().outcome()
+
+    def delivered(self) -> Delivered:
         assert self.result
-        with looking():
-            data = compat.native(self.result.data)
-            if self.problem:
-                data = {**data, "failed": True, "msg": self.problem}
-            parts = [] if self.problem else self.result.items
-            items = [details.item_of(part.status, part.data) for part in parts]
-            for item, shown in zip(items, data.get("results", ()) if items else (), strict=False):
-                item.data = shown
-            diffs = [one["diff"] for one in (data, *(item.data for item in items)) if one.get("diff")]
-            diff = "".join(internals.diff_text(copy.deepcopy(one)) for one in diffs)
-        return Outcome(
-            self.status,
-            data,
-            no_log=self.result.no_log,
-            items=items,
-            diff=re.sub(r"\x1b\[[\d;]*m", "", diff) or None,
-        )
+        data = self.result.data
+        if self.problem:
+            data = {**data, "failed": True, "msg": self.problem}
+        parts = [] if self.problem else [(part.status, part.data) for part in self.result.items]
+        return Delivered(self.status, data, parts, self.result.no_log)

@@ -16,6 +16,7 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live import prompts, strategy, workers
 from playscope_engine.bridge.live.debugger import Debugger
+from playscope_engine.bridge.live.passes import PassKeeper
 from playscope_engine.bridge.live.progress import Progress
 from playscope_engine.bridge.live.python_console import PythonConsole
 from playscope_engine.bridge.live.reloading import Reloading
@@ -59,6 +60,9 @@ class Runner:
             worker_secrets.install()
             # First, so that the others mask what it finds.
             self._run.listeners.insert(0, worker_secrets)
+        if not session.start.no_stop or session.start.session is not None:
+            session.passes = keeper = PassKeeper(self._run)
+            self._run.listeners.append(keeper)
         if session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
             from playscope_engine.bridge.live.recorder import Recorder

@@ -7,12 +7,13 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat, hooks
 from playscope_engine.bridge.compat import Result, internals
+from playscope_engine.bridge.compat.hosts import cached_facts
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.loading import Files
@@ -42,6 +43,16 @@ class Writing:
     hosts_done: set[str] = field(default_factory=set)
 
 
+class Write(NamedTuple):
+    serial: int
+    # A level, or `clear-facts`.
+    level: str
+    variables: Variables
+    # Its place in `HostWrites.included` or `assigned`, and what stands there.
+    key: Any = None
+    node: Any = None
+
+
 @dataclass
 class HostWrites:
     facts: dict[str, Layer] = field(default_factory=dict)
@@ -50,6 +61,10 @@ class HostWrites:
     assigned: dict[Any, Layer] = field(default_factory=dict)
     history: list[Layer] = field(default_factory=list)
     fresh_after: int = 0
+    # Done again in order over `cached`, these give the host's variables at any point.
+    log: list[Write] = field(default_factory=list)
+    # What the fact cache held before the run changed it.
+    cached: Variables | None = None
 
 
 class Journal:
@@ -59,11 +74,14 @@ class Journal:
         self.hosts: defaultdict[str, HostWrites] = defaultdict(HostWrites)
         self.writing: Writing | None = None
         self.serial = 0
+        # What `--flush-cache` clears before that, no task has had.
+        self.in_play = False
 
     def install(self) -> None:
         hooks.wrap("VariableManager.set_host_facts", self._set_host_facts)
         hooks.wrap("VariableManager.set_nonpersistent_facts", self._set_nonpersistent_facts)
         hooks.wrap("VariableManager.set_host_variable", self._set_host_variable)
+        hooks.wrap("VariableManager.clear_facts", self._clear_facts)
 
     def begin(self, writing: Writing) -> None:
         self.writing = writing
@@ -94,6 +112,40 @@ class Journal:
         finally:
             self.hosts[host], self.writing = real, writing
 
+    def until(self, manager: Any, host: str, serial: int) -> tuple[Any, HostWrites]:
+        """A scratch variable manager with the host's writes up to this one, and the journal cut there."""
+        real, scratch = self.hosts[host], internals.blank_manager(manager)
+        log = [write for write in real.log if write.serial <= serial]
+        history = [layer for layer in real.history if layer.serial <= serial]
+        then = HostWrites(history=history, fresh_after=serial, log=log, cached=real.cached)
+        facts = dict(cached_facts(manager, host) if real.cached is None else real.cached)
+        writing, self.writing = self.writing, None
+        try:
+            for write in log:
+                if write.level == "clear-facts":
+                    facts.clear()
+                elif write.level == "facts":
+                    facts.update(write.variables)
+                    then.facts.update(dict.fromkeys(write.variables, write.node))
+                else:
+                    _write(scratch, host, write.level, write.variables)
+                    written = then.included if write.level == "include-vars" else then.assigned
+                    _put_last(written, write.key, write.node)
+            _write(scratch, host, "facts", facts)
+        finally:
+            self.writing = writing
+        return scratch, then
+
+    @contextlib.contextmanager
+    def as_of(self, manager: Any, host: str, serial: int, fresh_after: int) -> Iterator[Any]:
+        """For a look: the scratch variable manager of `until`, with the journal to match."""
+        real, (scratch, then) = self.hosts[host], self.until(manager, host, serial)
+        try:
+            self.hosts[host], then.fresh_after = then, fresh_after
+            yield scratch
+        finally:
+            self.hosts[host] = real
+
     def layer(self, level: str, task: TaskInfo, name: str, data: Variables) -> Layer:
         self.serial += 1
         shown = f"{level}:{task.file}" if task.file else level
@@ -108,7 +160,7 @@ class Journal:
             serial=self.serial,
         )
 
-    def _written(self, level: str, host: str, data: Variables) -> Layer:
+    def _written(self, level: str, host: str, data: Variables, key: Any = None) -> Layer:
         assert self.writing
         layer = self.layer(level, self.writing.task, self.writing.name, dict(data))
         if self.writing.result.no_log:
@@ -118,22 +170,38 @@ class Journal:
         if short_name(self.writing.task.action) == "set_fact" and level != "register":
             layer.templates = self.writing.args
         self._secrets.add_passwords(data)
-        history = self.hosts[host].history
+        history, log = self.hosts[host].history, self.hosts[host].log
         # Of a loop that writes one name again and again, the last write is the task's.
         if (
             host in self.writing.hosts_done
             and history
             and (history[-1].level, history[-1].data.keys()) == (level, data.keys())
         ):
-            history.pop()
+            dropped = history.pop()
+            if log and log[-1].node is dropped:
+                log.pop()
         history.append(layer)
+        log.append(Write(layer.serial, level, layer.data, key, layer))
         self.writing.hosts_done.add(host)
         return layer
 
     def _set_host_facts(self, original: Function, manager: Any, host: str, facts: Any) -> None:
         if self.writing and isinstance(facts, Mapping) and facts:
+            self._keep_cached_facts(manager, host)
             self.hosts[host].facts.update(dict.fromkeys(facts, self._written("facts", host, facts)))
         original(manager, host, facts)
+
+    def _clear_facts(self, original: Function, manager: Any, host: str) -> None:
+        if self.in_play:
+            self._keep_cached_facts(manager, host)
+            self.serial += 1
+            self.hosts[host].log.append(Write(self.serial, "clear-facts", {}))
+        original(manager, host)
+
+    def _keep_cached_facts(self, manager: Any, host: str) -> None:
+        if self.hosts[host].cached is None:
+            with looking():
+                self.hosts[host].cached = dict(cached_facts(manager, host))
 
     def _set_nonpersistent_facts(self, original: Function, manager: Any, host: str, facts: Any) -> None:
         original(manager, host, facts)
@@ -143,11 +211,8 @@ class Journal:
         is_result = all(isinstance(value, Mapping) and "changed" in value for value in facts.values())
         sets_facts = short_name(self.writing.task.action) == "set_fact"
         level = "register" if facts.keys() == registered and (is_result or not sets_facts) else "set-fact"
-        _put_last(
-            self.hosts[host].assigned,
-            (level, self.writing.task.key, *facts),
-            self._written(level, host, facts),
-        )
+        key = (level, self.writing.task.key, *facts)
+        _put_last(self.hosts[host].assigned, key, self._written(level, host, facts, key))
 
     def _set_host_variable(self, original: Function, manager: Any, host: str, name: str, value: Any) -> None:
         original(manager, host, name, value)
@@ -161,7 +226,8 @@ class Journal:
                 if level == "include-vars" and delegate in (host, None):
                     files = [shown_path(path) for path in part.data.get("ansible_included_var_files", ())]
                     node = self._included(internals.loader(manager), writing, files, variables)
-                    _put_last(self.hosts[host].included, (*files, *variables), node)
+                    _put_last(self.hosts[host].included, key := (*files, *variables), node)
+                    self.hosts[host].log.append(Write(self.serial, level, dict(variables), key, node))
                     self.hosts[host].history += leaves(node)
 
     def _included(self, loader: Any, writing: Writing, files: list[str], variables: Variables) -> Node:

@@ -85,6 +85,8 @@ class VariableOrigins:
         # The run says which held results would write to a host, and how edits have changed a task.
         self.held_for: Callable[[str], list[Writing]] = lambda host: []
         self.edited: Callable[[Any], Any] = lambda task: task
+        # Set for a look at an earlier task: a host's newest write before it, and the last that counts.
+        self.writes_for: Callable[[str], tuple[int, int]] | None = None
         # If set, gets the stack of each `get_vars` that Ansible calls for a host at a task, in this process.
         self.on_stack: Callable[[Any, Any, Stack], None] | None = None
         self._get_vars: Function = VariableManager.get_vars
@@ -126,6 +128,10 @@ class VariableOrigins:
     def _observe(
         self, manager: Any, play: Any, host: Any, task: Any, wanted: bool, args: Any, options: Any
     ) -> tuple[Stack | None, dict[str, Any]]:
+        if self.writes_for and host:
+            began, last = self.writes_for(host.name)
+            with self.journal.as_of(manager, host.name, last, began) as scratch:
+                return self._merge(scratch, play, host, task, wanted, args, options)
         held = self.held_for(host.name) if looking.state.accepted and host else None
         if held:
             with self.journal.supposing(manager, host.name, held) as scratch:

@@ -10,7 +10,8 @@ from playscope_engine.session.handlers import (
     panes,
     popping,
     task,
+    timeline,
     variables,
 )
 
-MODULES = (breakpoints, completion, editing, explain, export, flow, panes, popping, task, variables)
+MODULES = (breakpoints, completion, editing, explain, export, flow, panes, popping, task, timeline, variables)

@@ -39,6 +39,8 @@ class Reach:
 
 
 def record(request: Request, edit: Edit, message: str) -> Body:
+    # It takes effect in the present, whichever task is in view.
+    request.viewed = None
     edit.task, edit.made_at = request.target.task(request.host), _made_at(request)
     edit.source = request.target.sources.get(edit.task.file or "") if edit.task else None
     hosts = request.target.host_names() if EVERYONE in edit.hosts else edit.hosts

@@ -98,7 +98,7 @@ def _where(request: Request) -> answers.WhereAnswer:
 @command(answers.HOSTS)
 def _hosts(request: Request) -> answers.HostsAnswer:
     states, stop = request.target.host_states(), request.session.stop
-    held = set(stop.hosts if stop and stop.when == "after" else ())
+    held = set(stop.hosts if stop and stop.when == "after" and not request.viewed else ())
     bad = (name for name, state in states.items() if state in BAD)
     return {
         "hosts": [{"name": name, "state": state, "held": name in held} for name, state in states.items()],

@@ -1,0 +1,62 @@
+"""Answering a client as of the earlier task that it has in view."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from playscope_engine.api.commands import Command
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.events import StopReport
+from playscope_engine.api.timeline import NEED_THE_PRESENT
+from playscope_engine.model.stops import Stop
+from playscope_engine.session import reports
+from playscope_engine.session.request import Request
+
+# They find layers and values as the task in view has them.
+_EDITING = ("set", "push", "pop", "restore")
+# Looks at the session, and not at a task.
+_TIMELESS = ("back", "goto", "timeline", "edits", "export", "breakpoints", "help", "secrets", "leaving")
+
+
+@contextlib.contextmanager
+def viewing(request: Request, with_later_edits: bool = False) -> Iterator[None]:
+    """Inside it, the request's target is the run as of the task in view, if there is one."""
+    one, passes = request.in_view, request.session.passes
+    if one is None or passes is None:
+        yield
+        return
+    try:
+        with passes.as_of(one, with_later_edits) as request.viewed:
+            yield
+    finally:
+        request.viewed = None
+
+
+def for_view(request: Request, name: str) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if name in _TIMELESS else viewing(request)
+
+
+def for_command(request: Request, command: Command) -> contextlib.AbstractContextManager[None]:
+    if command.name in NEED_THE_PRESENT and request.in_view:
+        raise CommandError(
+            f"{command.name} is not possible while an earlier task is in view; "
+            "`goto now` returns to the present, and `rewind` takes the run back here",
+            "unavailable",
+        )
+    if command.name in _EDITING:
+        return viewing(request, with_later_edits=True)
+    return contextlib.nullcontext() if command.effect == "changes" else for_view(request, command.name)
+
+
+def report(request: Request) -> StopReport | None:
+    """The task in view, as a stop."""
+    one, passes = request.in_view, request.session.passes
+    if one is None or passes is None:
+        return None
+    notes = passes.doubts(one)
+    with viewing(request):
+        target, host = request.target, request.host
+        hosts = [name for name in target.hosts_at(one.task) if target.outcome(name)]
+        stop = Stop("past", "after" if host in hosts else "before", one.task, hosts, notes)
+        return reports.of_stop(request.session, stop, target, host)
