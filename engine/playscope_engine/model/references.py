@@ -38,6 +38,15 @@ def as_template(expression: str) -> str:
     return expression if looks_templated(expression) else f"{{{{ {expression} }}}}"
 
 
+@lru_cache(maxsize=256)
+def parsed(template: str) -> nodes.Template | None:
+    """None if it does not parse. The tree is shared, so leave it as it is."""
+    try:
+        return _ENVIRONMENT.parse(str.__str__(template))
+    except (jinja2.TemplateSyntaxError, RecursionError):
+        return None
+
+
 def references(template: str) -> tuple[Reference, ...]:
     """In the order of the text, each path once. A template that does not parse names none."""
     return _references(str.__str__(template))[0]
@@ -74,14 +83,14 @@ def _is_computed(path: Path) -> bool:
     return any(isinstance(part, tuple) for part in path)
 
 
-def _path_of(node: nodes.Node, bound: set[str]) -> Path | None:
+def path_of(node: nodes.Node, bound: set[str]) -> Path | None:
     parts: list[Any] = []
     while not isinstance(node, nodes.Name):
         if isinstance(node, nodes.Getattr):
             parts.append(node.attr)
         elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
             parts.append(node.arg.value)
-        elif isinstance(node, nodes.Getitem) and (key := _path_of(node.arg, bound)):
+        elif isinstance(node, nodes.Getitem) and (key := path_of(node.arg, bound)):
             parts.append(key)
         else:
             return None
@@ -93,7 +102,7 @@ def _walk(node: nodes.Node, bound: set[str], guarded: bool) -> Iterator[Referenc
     if isinstance(node, nodes.Name) and node.ctx != "load":
         bound.add(node.name)
         return
-    if path := _path_of(node, bound):
+    if path := path_of(node, bound):
         yield Reference(path[1:] if path[0] == "vars" and len(path) > 1 else path, guarded, node.lineno)
         if not _is_computed(path):
             return
@@ -207,7 +216,7 @@ class _Indirections:
             return tuple(part for child in node.iter_child_nodes() for part in self._pattern(child))
         if isinstance(node, nodes.List) and node.items:
             return self._pattern(node.items[0])
-        path = _path_of(node, self._bound)
+        path = path_of(node, self._bound)
         return (path if path and not _is_computed(path) and path[0] != "hostvars" else ANY,)
 
 

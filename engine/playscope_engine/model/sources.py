@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from playscope_engine.model.yaml_mistakes import Mistake, mistakes_in
 from playscope_engine.model.yaml_positions import Outline
 
 WORKING_FOLDER = os.getcwd()
@@ -59,6 +60,10 @@ class Source:
     @cached_property
     def outline(self) -> Outline:
         return Outline(self.text)
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        return mistakes_in(self.outline)
 
     def newest_line(self, line: int) -> int:
         """Where a line of this text stands in the text that was read last, or what took its place."""

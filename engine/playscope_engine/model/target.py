@@ -13,6 +13,7 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.views import PlayRow
 from playscope_engine.model.layers import Layer
+from playscope_engine.model.layout import Layout
 from playscope_engine.model.paths import Path
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.sources import Source, Sources
@@ -147,6 +148,13 @@ class Target(ABC):
 
     def notes(self, host: str, path: Path) -> list[str]:
         """What may make a run's answer differ from this one."""
+        return []
+
+    def layout(self) -> Layout:
+        return Layout()
+
+    def files_named(self, host: str, folder: str, name: str) -> list[str]:
+        """On the search path of the host's task, such as in its `templates`. Ansible uses the first."""
         return []
 
     def source(self, file: str) -> Source:

@@ -54,6 +54,17 @@ class TaskInfo:
     enclosures: tuple[Enclosure, ...] = ()
 
 
+@dataclass(frozen=True)
+class Condition:
+    """One expression of `when`, `failed_when`, `changed_when`, `until` or an assertion's `that`."""
+
+    keyword: str
+    text: str
+    # Where it is written, which may be a block or import around the task.
+    file: str | None
+    line: int | None
+
+
 @dataclass
 class TaskDetails:
     """What a task asks for, before templating."""
@@ -66,6 +77,7 @@ class TaskDetails:
     template_file: str | None = None
     # The variables that its loop sets for each item.
     loop_names: list[str] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
 
 
 @dataclass

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -12,6 +13,23 @@ _UNREADABLE = frozenset(["AnsibleError", "TemplateError", "UnicodeError", "Recur
 _T = TypeVar("_T")
 # Comparing or printing decrypts a vault, and that is no use of it by the run.
 is_reading = ContextVar("is_reading", default=False)
+
+
+_TYPE_NAMES: tuple[tuple[Any, str], ...] = (
+    (type(None), "null"),
+    (bool, "boolean"),
+    (int, "integer"),
+    (float, "float"),
+    ((str, bytes), "string"),
+    (datetime.date, "date"),
+    (Mapping, "mapping"),
+    ((list, tuple, set), "list"),
+)
+
+
+def type_name(value: Any) -> str | None:
+    """None for what is no plain data, such as a vaulted value."""
+    return next((name for kind, name in _TYPE_NAMES if isinstance(value, kind)), None)
 
 
 def scalars(value: Any, keys: bool = False) -> Iterator[Any]:

@@ -173,6 +173,9 @@ class Outline:
         entry = self.entry(path, start)
         return self._editor_line(entry[0].position[0]) if entry else None
 
+    def line_of(self, node: Node) -> int:
+        return self._editor_line(node.position[0])
+
     def has(self, start: Position, mapping: Mapping[Any, Any]) -> bool:
         """Whether this could be the mapping that starts there: it has those keys and that name."""
         entries = self._mappings[start].merged() if start in self._mappings else {}

@@ -18,7 +18,8 @@ from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.references import as_template
 from playscope_engine.model.scope import Deferred, Scope, TemplateProblem
-from playscope_engine.model.tasks import Item, TaskDetails, short_name
+from playscope_engine.model.sources import shown_path
+from playscope_engine.model.tasks import Condition, Item, TaskDetails, short_name
 from playscope_engine.model.values import scalars
 
 CONNECTION_KEYWORDS = ("connection", "port", "remote_user", "become", "become_user")
@@ -38,10 +39,22 @@ def of(scope: Scope, task: Any, loader: Any) -> TaskDetails:
     found = TaskDetails(
         task.args, {name: texts for name, texts in keywords.items() if texts}, is_no_log(scope, task)
     )
+    found.conditions = conditions_of(task)
     if task.loop is not None:
         found.loop_names = [*filter(None, _loop_names(scope, task)), "ansible_loop"]
     with contextlib.suppress(CommandError):
         found.template_file = rendering.find(scope, task, loader, None)
+    return found
+
+
+def conditions_of(task: Any) -> list[Condition]:
+    written = {name: getattr(task, name) for name in _CONDITIONS}
+    written["that"] = task.args.get("that") if short_name(task.action) == "assert" else None
+    found = []
+    for keyword, value in written.items():
+        for text in (one for one in scalars(value) if isinstance(one, str)):
+            at = compat.position(text)
+            found.append(Condition(keyword, str.__str__(text), at and shown_path(at[0]), at and at[1]))
     return found
 
 

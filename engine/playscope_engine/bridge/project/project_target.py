@@ -15,8 +15,10 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
-from playscope_engine.bridge.project import details, rendering
+from playscope_engine.bridge.project import details, prediction, rendering
+from playscope_engine.bridge.project.layout import layout_of
 from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.project.search_path import files_named
 from playscope_engine.bridge.project.tasks import tasks_of_play
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.readonly import fork
@@ -24,6 +26,7 @@ from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.masking.secrets import Secrets, is_password_name
 from playscope_engine.model import yaml_input
 from playscope_engine.model.layers import Layer, Step, Variables
+from playscope_engine.model.layout import Layout
 from playscope_engine.model.scope import KeptScopes, Scope
 from playscope_engine.model.sources import Source, absolute_path
 from playscope_engine.model.target import Target
@@ -171,6 +174,16 @@ class ProjectTarget(Target):
 
     def writes(self, host: str) -> list[Layer]:
         return self.origins.journal.hosts[host].history
+
+    def layout(self) -> Layout:
+        return layout_of(self.manager, self.plays, self.sources, self.source)
+
+    def files_named(self, host: str, folder: str, name: str) -> list[str]:
+        location = self.location(host)
+        with prediction.within(location.play, self.loader):
+            return files_named(
+                self.loader, location.task.get_search_path() if location.task else [], folder, name
+            )
 
     def source(self, file: str) -> Source:
         if file not in self.sources:

@@ -1,0 +1,141 @@
+"""A value that is missing because it belongs to another host."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from playscope_engine.api.errors import CommandError
+from playscope_engine.api.findings import Finding, finding
+from playscope_engine.api.levels import TITLES
+from playscope_engine.api.wording import some
+from playscope_engine.model import paths
+from playscope_engine.model.layers import Layer
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.target import Target
+
+# What `hostvars` leaves out.
+_OF_THE_PLAY = ("role-defaults", "play-vars", "vars-prompt", "vars-files", "role-vars", "role-params")
+_CONNECTION_SETTING = re.compile(
+    r"ansible_(host|port|user|connection|become|ssh|password|python_interp|winrm)"
+)
+
+
+class OtherHosts:
+    def __init__(self, target: Target, scope: Scope, has_run: bool) -> None:
+        self._target, self._scope, self._has_run = target, scope, has_run
+
+    def missing_there(self, path: Path, is_needed: bool) -> Iterator[Finding]:
+        """For `hostvars[HOST].NAME`, which is undefined. `is_needed` is false if the task can do without."""
+        host, inner = str(path[1]), path[2:]
+        task, name = self._target.task(self._scope.host), paths.spell(inner)
+        message = self._cause(host, inner)
+        if message is None and is_needed and self._is_settled(host, inner):
+            message = f"{host} has no {name}. Define it for {host} or one of its groups, or add a `default`."
+        if message:
+            file, line = (task.file, task.line) if task else (None, None)
+            yield finding("other-host", message, file, line, name, host)
+
+    def _cause(self, host: str, path: Path) -> str | None:
+        name, own = paths.spell(path), self._scope.host
+        if not self._target.has_host(host):
+            is_group = host in self._target.group_names()
+            remedy = (
+                f"It is a group: use hostvars[groups['{host}'][0]]" if is_group else "Use a host's name in it"
+            )
+            return f"The inventory has no host {host}. {remedy}." if self._has_run or is_group else None
+        if _is_fact(path):
+            return self._without_facts(host, name)
+        winner = self._scope.stack.winners.get(path[0])
+        if winner and winner.level in _OF_THE_PLAY:
+            return (
+                f"hostvars has no {name} for {host}, because it leaves out {TITLES[winner.level].lower()}."
+                f" Define it in group_vars or host_vars, or use plain {name}."
+            )
+        if winner and winner.serial and host != own:
+            return (
+                f"{winner.file}:{winner.place.line(path)} set {name} for {own}, and not for {host}, which"
+                f" delegate_to does not change. Use plain {name}, or run that task for {host}."
+            )
+        return None
+
+    def _without_facts(self, host: str, name: str) -> str | None:
+        target = self._target
+        try:
+            facts = target.hostvars_scope(host).variables.get("ansible_facts") or {}
+        except CommandError:
+            return None
+        is_played = any(host in play["hosts"] for play in target.task_list().plays)
+        if facts.keys() - {"discovered_interpreter_python"} or (is_played and not self._has_run):
+            return None
+        limit = self._scope.variables.get("ansible_limit")
+        if limit and host not in target.match(str(limit)):
+            return (
+                f"{host} has no {name}, because --limit left it out and so no facts were gathered for it."
+                " Add it to the limit, or run `setup` with delegate_to and delegate_facts."
+            )
+        return (
+            f"{host} has no {name}, because no facts were gathered for it. Gather them in an earlier play, or"
+            " run `setup` with delegate_to and delegate_facts."
+        )
+
+    def _is_settled(self, host: str, path: Path) -> bool:
+        """Whether a run would not have it by now either."""
+        if self._has_run:
+            return True
+        may_be_set = _is_fact(path) or self._target.survey(self._scope.host, path).writers
+        return self._target.has_host(host) and not may_be_set
+
+    def written_elsewhere(self, path: Path) -> Iterator[Finding]:
+        """For a variable that this host lacks."""
+        own, name = self._scope.host, str(path[0])
+        written = self._written(path[0]) if self._has_run else self._to_be_written(path[:1])
+        for (file, line), hosts in list(written.items())[:3]:
+            message = (
+                f"This task sets {name} for {some(hosts, 3)}, and not for {own}."
+                f" Read it as hostvars['{hosts[0]}'].{name}, or run the task for {own} too."
+            )
+            yield finding("other-host", message, file, line, name, hosts[0])
+
+    def _written(self, name: object) -> dict[tuple[str | None, int | None], list[str]]:
+        target, own = self._target, self._scope.host
+        found: dict[tuple[str | None, int | None], list[str]] = {}
+        if self._last_write(own, name):
+            # An edit has taken it away.
+            return found
+        for host in dict.fromkeys([*target.host_names(), "localhost", "127.0.0.1"]):
+            if host != own and (layer := self._last_write(host, name)):
+                found.setdefault((layer.file, layer.place.line((name,))), []).append(host)
+        return found
+
+    def _last_write(self, host: str, name: object) -> Layer | None:
+        writes = (one for one in reversed(self._target.writes(host)) if one.level in ("set-fact", "register"))
+        return next((one for one in writes if name in one.data and not one.pushed), None)
+
+    def _to_be_written(self, path: Path) -> dict[tuple[str | None, int | None], list[str]]:
+        """Only if every task that sets it stands in plays whose hosts are known, and are others."""
+        target, own = self._target, self._scope.host
+        writers = target.survey(own, path).writers
+        if not writers or any(one["level"] not in ("set-fact", "register") for one in writers):
+            return {}
+        hosts_of: dict[str, list[str]] = {}
+        for play in target.task_list().plays:
+            hosts_of.setdefault(play["name"], []).extend(play["hosts"] or [own])
+        found: dict[tuple[str | None, int | None], list[str]] = {
+            (one["file"], one["line"]): [] for one in writers
+        }
+        for task in target.known_tasks():
+            if (task.file, task.line) in found:
+                found[task.file, task.line] += hosts_of.get(task.frames[-1].name, [own])
+        texts = (target.sources[file].text for file, _ in found if file and file in target.sources)
+        if any(not hosts or own in hosts for hosts in found.values()) or any(
+            "delegate_facts" in one for one in texts
+        ):
+            return {}
+        return {place: list(dict.fromkeys(hosts)) for place, hosts in found.items()}
+
+
+def _is_fact(path: Path) -> bool:
+    name = str(path[0])
+    return name.startswith("ansible_") and (name == "ansible_hostname" or not _CONNECTION_SETTING.match(name))

@@ -1,0 +1,101 @@
+"""Where YAML reads a file other than it looks: keys that stand twice, and scalars that lose their form."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from playscope_engine.api.findings import Finding, finding
+from playscope_engine.model.yaml_positions import Node, Outline
+
+# A key or index, and its line.
+Key = tuple[str, int]
+
+LOSSY_SECRET = "YAML reads this value as another type than text, which changes it. Put it in quotes."
+_NUMBER_START = frozenset("0123456789+-.")
+_BOOLEAN_WORDS = frozenset(["yes", "no", "on", "off"])
+_FILE_MODE = re.compile("mode|mask|perm", re.IGNORECASE)
+_TAKES_CODES = re.compile("(^|_)(country|lang|language|locale|province|layout)(_code)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    kind: str
+    message: str
+    line: int
+    # From the top of the file down to the scalar, or to the key that wins.
+    keys: tuple[Key, ...]
+    # False where what YAML made of it may well be meant, as with `mode: 0644`.
+    certain: bool = True
+    # The variables that are lost with a repeated `vars`.
+    lost: tuple[str, ...] = ()
+
+    def finding(self, file: str) -> Finding:
+        names = (name for name, _ in reversed(self.keys) if not name.isdigit())
+        return finding(self.kind, self.message, file, self.line, next(names, None))
+
+
+def mistakes_in(outline: Outline) -> list[Mistake]:
+    """In the order of the text. The message of a `lossy-scalar` quotes the value, which may be a secret."""
+    found: list[Mistake] = []
+    pending: list[tuple[tuple[Key, ...], Node]] = [((), outline.root)] if outline.root else []
+    while pending:
+        above, holder = pending.pop()
+        for index, (name, key, value) in enumerate(holder.entries):
+            last = holder.entries[holder.indexes[name]][1]
+            keys = (*above, (str(name), outline.line_of(last)))
+            if holder.indexes[name] != index and name != "<<":
+                found.append(_duplicate(name, outline.line_of(key), keys, value))
+            elif value.kind in ("mapping", "sequence"):
+                pending.append((keys, value))
+            else:
+                found += _lossy(value.resolved, holder, keys, outline)
+    return sorted(found, key=lambda one: one.line)
+
+
+def _duplicate(name: object, line: int, keys: tuple[Key, ...], value: Node) -> Mistake:
+    message = (
+        f"The key {name} stands again on line {keys[-1][1]}, and YAML drops this one with all that it holds."
+        " Merge the two, or remove one."
+    )
+    lost = tuple(map(str, value.resolved.merged())) if name == "vars" else ()
+    return Mistake("duplicate-key", message, line, keys, lost=lost)
+
+
+def _lossy(node: Node, holder: Node, keys: tuple[Key, ...], outline: Outline) -> Iterator[Mistake]:
+    text, name = node.text, keys[-1][0]
+    may_change = (text[:1] in _NUMBER_START and len(text) < 50) or text.lower() in _BOOLEAN_WORDS
+    if node.kind != "scalar" or node.style or node.tag or not may_change:
+        return
+    value, certain = node.name, True
+    if isinstance(value, bool):
+        is_code = _TAKES_CODES.search(name) and text.lower() in ("no", "on")
+        if not (is_code or text.isupper() or _stands_among_codes(holder)):
+            return
+        reading, certain = f"the boolean {value}", bool(is_code) or _stands_among_codes(holder)
+    elif isinstance(value, (int, float)) and ":" in text:
+        reading = f"a number in base 60, which is {value}"
+    elif isinstance(value, int) and re.fullmatch("0[0-9]+", text):
+        reading, certain = f"an octal number, which is {value}", value > 7 and not _is_file_mode(text, name)
+    elif isinstance(value, (int, float)) and re.fullmatch(r"\+?\d+(\.\d+)?", text) and str(value) != text:
+        # `1.50` is as often a factor as a version, unless the zero makes a release of 10, 20 or 30.
+        is_factor = re.search(r"\.(\d+[1-9]|[4-90])0+$", text) and not re.search("ver|rel|tag", name)
+        reading, certain = f"the number {value}", not is_factor
+    elif isinstance(value, datetime.datetime) and str(value) != text:
+        reading, certain = f"a time, which prints as {value}", False
+    else:
+        return
+    message = f'YAML reads {text} as {reading}. To keep it as written, put it in quotes: "{text}".'
+    yield Mistake("lossy-scalar", message, outline.line_of(node), keys, certain)
+
+
+def _is_file_mode(text: str, name: str) -> bool:
+    return bool(_FILE_MODE.search(name) or re.fullmatch("0[0-7]?[4-7][0-7][0-7]", text))
+
+
+def _stands_among_codes(holder: Node) -> bool:
+    """As in `[se, no, dk]`. A few neighbours tell."""
+    others = (one.text.lower() for one in holder.children[:5] if holder.kind == "sequence")
+    return any(len(text) == 2 and text.isalpha() and text not in _BOOLEAN_WORDS for text in others)
