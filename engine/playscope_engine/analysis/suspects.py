@@ -31,6 +31,8 @@ class Used(NamedTuple):
     path: Path
     scope: Scope
     row: UsedVariable
+    # The lower, the likelier a cause.
+    rank: int
 
 
 @dataclass
@@ -57,6 +59,12 @@ def false_condition(data: Mapping[str, Any], details: TaskDetails) -> str | None
 
 
 def variables_used(why: Why, inputs: Inputs, status: Status | None, data: Mapping[str, Any]) -> list[Used]:
+    uses, message = uses_of(why, inputs, status, data), message_of(data) if status in BAD else ""
+    rows = [_row(why, path, use, status, message) for path, use in list(uses.items())[:MAX_VARIABLES]]
+    return sorted(rows, key=lambda row: row.rank)
+
+
+def uses_of(why: Why, inputs: Inputs, status: Status | None, data: Mapping[str, Any]) -> dict[Path, _Use]:
     before, after, details, template = inputs
     uses: dict[Path, _Use] = {}
 
@@ -93,9 +101,7 @@ def variables_used(why: Why, inputs: Inputs, status: Status | None, data: Mappin
                 use.scope,
                 use.in_condition,
             )
-    message = message_of(data) if status in BAD else ""
-    rows = [_row(why, path, use, status, message) for path, use in list(uses.items())[:MAX_VARIABLES]]
-    return [row for _, row in sorted(rows, key=lambda ranked: ranked[0])]
+    return uses
 
 
 def _templates(why: Why, scope: Scope, details: TaskDetails, template: str | None) -> dict[str, str]:
@@ -139,7 +145,7 @@ def _references(
             yield "connection", Reference((name,), False, 0)
 
 
-def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -> tuple[int, Used]:
+def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -> Used:
     answer = why.brief(use.scope, path)
     winner = (
         answer["definitions"][0] if answer["defined"] and answer["definitions"] else answer.get("hidden_by")
@@ -154,7 +160,7 @@ def _row(why: Why, path: Path, use: _Use, status: Status | None, message: str) -
         "used_in": use.used_in,
         "suspect": suspect,
     }
-    return rank, Used(path, use.scope, row)
+    return Used(path, use.scope, row, rank)
 
 
 def _suspicion(answer: Resolved, use: _Use, status: Status | None, message: str) -> tuple[int, str | None]:

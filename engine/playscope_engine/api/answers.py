@@ -18,6 +18,8 @@ class Body(TypedDict):
     warnings: NotRequired[list[str]]
     # A `stop` or `exit` event follows.
     resumed: NotRequired[bool]
+    # After an edit or a `reload` in a run: the tasks of this play that ran with what has changed.
+    used_by: NotRequired[list[EarlierTask]]
 
 
 BodyT = TypeVar("BodyT", bound=Mapping[str, object])
@@ -148,6 +150,18 @@ class UsedVariable(Variable, Location):
     was: NotRequired[Evaluated]
 
 
+class TrailStep(EarlierTask):
+    status: str
+    # What ties it to the failed task, such as `wrote /etc/app.conf`. Empty if it only came just before.
+    links: list[str]
+
+
+class Suspect(UsedVariable):
+    # The task that used it: the failed one, or one of the trail.
+    number: int
+    task: str
+
+
 class ExplainAnswer(TypedDict):
     status: str | None
     # The result's own.
@@ -156,6 +170,9 @@ class ExplainAnswer(TypedDict):
     condition: str | None
     # Suspects first.
     variables: list[UsedVariable]
+    # At a failure: the earlier tasks that may have caused it, oldest first, and the likeliest suspects.
+    trail: NotRequired[list[TrailStep]]
+    suspects: NotRequired[list[Suspect]]
     warnings: NotRequired[list[str]]
 
 

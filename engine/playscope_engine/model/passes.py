@@ -6,9 +6,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+from playscope_engine.model.edits import Edit
+from playscope_engine.model.paths import Path
+from playscope_engine.model.stops import Stop
 from playscope_engine.model.target import Target
 from playscope_engine.model.tasks import TaskInfo
+
+
+class Had(NamedTuple):
+    """A variable as a task had it: how far its path led, what stood there, and from which file."""
+
+    reached: Path
+    raw: Any
+    file: str | None
 
 
 @dataclass(eq=False, slots=True)
@@ -28,13 +40,29 @@ class Pass:
     notified: tuple[str, ...] | None = ()
     # For a handler, or a task that one includes: the notifications that make it run.
     listens_to: tuple[str, ...] = ()
+    # When it started, by the clock of files.
+    time: float = 0
+    # The variables that it used and the paths that it wrote, once somebody has asked.
+    variables: dict[Path, Had] | None = None
+    paths: set[str] | None = None
 
     @property
     def play(self) -> str:
         return self.task.frames[-1].id
 
 
+class EditUsers(NamedTuple):
+    """The passes that ran with what an edit has changed. Without an edit, it was a `reload`."""
+
+    made_at: Stop | None
+    edit: Edit | None
+    passes: list[Pass]
+
+
 class Passes(ABC):
+    # Of the edits at the newest stop that had any.
+    edit_users: Sequence[EditUsers] = ()
+
     @abstractmethod
     def of(self, host: str) -> Sequence[Pass]:
         """Oldest first, up to the present."""

@@ -19,7 +19,7 @@ from playscope_engine.api.requests import Answer, RequestMessage, refusal
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.model.edits import Edit
 from playscope_engine.model.scope import allowing_lookups
-from playscope_engine.session import handlers, interrupts, past
+from playscope_engine.session import handlers, interrupts, past, used_by
 from playscope_engine.session.registry import Kind, handlers_of
 from playscope_engine.session.request import Request
 from playscope_engine.session.session import Session
@@ -137,7 +137,8 @@ class Dispatcher:
             )
         request.command, request.text, request.options = call.command, call.text, call.options
         with past.for_command(request, call.command):
-            return self._handlers["command"][call.command.name](request)
+            answer = self._handlers["command"][call.command.name](request)
+        return used_by.added_to(answer, request) if call.command.name in used_by.COMMANDS else answer
 
     def _is_available(self, command: Command) -> bool:
         return self._session.start.mode in command.modes and self._session.phase in command.phases

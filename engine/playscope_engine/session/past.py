@@ -16,7 +16,9 @@ from playscope_engine.session.request import Request
 # They find layers and values as the task in view has them.
 _EDITING = ("set", "push", "pop", "restore")
 # Looks at the session, and not at a task.
-_TIMELESS = ("back", "goto", "timeline", "edits", "export", "breakpoints", "help", "secrets", "leaving")
+_TIMELESS = ("back", "goto", "timeline", "edits", "export", "breakpoints", "help", "secrets")
+# Lines count in the newest text of a file.
+_TIMELESS_VIEWS = ("leaving", "source")
 
 
 @contextlib.contextmanager
@@ -34,7 +36,7 @@ def viewing(request: Request, with_later_edits: bool = False) -> Iterator[None]:
 
 
 def for_view(request: Request, name: str) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext() if name in _TIMELESS else viewing(request)
+    return contextlib.nullcontext() if name in _TIMELESS_VIEWS else viewing(request)
 
 
 def for_command(request: Request, command: Command) -> contextlib.AbstractContextManager[None]:
@@ -46,7 +48,8 @@ def for_command(request: Request, command: Command) -> contextlib.AbstractContex
         )
     if command.name in _EDITING:
         return viewing(request, with_later_edits=True)
-    return contextlib.nullcontext() if command.effect == "changes" else for_view(request, command.name)
+    is_look = command.effect != "changes" and command.name not in _TIMELESS
+    return viewing(request) if is_look else contextlib.nullcontext()
 
 
 def report(request: Request) -> StopReport | None:

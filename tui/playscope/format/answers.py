@@ -81,6 +81,7 @@ def _answer(name: str, answer: Answer) -> Lines:
         yield from paragraph(answer["message"])
     if name in _BODIES:
         yield from _BODIES[name](answer)
+    yield from timeline.used_by(answer.get("used_by", []))
     for warning in answer.get("warnings") or []:
         yield from sentence("warning", warning, WARNING)
     if "stop" in answer:
@@ -244,7 +245,9 @@ _BODIES = (
     | _worded(answers.DIFF, _diff)
     | _worded(answers.EDITS, _edits)
     | _worded(answers.EVAL, _value)
-    | _worded(answers.EXPLAIN, origins.explain)
+    | _worded(
+        answers.EXPLAIN, lambda answer: itertools.chain(origins.explain(answer), timeline.trail(answer))
+    )
     | _worded(answers.HELP, _help)
     | _worded(answers.HISTORY, origins.history)
     | _worded(answers.HOSTS, _hosts)

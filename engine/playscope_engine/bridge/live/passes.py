@@ -19,6 +19,7 @@ from playscope_engine.bridge.live.past_target import LivePass, PastTarget, PlayS
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
+from playscope_engine.bridge.readonly import caches
 from playscope_engine.bridge.readonly.caches import replaced
 from playscope_engine.model.passes import Pass, Passes
 from playscope_engine.model.tasks import TaskInfo
@@ -83,6 +84,7 @@ class PassKeeper(Listener, Passes):
         one.task, one.queued, one.status, one.play_state = info, task, "running", self._play_state
         one.began = one.ended = self._run.origins.journal.serial
         one.edits, one.time = self._run.session.edits.snapshot(), time.time()
+        one.variables = one.paths = None
 
     def _keep_result(self, one: LivePass, result: bytes) -> None:
         self._result_bytes += len(result) - len(one.result or b"")
@@ -110,12 +112,14 @@ class PassKeeper(Listener, Passes):
             if not with_later_edits:
                 stack.enter_context(edits.as_of(one.edits))
                 stack.enter_context(replaced(vars(edits), at_start={}))
-            stack.enter_context(replaced(vars(origins.tasks), reloaded={}))
+                stack.enter_context(caches.with_other_files())
+                stack.enter_context(origins.files.reloads.as_after(one.edits.reloads))
+                stack.enter_context(origins.files.as_read_at(one.time))
             stack.enter_context(prediction.within(one.play_state.batch.play, live.loader))
             # Making a target sets this.
             stack.enter_context(replaced(vars(origins.variables), held_for=origins.variables.held_for))
             # A screen asks for several views of one task.
-            key = one, one.time, one.status, edits.version, edits.reloads, len(self._all)
+            key = one, one.time, one.status, with_later_edits, edits.version, edits.reloads, len(self._all)
             if self._shown is None or self._shown[0] != key:
                 self._shown = key, PastTarget(live, self._run.session, self, one)
             target = self._shown[1]

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
+from playscope_engine.analysis.reasons import VARS_PLUGIN
 from playscope_engine.api.wording import some
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
@@ -25,7 +26,7 @@ from playscope_engine.session.session import Session
 
 _RESULT_DROPPED = "This task's result is not kept any more: newer ones have taken its room."
 _INVENTORY_CHANGED = "{} has changed the inventory since, and hosts and groups show as they are now."
-_FILES_CHANGED = "{} changed after this task ran, and values from there show as they are now."
+_FILES_CHANGED = "{} changed after this task ran, and may show as it is now."
 
 
 @dataclass
@@ -60,7 +61,6 @@ class LivePass(Pass):
     queued: Any = field(init=False)
     play_state: PlayState = field(init=False)
     edits: Snapshot = field(init=False)
-    time: float = field(init=False)
     # The journal's newest write when the task started, and once its result had been processed.
     began: int = field(init=False)
     ended: int = field(init=False)
@@ -165,14 +165,9 @@ class PastTarget(LiveTarget):
         return found
 
     def _changed_files(self) -> Iterator[str]:
-        """Ansible reads templates and `vars_files` anew each time, and other files after a `reload`."""
+        """Templates are read by workers, and a vars plugin reads what it likes, so no old text is kept."""
         viewed, scope = self._viewed, self.scope(self._viewed.host, accepted=False)
-        reloaded = viewed.edits.reloads != self._session.edits.reloads
-        files = [
-            layer.file
-            for layer in scope.stack.layers
-            if layer.level == "vars-files" or (reloaded and not layer.serial and not layer.pushed)
-        ]
+        files = [layer.file for layer in scope.stack.layers if (layer.owner or "").startswith(VARS_PLUGIN)]
         details = self.details(scope)
         for file in dict.fromkeys([*files, details.template_file if details else None]):
             with contextlib.suppress(OSError):

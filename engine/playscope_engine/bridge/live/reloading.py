@@ -22,11 +22,13 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins import inventory, tracing
 from playscope_engine.bridge.origins.playbook import role_files
+from playscope_engine.bridge.origins.reload_log import Replaced
 from playscope_engine.bridge.project.tasks import is_meta
 from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.model import yaml_input
 from playscope_engine.model.layers import Layer, leaves
 from playscope_engine.model.sources import Source, absolute_path, shown_path
+from playscope_engine.session import used_by
 from playscope_engine.session.handlers.explain import inputs_as_run
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
@@ -37,6 +39,7 @@ class Reloading:
         self._run = run
         self._files = run.origins.files
         self._undo = contextlib.ExitStack()
+        self._replaced: list[Replaced] = []
 
     @command("reload")
     def reload(self, request: Request) -> Body:
@@ -44,7 +47,7 @@ class Reloading:
         kept = inputs_as_run(request)
         before, last_read = dict(files.sources), dict(files.last_read)
         files.pinned.clear()
-        files.last_loaded = ""
+        files.last_loaded, self._replaced = "", []
         try:
             with contextlib.ExitStack() as self._undo, looking(), as_command_error():
                 self._undo.callback(self._restore_sources, before)
@@ -73,6 +76,7 @@ class Reloading:
             target.forget()
             self._run.origins.tasks.forget()
         request.session.edits.reloaded(kept)
+        files.reloads.append(self._replaced)
         if request.session.stop and request.session.stop.task:
             request.session.stop.task = target.task(request.session.stop.hosts[0])
         said = (
@@ -80,15 +84,23 @@ class Reloading:
             if changed or new
             else "Reloaded. No file that was read has changed."
         )
-        return {"message": said, "warnings": self._limits(request, changed)}
+        users = used_by.of_reload(request, [*changed, *new])
+        return {
+            **users,
+            "message": said,
+            "warnings": self._limits(request, changed) + users.get("warnings", []),
+        }
+
+    def _keep(self, replaced: Replaced) -> None:
+        self._replaced.append(replaced)
+        self._undo.callback(replaced.put_back)
 
     def _set(self, owner: Any, name: str, value: Any) -> None:
-        self._undo.callback(setattr, owner, name, getattr(owner, name))
+        self._keep(Replaced.now(owner, name))
         setattr(owner, name, value)
 
     def _replace_content(self, container: Any, content: Any) -> None:
-        self._undo.callback(container.update, container.copy())
-        self._undo.callback(container.clear)
+        self._keep(Replaced.now(container))
         container.clear()
         container.update(content)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -14,7 +15,9 @@ from playscope_engine.api.crash import causes
 from playscope_engine.bridge import compat, hooks
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import tracing
+from playscope_engine.bridge.origins.reload_log import ReloadLog
 from playscope_engine.bridge.readonly import fork
+from playscope_engine.bridge.readonly.caches import replaced
 from playscope_engine.bridge.readonly.looking import PLACE, looking, state
 from playscope_engine.masking.secrets import Secrets, mentions_password
 from playscope_engine.model.layers import Layer, Place
@@ -32,6 +35,9 @@ class Files:
         self.last_read: dict[str, tuple[bytes, bool]] = {}
         # Ansible's errors do not always name the file that they are about.
         self.last_loaded = ""
+        self.reloads = ReloadLog()
+        # By file of variables: each text that the run's own merges have read, and since when.
+        self._merged: dict[str, list[tuple[float, Source]]] = {}
         self._secrets = secrets
         self._notice = notice
         self._searched: set[Source] = set()
@@ -61,6 +67,16 @@ class Files:
             yield self._loaded
         finally:
             self._loaded = before
+
+    @contextlib.contextmanager
+    def as_read_at(self, moment: float) -> Iterator[None]:
+        """For a look at an earlier task. Ansible reads `vars_files` anew each time, and they may change."""
+        then = {
+            file: source for file, texts in self._merged.items() for since, source in texts if since <= moment
+        }
+        pinned = {file: (source.content, not source.vaulted) for file, source in then.items()}
+        with replaced(self.sources, **then), replaced(vars(self), pinned=self.pinned | pinned, last_read={}):
+            yield
 
     def layer(
         self, level: str, file: str, data: Any, prefix: Path = (), source: Source | None = None
@@ -123,7 +139,11 @@ class Files:
         file = shown_path(loader.path_dwim(file_name))
         content, was_plain = self.last_read[file] = self.pinned.get(file) or original(loader, file_name)
         if file not in self._opened_by_plugins:
-            self.sources.remember(file, content, not was_plain)
+            source = self.sources.remember(file, content, not was_plain)
+            if state.merging and not state.looking:
+                texts = self._merged.setdefault(file, [])
+                if not texts or texts[-1][1] is not source:
+                    texts.append((time.time(), source))
         return content, was_plain
 
     def _load_from_file(

@@ -54,6 +54,11 @@ def replaced(names: dict[str, Any], **others: Any) -> Iterator[None]:
         names.update(before)
 
 
+def with_other_files() -> contextlib.AbstractContextManager[None]:
+    """For a look at older texts: what it parses is kept from other looks, and theirs from it."""
+    return replaced(globals(), _beside={name: kept for name, kept in _beside.items() if name != "files"})
+
+
 def _load_from_file(original: Function, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
     cache = internals.file_cache(loader)
     # `compat.load_file` has put a cache of another type in place.

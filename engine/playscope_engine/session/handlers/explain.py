@@ -7,15 +7,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from playscope_engine.analysis import suspects
+from playscope_engine.analysis.pass_inputs import inputs_of
 from playscope_engine.analysis.suspects import Used
 from playscope_engine.analysis.why import templated
 from playscope_engine.api import answers
 from playscope_engine.api.errors import CommandError
 from playscope_engine.model.edits import Inputs, Snapshot
 from playscope_engine.model.scope import MAX_KEPT_SCOPES, Evaluation
-from playscope_engine.model.tasks import Status
+from playscope_engine.model.tasks import BAD, Status
 from playscope_engine.model.values import differ
 from playscope_engine.session import reports
+from playscope_engine.session.handlers import trail
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
@@ -49,6 +51,12 @@ def _explain(request: Request) -> answers.ExplainAnswer:
             answer["variables"] = _beside_the_run(request, start, used, status, data)
         else:
             answer["warnings"] = [_NOT_KEPT]
+    if outcome and outcome.status in BAD and request.session.passes:
+        try:
+            answer["trail"], answer["suspects"] = trail.of_failure(request, inputs, used, message or "")
+        except CommandError as error:
+            said = request.encoder.text(f"The earlier tasks could not be searched: {error}")
+            answer["warnings"] = [*answer.get("warnings", ()), said]
     return answer
 
 
@@ -64,10 +72,10 @@ def inputs_as_run(request: Request) -> dict[tuple[str, int | None], Inputs]:
 
 
 def _inputs(request: Request, host: str) -> Inputs:
-    before = request.scope(host, accepted=False)
-    details = request.details(before)
-    template = request.target.source(details.template_file).text if details.template_file else None
-    return Inputs(before, request.scope(host), details, template)
+    inputs = inputs_of(request.target, host, request.item_of(host))
+    if inputs is None:
+        raise CommandError(f"{host} is at no task")
+    return inputs
 
 
 @contextlib.contextmanager

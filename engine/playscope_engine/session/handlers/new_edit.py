@@ -40,7 +40,7 @@ class Reach:
 
 def record(request: Request, edit: Edit, message: str) -> Body:
     # It takes effect in the present, whichever task is in view.
-    request.viewed = None
+    was_in_the_past, request.viewed = request.viewed is not None, None
     edit.task, edit.made_at = request.target.task(request.host), _made_at(request)
     edit.source = request.target.sources.get(edit.task.file or "") if edit.task else None
     hosts = request.target.host_names() if EVERYONE in edit.hosts else edit.hosts
@@ -49,6 +49,8 @@ def record(request: Request, edit: Edit, message: str) -> Body:
     )
     request.edits.add(edit)
     request.target.forget()
+    if was_in_the_past:
+        message += " The view still shows what this task had; `rewind` runs it again."
     return {"message": message}
 
 

@@ -1,0 +1,81 @@
+"""What an earlier task went by: its variables and files, and the paths that it wrote."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from playscope_engine.analysis import suspects
+from playscope_engine.analysis.why import Why
+from playscope_engine.model import paths
+from playscope_engine.model.edits import Inputs
+from playscope_engine.model.passes import Had
+from playscope_engine.model.paths import Path
+from playscope_engine.model.scope import Scope
+from playscope_engine.model.target import Target
+from playscope_engine.model.tasks import short_name
+from playscope_engine.model.values import scalars
+
+MAX_ITEMS = 10
+_DESTINATIONS = ("dest", "path", "creates")
+_PATH = r"""[^\s'"`=,;:|&<>()\[\]{}]+"""
+_REDIRECTION = re.compile(rf"""(?:>|\btee(?: -a)? )\s*['"]?({_PATH})""")
+
+
+def inputs_of(target: Target, host: str, item: int | None) -> Inputs | None:
+    before = target.scope(host, item, accepted=False)
+    details = target.details(before)
+    if details is None:
+        return None
+    template = target.source(details.template_file).text if details.template_file else None
+    return Inputs(before, target.scope(host, item), details, template)
+
+
+def variables_had(why: Why, host: str) -> dict[Path, Had]:
+    inputs = inputs_of(why.target, host, why.target.item_in_focus(host))
+    used = suspects.uses_of(why, inputs, None, {}) if inputs else {}
+    return {path: had(inputs.before, path) for path in used if inputs}
+
+
+def had(scope: Scope, path: Path) -> Had:
+    if path[0] == "hostvars":
+        return Had(path, scope.look_up(path).value if len(path) > 2 else None, None)
+    path = path[1:] if path[0] == "vars" and len(path) > 1 else path
+    winner = scope.stack.winners.get(path[0])
+    if winner is None or winner.level == "magic":
+        return Had((), None, None)
+    return Had(*paths.descend(scope.variables, path), winner.file)
+
+
+def paths_written(target: Target, host: str) -> set[str]:
+    """Or those that it would have written, if it was skipped."""
+    task, items = target.task(host), target.items(host)
+    found = [item.data.get(key) for item in items for key in _DESTINATIONS]
+    for item in range(min(len(items), MAX_ITEMS)) if items else (None,):
+        scope = target.scope(host, item, accepted=False)
+        details = target.details(scope)
+        if task is None or details is None or details.no_log:
+            return set()
+        found += (scope.look(details.args.get(key)).value for key in _DESTINATIONS)
+        if short_name(task.action) in ("shell", "raw"):
+            line = scope.look(details.args.get("_raw_params") or details.args.get("cmd")).value
+            found += _REDIRECTION.findall(str(line))
+    return {os.path.normpath(one) for one in found if isinstance(one, str) and one} - {os.devnull}
+
+
+def paths_named(args: Mapping[str, Any], message: str) -> Iterator[str]:
+    """Each word of the arguments or the message that may be a path."""
+    for text in (*scalars(args), message):
+        words = re.findall(_PATH, text[:10_000]) if isinstance(text, str) else ()
+        yield from (os.path.normpath(word.rstrip(".")) for word in words if re.search(r"\w[./]\w|^/\w", word))
+    yield from (
+        os.path.normpath(args[key]) for key in (*_DESTINATIONS, "src") if isinstance(args.get(key), str)
+    )
+
+
+def is_same_place(one: str, other: str) -> bool:
+    """Or one lies in the other, unless that is a folder as common as /etc."""
+    outer, inner = sorted((one, other), key=len)
+    return one == other or ("/" in outer.strip("/") and inner.startswith(outer + "/"))
