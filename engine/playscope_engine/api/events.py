@@ -35,6 +35,8 @@ class StopReport(TypedDict):
     failures: list[Failure]
     # Sentences, such as what a redo cannot take back.
     notes: list[str]
+    # At a `resume` stop: how many tasks were reused, and why this one is not.
+    because: NotRequired[str]
 
 
 class ExitReport(TypedDict):

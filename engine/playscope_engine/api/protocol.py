@@ -50,6 +50,8 @@ class Start:
     # The file to write in a run, or to read in a replay.
     recording: str | None = None
     overwrite: bool = False
+    # The recording whose results a run reuses.
+    resume: str | None = None
     crash_folder: str | None = None
     # Where to say what was in flight, if the host is killed.
     notes_file: str | None = None

@@ -46,13 +46,14 @@ HOOKS: dict[str, list[Hook]] = {
     "ansible.plugins.strategy.linear": [Hook("StrategyModule._get_next_task_lockstep", "stop before a task")],
     "ansible.executor.play_iterator": [Hook("PlayIterator.add_tasks", "list included tasks")],
     "ansible.executor.task_executor": [
-        Hook("TaskExecutor.run", "count an earlier attempt's change"),
+        Hook("TaskExecutor.run", "count an earlier attempt's change; report the task's inputs"),
         Hook("TaskExecutor._execute", "cancel a task; reuse an earlier attempt's loop item"),
+        Hook("TaskExecutor._get_action_handler_with_module_context", "describe a call; reuse an old result"),
         Hook("TaskExecutor._get_loop_items", "pair items with those of an earlier attempt"),
     ],
     "ansible.executor.task_queue_manager": [
         Hook("TaskQueueManager.send_callback", "report progress; keep `try` from callbacks"),
-        Hook("FinalQueue.put", "send a worker's new secrets along with its message"),
+        Hook("FinalQueue.put", "send a worker's new secrets and inputs along with its message"),
         Hook("FinalQueue.get", "take them off before Ansible sees the message"),
     ],
     "ansible.plugins.loader": [

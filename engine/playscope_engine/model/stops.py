@@ -28,6 +28,7 @@ class Stop:
     notes: list[str] = field(default_factory=list)
     # Where there is a play but no task.
     play: Frame | None = None
+    because: str | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ class StopRules:
         self.breakpoints: list[Breakpoint] = []
         self.watches: list[Watch] = []
         self.catching: set[str] = set(BAD)
+        # Where the reuse of an earlier run's results ends, once the run has come there.
+        self.resume_stop: Stop | None = None
         self._numbers = 0
 
     def next_number(self) -> int:
@@ -125,12 +128,19 @@ class StopRules:
             self.awaited = None
 
     @property
+    def is_resuming(self) -> bool:
+        """Until the first task that has to run, only a failure stops."""
+        return self.goal is not None and self.goal.reason == "resume"
+
+    @property
     def may_stop_before(self) -> bool:
         return not self.no_stop and bool(self.goal or self.breakpoints or self.watches)
 
     def before(self, task: TaskInfo, hosts: list[str], target: Target) -> Stop | None:
         if not self.may_stop_before:
             return None
+        if self.is_resuming:
+            return self.resume_stop
         if self.goal and all(frame.id != self.goal.outside for frame in task.frames):
             return Stop(self.goal.reason, "before", task, hosts)
         notes: list[str] = []
@@ -147,7 +157,7 @@ class StopRules:
 
     def after(self, task_id: str, host: str, status: Status, tolerated: bool, asked: bool) -> str | None:
         """Why to hold a result, watches aside. `asked` is what the `debugger` keyword says."""
-        if self.no_stop:
+        if self.no_stop or (self.is_resuming and (tolerated or status not in BAD)):
             return None
         if self.awaited and self.awaited[0] == task_id and host in self.awaited[1]:
             return "step"

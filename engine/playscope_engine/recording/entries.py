@@ -133,6 +133,34 @@ class Call(TypedDict):
     loop_names: OrEmpty[list[str]]
 
 
+class _Inputs(TypedDict):
+    """As `model/inputs.py` describes them. The three digests are left out where any would be of a secret."""
+
+    index: int
+    address: str
+    delegate: str | None
+    controller: str | None
+    item: str | None
+    args: str | None
+    files: str | None
+    changed: bool | None
+    failed: bool | None
+
+
+class Inputs(TypedDict):
+    calls: list[_Inputs]
+
+
+class Run(TypedDict):
+    # ISO 8601, in UTC.
+    time: str
+    command: Text
+    # Without their folders.
+    playbooks: list[str]
+    commit: str | None
+    check: OrEmpty[bool]
+
+
 class Visit(TypedDict):
     play: Annotated[int, Number("play")]
     task: Annotated[int, Number("task")]
@@ -159,6 +187,9 @@ class Result(_HostInVisit):
     no_log: OrEmpty[bool]
     tolerated: OrEmpty[bool]
     debugger: Literal["asked", "never"] | None
+    inputs: Annotated[int, Number("inputs")] | None
+    # It comes from an earlier run.
+    reused: OrEmpty[bool]
 
 
 class Ignored(_HostInVisit):
@@ -192,8 +223,8 @@ def _shape(kind: Any) -> Any:
 
 HEADER = _shape(Header)
 # The first are read when they are asked for. The others say what happened, and are read at once.
-TABLES = (Value, Mapping, Lines, Layer, Step, Stack, Call)
-_EVENTS = (Source, Task, Inventory, Play, Visit, Start, Result, Ignored, Host, Edits, End)
+TABLES = (Value, Mapping, Lines, Layer, Step, Stack, Call, Inputs)
+_EVENTS = (Run, Source, Task, Inventory, Play, Visit, Start, Result, Ignored, Host, Edits, End)
 KINDS = {kind.__name__.lower(): _shape(kind) for kind in (*TABLES, *_EVENTS)}
 
 

@@ -97,6 +97,9 @@ class Redactor(Packer):
     def mask(self, text: str) -> str:
         return self._derived.mask_always(self.secrets.mask_always(text))
 
+    def holds_secret(self, text: str) -> bool:
+        return self.mask(text) != text or text.strip() in self.secrets.short
+
     def _with_tokens(self, text: str, masked: str) -> str:
         """Each mask as the token of what it hides. Nothing comes from `text` but those numbers."""
         first, *others = masked.split(MASK)

@@ -23,7 +23,7 @@ dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 class _Entry:
     kind: str
     # Not masked yet: as JSON, or as a function that masks for itself.
-    fields: str | Callable[[], entries.Source]
+    fields: str | Callable[[], Mapping[str, object]]
     written: int = 0
 
 
@@ -55,8 +55,8 @@ class Writer:
             self._numbers[key] = self._append(*key)
         return self._numbers[key]
 
-    def add_masked(self, kind: str, fields: Callable[[], entries.Source]) -> None:
-        self._append(kind, fields)
+    def add_masked(self, kind: str, fields: Callable[[], Mapping[str, object]]) -> int:
+        return self._append(kind, fields)
 
     def flush(self) -> None:
         if self.is_open and self._pending:
@@ -95,7 +95,7 @@ class Writer:
         left = "It opens up to its last whole record" if kept else "The file is empty now"
         self._warn(f"The recording {self._output.path} has ended: {cause}. {left}.")
 
-    def _append(self, kind: str, fields: str | Callable[[], entries.Source]) -> int:
+    def _append(self, kind: str, fields: str | Callable[[], Mapping[str, object]]) -> int:
         self._pending.append(_Entry(kind, fields))
         self._counts[kind] += 1
         return self._counts[kind] - 1

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from playscope_engine.model.sources import Source
-from playscope_engine.model.tasks import Enclosure, Frame, TaskInfo
+from playscope_engine.model.tasks import TaskInfo
 from playscope_engine.model.yaml_positions import Outline, Position
 from playscope_engine.recording import entries
 from playscope_engine.recording.entries import Damaged
+from playscope_engine.recording.reader import task_info
 from playscope_engine.replay.store import Store
 
 T = TypeVar("T")
@@ -65,6 +66,8 @@ class _TaskEnds(Outline):
 
 class Timeline:
     def __init__(self, store: Store) -> None:
+        # None in a recording of an earlier release.
+        self.run: entries.Run | None = None
         self.plays: list[entries.Play] = []
         self.end: entries.End | None = None
         self.inventories: History[entries.Inventory] = History()
@@ -89,6 +92,9 @@ class Timeline:
             for host in visit.results:
                 self.answered[host].add(visit.began, visit)
 
+    def _read_run(self, run: entries.Run) -> None:
+        self.run = run
+
     def _read_play(self, play: entries.Play) -> None:
         self.plays.append(play)
 
@@ -104,22 +110,9 @@ class Timeline:
         self.sources[entry["file"]].add(self.position, source)
 
     def _read_task(self, task: entries.Task) -> None:
-        frames = tuple(
-            Frame(str(one["id"]), one["kind"], one["name"], one["file"], one["line"])
-            for one in task["frames"]
-        )
-        if not frames:
-            raise Damaged("a task lies in no play")
-        name, file, line = task["name"], task["file"], task["line"]
-        if line and task["end_line"]:
-            self._outlines[file].ends[line] = task["end_line"]
-        info = TaskInfo(
-            str(task["id"]), name, task["role"], task["action"], file, line, 1, frames, task["handler"]
-        )
-        around = (
-            Enclosure(str(one["id"]), one["name"], one["file"], one["line"]) for one in task["enclosures"]
-        )
-        self._tasks.append(replace(info, enclosures=tuple(around)))
+        if task["line"] and task["end_line"]:
+            self._outlines[task["file"]].ends[task["line"]] = task["end_line"]
+        self._tasks.append(task_info(task))
 
     def _read_visit(self, visit: entries.Visit) -> None:
         task, now = self._tasks[visit["task"]], self.position

@@ -40,6 +40,8 @@ def of_stop(
         "failures": [],
         "notes": [encoder.text(note) for note in stop.notes],
     }
+    if stop.because:
+        report["because"] = encoder.text(stop.because)
     if target is None or host is None:
         return report
     try:

@@ -15,6 +15,8 @@ from playscope_engine.bridge.live.earlier_attempts import EarlierAttempts
 from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
 from playscope_engine.bridge.readonly.looking import looking
+from playscope_engine.model.finished_tasks import FinishedTask
+from playscope_engine.model.inputs import Inputs
 from playscope_engine.model.tasks import BAD, Outcome, Status, TaskInfo
 
 
@@ -68,6 +70,15 @@ class Attempt:
     ignored: bool = False
     # What the next attempt takes along, once a redo has been asked for.
     redo: EarlierAttempts | None = None
+    # What the worker's action was given.
+    inputs: list[Inputs] = field(default_factory=list)
+    # An earlier run's pass, whose result is to stand for this one; and why the worker found that it cannot.
+    reusing: FinishedTask | None = None
+    difference: str | None = None
+
+    @property
+    def is_reused(self) -> bool:
+        return bool(self.reusing and self.inputs and not self.difference)
 
     @property
     def status(self) -> Status:

@@ -58,6 +58,7 @@ class HeldResults:
         self._wait_for_a_free_worker(task, serving=not attempt.is_trial)
         attempt.queued, workers.earlier, interrupts.signalled = task, attempt.earlier, False
         self._batch.attempts[attempt.host.name, internals.uuid(task)] = attempt
+        self._run.tell("starting", self._target, attempt)
         strategy.start_worker(attempt.host, task, variables, attempt.play_context)
         attempt.worker = internals.worker_of(strategy, attempt.host, task)
         attempt.pid = attempt.worker and attempt.worker.pid

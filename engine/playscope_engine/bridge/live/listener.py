@@ -22,6 +22,9 @@ class Listener:
     def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
         """A meta task, which has no worker and no result, is about to run."""
 
+    def starting(self, target: LiveTarget, attempt: Attempt) -> None:
+        """A worker is about to be forked, and gets what is set now."""
+
     def started(self, target: LiveTarget, attempt: Attempt) -> None:
         """A worker has been started, also for a redo or a `try`."""
 

@@ -13,6 +13,7 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat, version
 from playscope_engine.bridge.compat import internals
+from playscope_engine.bridge.live import recorded_run
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.origins.journal import writes_of
@@ -99,6 +100,9 @@ class RecordedFields:
         if files_too:
             self._tables.doubt()
 
+    def run(self, args: list[str]) -> Mapping[str, object]:
+        return recorded_run.run_fields(args, self._redactor)
+
     def task(self, target: LiveTarget, info: TaskInfo) -> int:
         for file in (info.file, *(frame.file for frame in info.frames)):
             self._sources.keep(file, target.sources.get(file or ""))
@@ -179,7 +183,16 @@ class RecordedFields:
             "no_log": outcome.no_log,
             "tolerated": outcome.ignored,
             "debugger": "never" if attempt.result.task.debugger == "never" else "asked" if asked else None,
+            "inputs": self._inputs(attempt) if attempt.inputs else None,
+            "reused": attempt.is_reused,
         }
+
+    def _inputs(self, attempt: Attempt) -> int:
+        outcome, inputs = attempt.outcome(), attempt.inputs
+        is_secret = outcome.no_log or recorded_run.hides_an_argument(outcome)
+        return self.writer.add_masked(
+            "inputs", lambda: recorded_run.inputs_fields(inputs, is_secret, self._redactor)
+        )
 
     def host(self, target: LiveTarget, host: str, writes: list[Layer], in_scope: bool) -> Json:
         edited = self._edits.as_writes(host, target.is_in_inventory(host))

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from ansible.plugins.loader import action_loader
-
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.compat import internals
@@ -21,7 +19,7 @@ from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.recorded_fields import RecordedFields
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.origins import Origins
-from playscope_engine.bridge.project.tasks import is_include, is_meta
+from playscope_engine.bridge.project.tasks import is_include, runs_for_one
 from playscope_engine.bridge.readonly.looking import looking, without_plugins
 from playscope_engine.model.edits import EVERYONE
 from playscope_engine.model.layers import Layer
@@ -88,7 +86,7 @@ class Recorder(Listener):
         output = Output.create(session.start.recording, session.start.overwrite)
         self._fields = RecordedFields(session, origins, output)
         self.writer = self._fields.writer
-        self._play = 0
+        self._play = -1
         self._reached: _Visit | None = None
         self._redone: _Visit | None = None
         self._visits: dict[Attempt, _Visit] = {}
@@ -128,6 +126,9 @@ class Recorder(Listener):
 
     @_recorded
     def play_started(self, target: LiveTarget) -> None:
+        if self._play < 0:
+            # Only now are the secrets in the command line known.
+            self.writer.add("run", **self._fields.run(self._session.start.args))
         play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator.host_states)
         playbook = self._origins.tasks.play_frame(play).file
         self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
@@ -235,7 +236,7 @@ class Recorder(Listener):
         number = self._fields.task(target, info)
         visit.number = self.writer.add("visit", play=self._play, task=number, attempt=attempt)
         task = self._origins.tasks.edited(visit.task)
-        if _runs_for_one(task):
+        if runs_for_one(task):
             for host in visit.hosts:
                 self._start(target, visit, host, task, None)
         else:
@@ -300,11 +301,3 @@ def _shared_start(one: Iterable[Layer], other: Iterable[Layer]) -> int:
             break
         count += 1
     return count
-
-
-def _runs_for_one(task: Any) -> bool:
-    """Whether some of the hosts at this task may get no worker."""
-    if is_meta(task) or task.run_once or "{{" in task.action:
-        return True
-    action = action_loader.get(task.action, class_only=True, collection_list=task.collections)
-    return bool(getattr(action, "BYPASS_HOST_LOOP", False))

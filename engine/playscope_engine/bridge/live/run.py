@@ -35,7 +35,9 @@ class Run:
     def is_observed(self) -> bool:
         """False if nobody can ever look, so that nothing needs keeping."""
         start = self.session.start
-        return not start.no_stop or start.recording is not None or start.session is not None
+        return not start.no_stop or any(
+            one is not None for one in (start.recording, start.resume, start.session)
+        )
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:

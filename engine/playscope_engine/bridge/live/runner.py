@@ -24,6 +24,7 @@ from playscope_engine.bridge.live.route import RouteKeeper
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_jobs
 from playscope_engine.bridge.live.task_commands import TaskCommands
+from playscope_engine.bridge.live.worker_calls import WorkerCalls
 from playscope_engine.bridge.live.worker_secrets import WorkerSecrets
 from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
@@ -60,9 +61,19 @@ class Runner:
             worker_secrets.install()
             # First, so that the others mask what it finds.
             self._run.listeners.insert(0, worker_secrets)
+            calls = WorkerCalls(with_texts=session.start.recording is not None)
+            calls.install()
+            self._run.listeners.insert(1, calls)
         if not session.start.no_stop or session.start.session is not None:
             session.passes = keeper = PassKeeper(self._run)
             self._run.listeners.append(keeper)
+        if session.start.resume is not None:
+            from playscope_engine.bridge.live.resumed_recording import ResumingRecording
+            from playscope_engine.bridge.live.sameness import Sameness
+
+            # Before the recorder, which may replace that file.
+            sameness = Sameness(debugger, self._task_commands.trials)
+            self._run.listeners.append(ResumingRecording(self._run, sameness, session.start.resume))
         if session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
             from playscope_engine.bridge.live.recorder import Recorder

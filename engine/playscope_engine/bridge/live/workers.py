@@ -34,6 +34,11 @@ def warm_up(loader: Any) -> None:
         Templar(loader=loader, variables={"one": 1}).template(compat.trusted("{{ one }}."))
 
 
+def item_index() -> int:
+    """In a worker: the place of the loop item that is running."""
+    return len(_parts)
+
+
 def install() -> None:
     hooks.wrap("TaskExecutor.run", _run)
     hooks.wrap("TaskExecutor._execute", _execute)

@@ -9,6 +9,7 @@ from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.role_include import IncludeRole
 from ansible.playbook.task_include import TaskInclude
+from ansible.plugins.loader import action_loader
 
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.loading import Files
@@ -29,6 +30,14 @@ def is_implicit(task: Any) -> bool:
 
 def is_include(task: Any) -> bool:
     return task.action in internals.INCLUDE_ACTIONS
+
+
+def runs_for_one(task: Any) -> bool:
+    """Whether some of the hosts at this task may get no worker."""
+    if is_meta(task) or task.run_once or "{{" in task.action:
+        return True
+    action = action_loader.get(task.action, class_only=True, collection_list=task.collections)
+    return bool(getattr(action, "BYPASS_HOST_LOOP", False))
 
 
 def tasks_in(blocks: Iterable[Any]) -> Iterator[Any]:
