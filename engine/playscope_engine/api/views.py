@@ -95,6 +95,8 @@ class TaskRow(Location):
     # `pending`, `current`, `passed` or a status.
     state: str
     handler: bool
+    # In a live run: of the focused host's latest pass of it, for `goto`.
+    number: NotRequired[int]
 
 
 class TasksView(Body):

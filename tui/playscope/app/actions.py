@@ -106,6 +106,7 @@ def _entries(screen: Workspace, actions: list[Action]) -> list[Entry]:
 
 _HANDLERS: dict[str, Handler] = {
     "pause": _pause,
+    "now": lambda screen: screen.run_command("goto now"),
     "suspend": lambda screen: screen.app.action_suspend_process(),
     **{name: partial(_about_variable, name) for name in ("why", "ladder", "history", "watch")},
     "across": partial(_about_variable, "eval --hosts all"),

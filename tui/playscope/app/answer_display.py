@@ -52,6 +52,8 @@ def _shown_in_its_own_view(screen: Workspace, line: str, name: str, answer: Answ
     elif name == "explain":
         screen.why.show_task()
         screen.focus_pane("why")
+    elif name in ("goto", "back") and "stop" in answer:
+        screen.show_pane("why")
     elif name in ("result", "args"):
         screen.show_pane(name)
     elif name == "ladder" and (ladder := answers.LADDER.read(answer)):

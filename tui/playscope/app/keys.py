@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from playscope_engine.api.commands import BY_NAME, Command
 from playscope_engine.api.protocol import Mode
+from playscope_engine.api.timeline import NEED_THE_PRESENT
 
 if TYPE_CHECKING:
     from playscope.client.state import RunState
@@ -26,6 +27,8 @@ class Action:
         return self.command is None or mode in BY_NAME[self.command].modes
 
     def is_offered(self, state: RunState) -> bool:
+        if self.name == "now":
+            return state.past is not None
         if self.command:
             return may_run(BY_NAME[self.command], state)
         return not (state.watching and self.name in ("pause", "answer"))
@@ -33,6 +36,8 @@ class Action:
 
 def may_run(command: Command, state: RunState) -> bool:
     allowed = state.may_control if command.name == "control" else command.effect == "looks"
+    if state.past and command.name in NEED_THE_PRESENT:
+        return False
     return state.mode in command.modes and (allowed or not state.watching)
 
 
@@ -60,6 +65,7 @@ ACTIONS: tuple[Action, ...] = (
     _command("ignore", "I"),
     _command("cancel", "X"),
     _command("back", "B"),
+    Action("now", ("N",), "Run", "Return from an earlier task to the present.", "goto"),
     _command("undo", "u"),
     _command("reload", "R"),
     Action("pause", ("ctrl+c",), "Run", "Pause a run, or abandon a command that has not answered."),

@@ -26,11 +26,15 @@ class PaneUpdater:
         # The kinds of the events that the state has taken, and the panes have not.
         self._unshown: set[str] = set()
         self._progressed = False
+        self._past: StopReport | None = None
         self._next_live_look = 0.0
 
     def follow(self, event: Event) -> None:
         screen = self._screen
         self._unshown.add(event["event"])
+        if event["event"] == "focus" and self._past is not screen.state.past:
+            self._view_moved()
+        self._past = screen.state.past
         match event["event"]:
             case "stop":
                 self._stopped(event["stop"])
@@ -78,6 +82,12 @@ class PaneUpdater:
             screen.show_pane("why")
         elif stop["when"] == "before" and screen.pane_name == "why" and not screen.source.in_view:
             screen.show_pane("source")
+
+    def _view_moved(self) -> None:
+        screen = self._screen
+        screen.source.follow_task()
+        screen.why.show_task()
+        self.list_hosts_and_breakpoints()
 
     def _ended(self) -> None:
         screen = self._screen

@@ -118,6 +118,7 @@ class Workspace(KeyScreen):
         self._header.show(*status.crumbs(self.state, width - 2))
         self._situation.show(*status.situation(self.state, self.commands, self.keys, width - 2))
         self._footer.offer(self.footer_keys(), self.footer_ends(), width)
+        self.set_class(self.state.past is not None, "past")
         notes = self.state.notes
         if notes != self._noted:
             self._noted, self._notes.display = notes, bool(notes)

@@ -46,11 +46,14 @@ class RunState:
         self.moves = 0
         self.resumed_at = self.stopped_at = time.monotonic()
         self.stop: StopReport | None = None
+        # The earlier task that this client has in view.
+        self.past: StopReport | None = None
         self.exit: ExitReport | None = None
         self.closed = False
         self.playbook = ""
         self.play = ""
         self.task = Task()
+        self._present = self.task, self.playbook, self.play
         self.hosts: dict[str, Host] = {}
         self.host: str | None = None
         self.item: int | None = None
@@ -71,6 +74,10 @@ class RunState:
         return self.phase in ("starting", "running")
 
     @property
+    def is_at_task(self) -> bool:
+        return self.phase != "ended" or self.past is not None
+
+    @property
     def live(self) -> bool:
         """Whether leaving now would end a run."""
         return self.mode == "run" and self.phase != "ended"
@@ -86,11 +93,13 @@ class RunState:
     @property
     def failing(self) -> list[str]:
         """The hosts whose held result is a failure."""
-        statuses = self.stop["statuses"] if self.stop and self.phase == "after" else {}
+        statuses = self.stop["statuses"] if self.stop and self.phase == "after" and not self.past else {}
         return [host for host, status in statuses.items() if status in FAILURES]
 
     @property
     def notes(self) -> list[str]:
+        if self.past:
+            return self.past["notes"]
         return self.stop["notes"] if self.stop and self.stopped else []
 
     @property
@@ -108,6 +117,7 @@ class RunState:
         return next((b for b in self.breakpoints if file and b["file"] == file and b["line"] in lines), None)
 
     def _resume(self) -> None:
+        self._look_back(None)
         self.phase = "running"
         self.resumed_at = time.monotonic()
         for host in self.hosts.values():
@@ -145,6 +155,7 @@ class RunState:
             case "focus":
                 self.host, self.item = event["host"], event["item"]
                 self.secrets_shown = event["secrets_shown"]
+                self._look_back(event.get("past"))
             case "edits":
                 self.edits = event["count"]
             case "resumed" if not self.moving:
@@ -184,12 +195,24 @@ class RunState:
             host.items += 1
             host.progress = f"item {host.items}: {event['text']}"
 
-    def _stop(self, stop: StopReport) -> None:
-        self.phase, self.stop, self.exit = stop["when"], stop, None
+    def _look_back(self, past: StopReport | None) -> None:
+        if past and not self.past:
+            self._present = self.task, self.playbook, self.play
+        elif self.past and not past:
+            self.task, self.playbook, self.play = self._present
+        self.past = past
+        if past:
+            self._show(past)
+
+    def _show(self, stop: StopReport) -> None:
         self.task = Task(stop["task"], stop["file"], stop["line"], stop["role"])
+        self.playbook, self.play = stop["playbook"] or "", stop["play"] or ""
+
+    def _stop(self, stop: StopReport) -> None:
+        self.phase, self.stop, self.exit, self.past = stop["when"], stop, None, None
+        self._show(stop)
         self.moves += 1
         self.stopped_at = time.monotonic()
-        self.playbook, self.play = stop["playbook"] or "", stop["play"] or ""
         self.host, self.item = stop["host"], stop["item"]
         for name in stop["hosts"]:
             self._host(name).state = stop["statuses"].get(name, "stopped")

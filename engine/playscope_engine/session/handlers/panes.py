@@ -133,6 +133,12 @@ def _tasks(request: Request, fields: views.NoFields) -> views.TasksView:
         }
         for task, state in listed.tasks
     ]
+    passes, host = request.session.passes, request.focus["host"] or request.session.default_host
+    if passes and host and request.session.start.mode == "run":
+        numbers = {one.task.id: one.number for one in passes.of(host)}
+        for row, (task, _) in zip(tasks, listed.tasks, strict=True):
+            if task.id in numbers:
+                row["number"] = numbers[task.id]
     return {"plays": listed.plays, "play": listed.play, "current": listed.current, "tasks": tasks}
 
 

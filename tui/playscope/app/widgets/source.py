@@ -81,7 +81,7 @@ class SourcePane(Pane):
             return Text(self._absence, "dim")
         here, task = (self._file, index + 1), self.state.task
         sign: tuple[str, str] = (" ", "")
-        if here == (task.file, task.line) and self.state.phase != "ended":
+        if here == (task.file, task.line) and self.state.is_at_task:
             sign = ("▶", "bold red" if self.state.failing else "bold blue")
         elif here == self._visit:
             sign = ("»", "bold yellow")

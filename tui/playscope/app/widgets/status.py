@@ -38,7 +38,7 @@ def crumbs(state: RunState, width: int) -> tuple[Text, Text]:
         item = "" if state.item is None else f" item {state.item}"
         facts.append(Text(f"◆ {path_end(label(state.host), width // 4)}{item}", "blue"))
     right = Text("  ").join(facts)
-    task = state.task if state.phase != "ended" else Task()
+    task = state.task if state.is_at_task else Task()
     name = Text.assemble(
         (f"{label(task.role)} : " if task.role else "", "magenta"), (label(task.name or ""), "bold")
     )
@@ -80,6 +80,8 @@ def _describe(state: RunState) -> _Situation:
         return "WAITING", "yellow", f"the play pauses for {left} more", [("pause", "stops after it")]
     if state.prompt:
         return "WAITING", "yellow", "Ansible asks a question", [("answer", "to answer it")]
+    if state.past:
+        return _past(state, state.past)
     if state.phase == "starting":
         what = "the recording" if state.mode == "replay" else "the inventory and playbook"
         return "STARTING", "blue", f"loading {what}", [("quit", "leaves")]
@@ -100,6 +102,12 @@ def _describe(state: RunState) -> _Situation:
         advice = [("step", "forward"), ("back", "back"), ("continue", "to a failure")]
         return "REPLAY", "red" if state.failing else "cyan", detail, advice
     return _stopped(state, state.stop)
+
+
+def _past(state: RunState, past: StopReport) -> _Situation:
+    present = f"waits at {label(state.stop['task'])}" if state.stopped and state.stop else "has ended"
+    detail = f"this task as it was: {past['status'] or 'not run on this host'} · the run {present}"
+    return "PAST", "magenta", detail, [("now", "returns"), ("back", "further back")]
 
 
 def _stopped(state: RunState, stop: StopReport) -> _Situation:
@@ -170,6 +178,8 @@ def offered_keys(state: RunState, selection: Selection, keys: Keymap) -> list[Fo
 
 
 def _run_actions(state: RunState) -> list[str]:
+    if state.past:
+        return ["now", "back"]
     if state.watching and state.live:
         return ["control", "detach"]
     if state.question:

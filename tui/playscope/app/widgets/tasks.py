@@ -10,8 +10,9 @@ from playscope.app.connection import Connection
 from playscope.app.widgets.marks import spread, state_mark
 from playscope.app.widgets.pane import Pane
 from playscope.app.widgets.selection import Selection
-from playscope.format.text import label
+from playscope.format.text import label, place
 from playscope_engine.api import views
+from playscope_engine.api.commands import quote
 
 
 @dataclass
@@ -27,7 +28,8 @@ class _Row:
 class TasksPane(Pane):
     HELP = (
         "The tasks known so far: ▶ is the current one, and ● marks a breakpoint. In a run, Enter shows a "
-        "task's source. In a replay, Enter jumps to the task. Without a run, Enter chooses a play or task."
+        "task that has run as it was then, and else its source. In a replay, Enter jumps to the task. "
+        "Without a run, Enter chooses a play or task."
     )
     FILTERS = True
 
@@ -88,10 +90,15 @@ class TasksPane(Pane):
         sign, style = state_mark(state)
         if row.current:
             sign, style = "▶", "bold red" if self.state.failing else "bold blue"
+        if row.current and self.state.past:
+            style = "bold magenta"
         indent = " " * min(max(fields["depth"], bool(fields["role"])), 6)
         look = "bold" if row.current else "dim" if state == "passed" else ""
         left = Text.assemble(indent, (f"{sign} ", style), (label(fields["name"]), look))
         right = Text("handler" if fields["handler"] else "", "dim")
+        if self.state.past and state == "current" and not row.current:
+            sign, right = "▷", Text("now", "bold blue")
+            left = Text.assemble(indent, (f"{sign} ", "bold blue"), label(fields["name"]))
         if self.state.mode == "replay":
             right = Text(str(row.number), "dim")
         if self.state.breakpoint_in(fields["file"], fields["line"], fields["end_line"]):
@@ -108,11 +115,22 @@ class TasksPane(Pane):
         if row.task is None:
             return Selection(command=f"select --play {row.number}")
         jump = {"replay": f"goto {row.number}", "static": f"select {row.number}"}.get(self.state.mode)
+        if self.state.mode == "run" and not self.state.moving:
+            jump = self._way_to(row.task)
         file, line = row.task["file"], row.task["line"]
         last = row.task["end_line"]
         return Selection(
             file=file, line=line, breakable=bool(file), last_line=last, command=jump, enter="source"
         )
+
+    def _way_to(self, task: views.TaskRow) -> str | None:
+        if task["state"] == "current":
+            return "goto now" if self.state.past else None
+        if "number" in task:
+            return f"goto {task['number']}"
+        # Only other hosts have run it.
+        has_run = task["state"] not in ("pending", "passed")
+        return f"goto {quote(place(task['file'], task['line']))}" if has_run else None
 
     def chosen_by_click(self, column: int) -> bool:
         return self.state.mode != "run"

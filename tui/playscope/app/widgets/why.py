@@ -9,6 +9,7 @@ from rich.text import Text
 from playscope.app.connection import Connection
 from playscope.app.widgets.document import Document, Paragraph
 from playscope.app.widgets.pane import Pane
+from playscope.app.widgets.trail_text import with_trail
 from playscope.app.widgets.why_text import chain, explanation, in_flight, outcome
 from playscope.client.state import FAILURES
 from playscope.format.text import label
@@ -22,7 +23,7 @@ class WhyPane(Pane, Document):
     HELP = (
         "The variables that this task uses, suspects first, each with its value and the line that set it. "
         "Enter on a variable lists all its definitions, Enter on a definition shows its source, and Escape "
-        "goes back."
+        "goes back. At a failure, the earlier tasks that may have caused it are listed; Enter goes to one."
     )
 
     def __init__(self, name: str, connection: Connection) -> None:
@@ -79,7 +80,8 @@ class WhyPane(Pane, Document):
     async def _about_task(self) -> list[Paragraph]:
         self.suspect = None
         answer = await self.connection.look(answers.EXPLAIN, limit=_VALUE_LIMIT)
-        written = (each for each in answer["variables"] if each["level"] not in (None, "magic"))
+        ranked = (*answer.get("suspects", ()), *answer["variables"])
+        written = (each for each in ranked if each["level"] not in (None, "magic"))
         self.suspect = next((each["name"] for each in written), None)
         connection: dict[str, object] = {}
         if answer["status"] in FAILURES:
@@ -87,7 +89,7 @@ class WhyPane(Pane, Document):
                 connection = (await self.connection.look(answers.ARGS, limit=200))["connection"] or {}
         groups = self.state.stop["failures"] if self.state.stop and self.state.failing else []
         head, tail = outcome(answer, groups, self.state.host, connection)
-        return [*head, *explanation(answer), *tail]
+        return [*head, *with_trail(answer, explanation(answer)), *tail]
 
 
 def _first_choice(paragraphs: list[Paragraph]) -> Paragraph | None:
