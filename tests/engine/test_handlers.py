@@ -4,13 +4,18 @@ from playscope_engine.api import answers, views
 from playscope_engine.api.commands import COMMANDS
 from playscope_engine.bridge.live.python_console import PythonConsole
 from playscope_engine.bridge.live.reloading import Reloading
+from playscope_engine.bridge.live.rewind.command import RewindCommand
 from playscope_engine.bridge.live.task_commands import TaskCommands
 from playscope_engine.bridge.static.selecting import Selecting
 from playscope_engine.replay.main import Player
 from playscope_engine.session.handlers import MODULES
 from playscope_engine.session.registry import handlers_of
 
-HOLDERS = {"run": (TaskCommands, PythonConsole, Reloading), "static": (Selecting,), "replay": (Player,)}
+HOLDERS = {
+    "run": (TaskCommands, PythonConsole, Reloading, RewindCommand),
+    "static": (Selecting,),
+    "replay": (Player,),
+}
 ANSWERED_BY_THE_HOST = {"detach", "control"}
 
 

@@ -155,6 +155,9 @@ COMMANDS: tuple[Command, ...] = (
     Command("back", "Look at the task before.", "Going back", modes=_STEPPING),
     Command("goto TASK", "Look at an earlier task as it was, or in a replay at any. `goto now` returns.",
             "Going back", modes=_STEPPING, subject="task"),
+    Command("rewind [--hosts HOSTS] [--forget] [TASK]",
+            "Take hosts back to before a task of this play, to run it and what followed again.",
+            "Going back", (), _RUN, _STOPPED, "task", effect="changes"),
 
     Command("select [--host HOST] [--play PLAY] [TASK]", "Choose the play and the task.",
             "Without a run", modes=("static",), subject="task"),

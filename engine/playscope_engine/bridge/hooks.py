@@ -39,11 +39,16 @@ HOOKS: dict[str, list[Hook]] = {
         Hook("StrategyBase.run", "a play or batch starts"),
         Hook("StrategyBase._queue_task", "queue the edited task; stop before it under `free`"),
         Hook("StrategyBase._execute_meta", "stop before a meta task, or skip it"),
+        Hook("StrategyBase._load_included_file", "after a rewind, give a host the tasks that others got"),
+        Hook("StrategyBase._copy_included_file", "and likewise a role"),
         Hook("StrategyBase._take_step", "answer `--step` from the debugger"),
         Hook("StrategyBase._wait_on_pending_results", "know that every host has been queued"),
         Hook("StrategyBase._process_pending_results", "hold results, and stop after a task"),
     ],
-    "ansible.plugins.strategy.linear": [Hook("StrategyModule._get_next_task_lockstep", "stop before a task")],
+    "ansible.plugins.strategy.linear": [
+        Hook("StrategyModule._get_next_task_lockstep", "stop before a task; rewind")
+    ],
+    "ansible.playbook.role_include": [Hook("IncludeRole.get_block_list", "what a rewind has to take back")],
     "ansible.executor.play_iterator": [Hook("PlayIterator.add_tasks", "list included tasks")],
     "ansible.executor.task_executor": [
         Hook("TaskExecutor.run", "count an earlier attempt's change; report the task's inputs"),

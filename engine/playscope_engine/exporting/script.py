@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from playscope_engine.api.commands import pattern_for, quote
+from playscope_engine.api.commands import CATCH_KINDS, pattern_for, quote
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.levels import LEVELS
 from playscope_engine.api.wording import count
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.edits import Edit, Edits, Pop
-from playscope_engine.model.history import ReachedTask
+from playscope_engine.model.history import Move
 from playscope_engine.model.stops import Breakpoint
 from playscope_engine.model.target import Target
-from playscope_engine.model.tasks import BAD, short_name
+from playscope_engine.model.tasks import BAD, TaskInfo, short_name
 
 _HEADER = "# Edits made in playscope. To repeat them, add `--script THIS_FILE` to the same run."
 _NOT_IN_A_LINE = re.compile(r"[\0\n\r\ud800-\udfff]")
@@ -41,21 +42,22 @@ def script_of(edits: Edits, target: Target, secrets: Secrets) -> Script:
             script.lines += "# Put the secret in place of the stars, and remove the #:", f"# {command}"
         if edit.made_at is None and _needs_its_task(edit):
             script.warnings.append(f"`{command}` works only at its task; add a `break` that leads there.")
+    script.lines += guide.moves_until(len(edits.history), after=False)
     for line in script.lines:
         if _NOT_IN_A_LINE.search(line):
             raise CommandError(
                 f"a script is UTF-8 text with one command a line, so it cannot hold {line[:200]!r}"
             )
-    if guide.breakpoints:
+    if guide.lets_failures_pass:
         script.lines += ["", *(f"catch {kind}" for kind in BAD)]
     if left_out:
         script.warnings.append(
             f"{count(left_out, 'edit')} with a secret value must be filled in; the script says where."
         )
     script.warnings += (
-        f"The script does not repeat the `{visit.overruled_by}` at {_title(visit)}."
-        for visit in edits.history
-        if visit.overruled_by
+        f"The script does not repeat the `{move.command}` at {_title(move.task)}."
+        for move in edits.history.moves
+        if move.index is None
     )
     return script
 
@@ -65,8 +67,8 @@ def _needs_its_task(edit: Edit) -> bool:
     return any(one.layer.level in _TASK_LEVELS and not one.layer.pushed for one in taken)
 
 
-def _title(visit: ReachedTask) -> str:
-    return " ".join(_NOT_IN_A_LINE.sub(" ", f'"{visit.task.name}"').split())
+def _title(task: TaskInfo) -> str:
+    return " ".join(_NOT_IN_A_LINE.sub(" ", f'"{task.name}"').split())
 
 
 class _Guide:
@@ -78,7 +80,9 @@ class _Guide:
         self._secrets = secrets
         self._at = 0
         self._is_after = False
-        self.breakpoints = 0
+        self._moves = deque(move for move in edits.history.moves if move.index is not None)
+        self._breakpoints = 0
+        self.lets_failures_pass = False
 
     def way_to(self, edit: Edit) -> Iterator[str]:
         made_at = edit.made_at
@@ -87,20 +91,54 @@ class _Guide:
         index = min(made_at.index, len(self._history) - 1)
         visit = self._history[index]
         # What mends a failure, or was redone, has to be in force when the task first runs.
-        after = made_at.index > index or (
-            made_at.after and not made_at.failed and visit.redos == made_at.redos
-        )
+        is_mended = made_at.failed and not self._has_move_after(index)
+        after = made_at.index > index or (made_at.after and not is_mended and visit.redos == made_at.redos)
         after = after and short_name(visit.task.action) != "meta"
+        yield from self.moves_until(index, after)
+        # A `skip` may have led past the task.
+        if index >= self._at or not visit.in_lockstep:
+            yield from self._go_to(index, after, made_at.host)
+
+    def moves_until(self, index: int, after: bool) -> Iterator[str]:
+        while self._moves and (self._moves[0].index, self._moves[0].after) < (index, after):
+            yield from self._repeat(self._moves.popleft())
+
+    def _has_move_after(self, index: int) -> bool:
+        return any(move.index == index and move.after for move in self._moves)
+
+    def _repeat(self, move: Move) -> Iterator[str]:
+        assert move.index is not None
+        yield from self._let_failures_pass()
+        yield from self._go_to(move.index, move.after, move.host)
+        lines = [self._secrets.mask(line) for line in move.lines]
+        if move.command == "skip" and self._has_move_after(move.index):
+            yield "# Other hosts still run the task, and their results are needed."
+            yield from (f"catch {kind}" for kind in CATCH_KINDS)
+            yield from lines
+            yield from (f"catch --off {kind}" for kind in CATCH_KINDS)
+            self._is_after = True
+            return
+        yield from lines
+        self._is_after = move.command == "skip" and self._history[move.index].asks_for_debugger
+        self._at = move.index + (not self._is_after)
+
+    def _let_failures_pass(self) -> Iterator[str]:
+        if not self.lets_failures_pass:
+            self.lets_failures_pass = True
+            yield from ("", "# A failure on the way must not stop the run.")
+            yield from (f"catch --off {kind}" for kind in BAD)
+
+    def _go_to(self, index: int, after: bool, host: str) -> Iterator[str]:
+        visit = self._history[index]
         # Without lockstep, hosts stop in another order than the one in which they started.
         moves = index > self._at or visit.task.key != self._history[self._at].task.key
         if not moves and (self._is_after or not after):
             return
-        if moves and not self.breakpoints:
-            yield from ("", "# A failure on the way must not stop the run.")
-            yield from (f"catch --off {kind}" for kind in BAD)
-        yield from ("", f"# {'After' if after else 'Before'} {self._secrets.mask(_title(visit))}")
         if moves:
-            yield from self._run_to(index, made_at.host)
+            yield from self._let_failures_pass()
+        yield from ("", f"# {'After' if after else 'Before'} {self._secrets.mask(_title(visit.task))}")
+        if moves:
+            yield from self._run_to(index, host)
         if after:
             yield "after"
         self._at, self._is_after = index, after
@@ -120,7 +158,7 @@ class _Guide:
         own = [one for one in met if host in one.hosts]
         for_host = len(own) < len(met) or not visit.in_lockstep
         asked = sum(one.asks_for_debugger for one in self._history[self._at + self._is_after : index])
-        self.breakpoints += 1
+        self._breakpoints += 1
         yield f"break {f'--hosts {quote(pattern_for([host]))} ' if for_host else ''}{quote(point.where)}"
         yield from ["continue"] * (len(own) + asked + 1)
-        yield f"delete {self.breakpoints}"
+        yield f"delete {self._breakpoints}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from playscope_engine.model.scope import Scope
@@ -23,8 +24,6 @@ class ReachedTask(ABC):
         self.redos = 0
         # The `debugger` keyword stops after it, whatever a script says.
         self.asks_for_debugger = False
-        # `skip` or `ignore`, if the user gave one.
-        self.overruled_by: str | None = None
 
     @abstractmethod
     def scope(self, host: str) -> Scope:
@@ -35,7 +34,26 @@ class ReachedTask(ABC):
         """What this task's module would get from a `name=value` line. None if Ansible refuses it."""
 
 
+@dataclass(frozen=True)
+class Move:
+    """A `skip`, `ignore` or `rewind`. Each ends at a stop before the next task that is reached."""
+
+    command: str
+    # As a script repeats it.
+    lines: list[str]
+    task: TaskInfo
+    # Of the task in the history. None where no script can lead there.
+    index: int | None
+    host: str
+    # The task had run, and its results were held.
+    after: bool
+
+
 class TaskHistory(list[ReachedTask]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.moves: list[Move] = []
+
     def newest(self, host: str, task_id: str) -> int:
         for index in reversed(range(len(self))):
             if self[index].task.id == task_id and host in self[index].hosts:

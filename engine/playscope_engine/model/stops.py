@@ -37,6 +37,7 @@ class Goal:
 
     reason: str
     outside: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass
@@ -142,7 +143,7 @@ class StopRules:
         if self.is_resuming:
             return self.resume_stop
         if self.goal and all(frame.id != self.goal.outside for frame in task.frames):
-            return Stop(self.goal.reason, "before", task, hosts)
+            return Stop(self.goal.reason, "before", task, hosts, list(self.goal.notes))
         notes: list[str] = []
         hit: set[str] = set()
         for point in self.breakpoints:

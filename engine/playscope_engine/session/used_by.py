@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from typing import Any
 
 from playscope_engine.analysis import pass_inputs
@@ -27,14 +27,15 @@ MAX_PASSES_OF_OTHER_HOSTS = 100
 _PARTIAL = "Not every host's earlier tasks were searched, so others may have used this too."
 
 
-def first_user(request: Request) -> Pass | None:
+def first_user(request: Request, hosts: Container[str] | None = None) -> Pass | None:
     """The first task that ran with a variable or file that has been edited since the last resume."""
     standing = (
         one.passes
         for one in passes_of(request).edit_users
         if one.made_at is request.session.stop and (one.edit is None or one.edit in request.edits.log)
     )
-    return min((one for passes in standing for one in passes), key=lambda one: one.index, default=None)
+    users = (one for passes in standing for one in passes if hosts is None or one.host in hosts)
+    return min(users, key=lambda one: one.index, default=None)
 
 
 def added_to(answer: Mapping[str, Any], request: Request) -> Mapping[str, Any]:

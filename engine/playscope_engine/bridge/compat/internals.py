@@ -171,6 +171,10 @@ def expect_one_result_less(strategy: Any) -> None:
     strategy._pending_results -= 1
 
 
+def expect_one_result_more(strategy: Any) -> None:
+    strategy._pending_results += 1
+
+
 def worker_of(strategy: Any, host: Any, task: Any) -> Any:
     return next((one for one in strategy._workers if one and one._host is host and one._task is task), None)
 

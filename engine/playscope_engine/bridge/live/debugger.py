@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playscope_engine.bridge import hooks
 from playscope_engine.bridge.compat import internals
@@ -18,6 +18,9 @@ from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.tasks import short_name
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
 
+if TYPE_CHECKING:
+    from playscope_engine.bridge.live.rewind.rewinder import Rewinder
+
 # These pay no heed to `when`.
 _UNCONDITIONAL_META = ("noop", "refresh_inventory", "reset_connection")
 
@@ -30,6 +33,8 @@ class Debugger:
         self.stands_in_for_step = False
         self._stepped_into: str | None = None
         self.held_results = HeldResults(run)
+        # Only where the run can stop.
+        self.rewinder: Rewinder | None = None
         run.origins.added_by = self._added_by
 
     def play_started(self, strategy: Any, iterator: Any, play_context: Any) -> None:
@@ -99,6 +104,14 @@ class Debugger:
 
     def queue(self, host: Any, task: Any, variables: Any, play_context: Any) -> None:
         attempt = Attempt(host, task, self.run.target.info(task), play_context, task.run_once)
+        if rewinder := self.rewinder:
+            # The user has rewound while hosts were still waiting for a worker.
+            if rewinder.starts:
+                return
+            if host.name in rewinder.set_aside:
+                self.held_results.hand_back(rewinder.set_aside.pop(host.name))
+                return
+            attempt.earlier = rewinder.changes.take(host.name, task, attempt.info) or attempt.earlier
         queued = self.run.origins.tasks.edited(task)
         if (host.name, internals.uuid(task)) in self.skipping:
             self.skipping.discard((host.name, internals.uuid(task)))

@@ -32,7 +32,7 @@ class EarlierAttempts:
     ) -> EarlierAttempts:
         """`refused` has the places of items that count as failed, though their results do not say so."""
         parts = dropped.items
-        keys = [_key(part.loop_item) for part in parts]
+        keys = [comparable(part.loop_item) for part in parts]
         places = _places([item.key for item in self.items], keys)
         items = [
             EarlierItem(
@@ -59,18 +59,18 @@ class EarlierAttempts:
 
     def by_place(self, values: Sequence[Any]) -> dict[int, EarlierItem]:
         """For a loop over these values: those of its items that an earlier attempt had too."""
-        places = _places([item.key for item in self.items], [_key(value) for value in values])
+        places = _places([item.key for item in self.items], [comparable(value) for value in values])
         return {new: self.items[old] for new, old in places.items()}
 
 
-def _key(value: Any) -> Hashable:
+def comparable(value: Any) -> Hashable:
     """The same in a worker and in its result. Unlike `==`, it tells 1 from 1.0 and true."""
     if isinstance(value, Mapping):
-        return frozenset((_key(name), _key(part)) for name, part in value.items())
+        return frozenset((comparable(name), comparable(part)) for name, part in value.items())
     if isinstance(value, (list, tuple)):
-        return "list", *map(_key, value)
+        return "list", *map(comparable, value)
     if isinstance(value, (set, frozenset)):
-        return "set", frozenset(map(_key, value))
+        return "set", frozenset(map(comparable, value))
     return value is None or isinstance(value, (int, float)), to_text(value)
 
 

@@ -307,6 +307,23 @@ class HeldResults:
         self.launch(attempt, task, variables)
         return attempt
 
+    def withdraw(self, attempt: Attempt) -> None:
+        """Ansible finishes the task without this held result."""
+        self._batch.held.remove(attempt)
+        del self._batch.attempts[attempt.host.name, attempt.info.id]
+        internals.expect_one_result_less(self._batch.strategy)
+
+    def hand_back(self, attempt: Attempt) -> None:
+        """A withdrawn result comes again, in place of running its task."""
+        assert attempt.result
+        self._batch.attempts[attempt.host.name, attempt.info.id] = attempt
+        internals.expect_one_result_more(self._batch.strategy)
+        attempt.reason = self._reason_to_hold(attempt)
+        if attempt.reason:
+            self._batch.held.append(attempt)
+        else:
+            internals.results(self._batch.strategy).let_through(attempt.result.raw)
+
     def result_taken(self, raw: Any) -> None:
         """Ansible is about to process this result."""
         result = Result(raw)

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.model.tasks import TaskInfo
+
+
+class Rewound(NamedTuple):
+    """How much stands of what a host has been through."""
+
+    # Of the calls of `reached`, for any host, the first so many.
+    visits: int
+    # Of its own passes, meta tasks included.
+    passes: int
+    # False for one that had only reached a task, and comes to it again.
+    repeats: bool
 
 
 class Listener:
@@ -36,6 +48,9 @@ class Listener:
 
     def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
         """Ansible has processed the result."""
+
+    def rewound(self, target: LiveTarget, hosts: Mapping[str, Rewound]) -> None:
+        """These hosts have gone back. No result is held any more."""
 
     def waiting(self) -> None:
         """Ansible is waiting for its workers. Called about once a millisecond."""

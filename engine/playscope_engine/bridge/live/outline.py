@@ -44,6 +44,22 @@ class PlayOutline:
     def note(self, task: Any, status: Status) -> None:
         self.states[internals.uuid(task)] = worst([self.states.get(internals.uuid(task), status), status])
 
+    def restate(self, task: Any, statuses: list[Status]) -> None:
+        """After a rewind, only these results of the task stand."""
+        self.states.pop(internals.uuid(task), None)
+        for status in statuses:
+            self.note(task, status)
+
+    def remove(self, tasks: Iterable[Any]) -> None:
+        """Those of an include that a rewind has taken back."""
+        gone = {internals.uuid(task) for task in tasks}
+        self._known -= gone
+        for after in list(self._added):
+            self._added[after] = [task for task in self._added[after] if internals.uuid(task) not in gone]
+        # A handler is listed after whichever task ran before it.
+        for after in gone & self._added.keys():
+            self.remove(self._added.pop(after, ()))
+
     def in_order(self) -> list[Any]:
         ordered: list[Any] = []
         pending = [*self._added.get("", ()), *self.tasks][::-1]

@@ -6,14 +6,14 @@ import contextlib
 import pickle
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ansible.playbook.handler import Handler
 
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
-from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.past_target import LivePass, PastTarget, PlayState
 from playscope_engine.bridge.live.run import Run
@@ -72,6 +72,14 @@ class PassKeeper(Listener, Passes):
             _note_status(one, attempt)
             one.ended = self._run.origins.journal.serial
 
+    def rewound(self, target: LiveTarget, hosts: Mapping[str, Rewound]) -> None:
+        for host, kept in hosts.items():
+            for one in self._by_host[host][kept.passes :]:
+                self._open.pop((host, one.task.id), None)
+                self._keep_result(one, b"")
+            del self._by_host[host][kept.passes :]
+        self._shown = None
+
     def _add(self, host: str, info: TaskInfo, task: Any) -> LivePass:
         one = LivePass(len(self._all), len(self._by_host[host]) + 1, host, info)
         self._begin(one, info, task)
@@ -99,7 +107,9 @@ class PassKeeper(Listener, Passes):
         return self._by_host.get(host, ())
 
     def with_index(self, index: int) -> LivePass | None:
-        return self._all[index] if 0 <= index < len(self._all) else None
+        """None also for one that a rewind has dropped."""
+        one = self._all[index] if 0 <= index < len(self._all) else None
+        return one if one and one in self.of(one.host)[one.number - 1 : one.number] else None
 
     def beside(self, one: Pass, host: str) -> Pass | None:
         return one if host == one.host else super().beside(one, host)

@@ -36,7 +36,7 @@ class PlayState:
     batch: Batch = field(compare=False)
     batch_id: int
     # A public `include_role` adds to them.
-    roles: int
+    roles: list[Any]
     removed_hosts: list[str]
     options: dict[str, Any]
     variables: Variables
@@ -46,11 +46,11 @@ class PlayState:
         batch = target.batch
         options = {name: list(hosts) for name, hosts in target.strategy_options().items()}
         removed = list(internals.removed_hosts(batch.play))
-        return cls(batch, id(batch), len(batch.play.roles), removed, options, target.strategy_variables())
+        return cls(batch, id(batch), list(batch.play.roles), removed, options, target.strategy_variables())
 
     def play(self) -> Any:
         play = copy.copy(self.batch.play)
-        play.roles = play.roles[: self.roles]
+        play.roles = self.roles
         internals.set_removed_hosts(play, self.removed_hosts)
         return play
 

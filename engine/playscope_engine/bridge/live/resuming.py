@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from playscope_engine.api.wording import count, some
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live import task_inputs
 from playscope_engine.bridge.live.attempts import Attempt
-from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.sameness import Sameness
@@ -165,6 +166,10 @@ class Resuming(Listener):
                 color=constants.COLOR_VERBOSE,
                 stderr="json" in constants.DEFAULT_STDOUT_CALLBACK,
             )
+
+    def rewound(self, target: LiveTarget, hosts: Mapping[str, Rewound]) -> None:
+        for host in (host for host, kept in hosts.items() if kept.repeats):
+            self.remaining.pop(host, None)
 
     def ended(self, code: int, stats: Json) -> None:
         if stats and not (self._has_reported or self._run.session.is_ending):

@@ -62,7 +62,3 @@ class RouteKeeper(Listener):
         if visit is None or attempt.result is None:
             return
         visit.asks_for_debugger |= attempt.result.wants_debugger(target.batch.strategy.debugger_active)
-        if attempt.ignored:
-            visit.overruled_by = "ignore"
-        elif attempt.status == "skipped" and attempt.is_skipped_by_user:
-            visit.overruled_by = "skip"

@@ -67,6 +67,13 @@ class Runner:
         if not session.start.no_stop or session.start.session is not None:
             session.passes = keeper = PassKeeper(self._run)
             self._run.listeners.append(keeper)
+            # Imported only now, so that other runs do not pay for it.
+            from playscope_engine.bridge.live.rewind.command import RewindCommand
+            from playscope_engine.bridge.live.rewind.rewinder import Rewinder
+
+            debugger.rewinder = rewinder = Rewinder(self._run, keeper)
+            self._run.listeners.append(rewinder)
+            server.dispatcher.register(RewindCommand(self._run, rewinder, debugger.held_results))
         if session.start.resume is not None:
             from playscope_engine.bridge.live.resumed_recording import ResumingRecording
             from playscope_engine.bridge.live.sameness import Sameness

@@ -12,7 +12,7 @@ from playscope_engine.model import paths
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 from playscope_engine.session.session import Session
 
-_COMMANDS = ("command", "shell", "raw", "script", "expect", "win_command", "win_shell")
+COMMANDS = ("command", "shell", "raw", "script", "expect", "win_command", "win_shell")
 
 
 def at_stop(attempts: list[Attempt], session: Session, target: LiveTarget) -> list[str]:
@@ -70,7 +70,7 @@ def _effect(attempt: Attempt) -> str | None:
     if result.status == "changed":
         return "This attempt has changed {}, and a redo does not take that back."
     if attempt.status == "failed" and (
-        result.data.get("changed") or (action in _COMMANDS and "rc" in result.data)
+        result.data.get("changed") or (action in COMMANDS and "rc" in result.data)
     ):
         return "What this attempt did on {} before it failed stays, and a redo does it again."
     return None

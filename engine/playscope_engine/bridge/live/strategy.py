@@ -74,16 +74,34 @@ def _debugged(kind: Any, debugger: Debugger) -> type:
             return super().run(iterator, play_context, *args, **kwargs)
 
         def _get_next_task_lockstep(self, hosts: Any, iterator: Any) -> Any:
-            host_tasks = super()._get_next_task_lockstep(hosts, iterator)
-            real = [
-                (host, task)
-                for host, task in host_tasks
-                if not is_implicit(task)
-                and not compat.is_repeated_role_task(self, internals.play(iterator), host, task)
-            ]
-            if real:
-                debugger.before(real)
-            return host_tasks
+            choose, rewinder = partial(super()._get_next_task_lockstep, iterator=iterator), debugger.rewinder
+            while True:
+                host_tasks = rewinder.next_turn(choose, hosts) if rewinder else choose(hosts)
+                real = [
+                    (host, task)
+                    for host, task in host_tasks
+                    if not is_implicit(task)
+                    and not compat.is_repeated_role_task(self, internals.play(iterator), host, task)
+                    and not (rewinder and host.name in rewinder.set_aside)
+                ]
+                if real:
+                    debugger.before(real)
+                if not (rewinder and rewinder.starts):
+                    return host_tasks
+
+        def _load_included_file(self, included: Any, *args: Any, **kwargs: Any) -> Any:
+            load = partial(super()._load_included_file, included, *args, **kwargs)
+            return debugger.rewinder.include(included, load) if debugger.rewinder else load()
+
+        def _copy_included_file(self, included: Any) -> Any:
+            task = super()._copy_included_file(included)
+            if (rewinder := debugger.rewinder) and internals.includes_role(included):
+
+                def get_block_list(original: Function, **kwargs: Any) -> Any:
+                    return rewinder.include(included, partial(original, **kwargs))
+
+                hooks.wrap("IncludeRole.get_block_list", get_block_list, task)
+            return task
 
         def _queue_task(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> None:
             edits = debugger.run.session.edits

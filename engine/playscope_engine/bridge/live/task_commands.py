@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from playscope_engine.api import answers
 from playscope_engine.api.answers import Body
+from playscope_engine.api.commands import pattern_for, quote
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.wording import some
 from playscope_engine.bridge.compat import internals
@@ -23,6 +24,7 @@ from playscope_engine.model.stops import Goal
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, message_of, short_name
 from playscope_engine.server.channel import flush_output
 from playscope_engine.session import interrupts
+from playscope_engine.session.handlers.new_edit import record_move
 from playscope_engine.session.handlers.task import shown_outcome
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
@@ -75,6 +77,7 @@ class TaskCommands:
         hosts = [host for host in request.hosts(request.text) if host in here] if request.text else stop.hosts
         if not hosts:
             raise CommandError(f"no host of {request.text} is about to run this task")
+        record_move(request, "skip", [f"skip {quote(pattern_for(hosts))}"])
         self._debugger.skipping.update((host, stop.task.id) for host in hosts)
         return {**request.session.resume(Goal("step")), "message": f"Skipped for {some(hosts)}."}
 
@@ -84,6 +87,8 @@ class TaskCommands:
         if not failed:
             raise CommandError("no held result has failed")
         attempts = _among(request, failed, "has a held failure") if request.text else failed
+        hosts = request.target.in_inventory_order(attempt.host.name for attempt in attempts)
+        record_move(request, "ignore", [f"ignore {quote(pattern_for(hosts))}"])
         for attempt in attempts:
             attempt.ignore()
         return {

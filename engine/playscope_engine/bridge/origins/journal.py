@@ -48,6 +48,9 @@ class Write(NamedTuple):
     # A level, or `clear-facts`.
     level: str
     variables: Variables
+    # The host whose task made it, and its serial then: a rewind may have it made again.
+    author: str
+    first_serial: int
     # Its place in `HostWrites.included` or `assigned`, and what stands there.
     key: Any = None
     node: Any = None
@@ -124,13 +127,12 @@ class Journal:
             for write in log:
                 if write.level == "clear-facts":
                     facts.clear()
-                elif write.level == "facts":
+                    continue
+                if write.level == "facts":
                     facts.update(write.variables)
-                    then.facts.update(dict.fromkeys(write.variables, write.node))
                 else:
                     _write(scratch, host, write.level, write.variables)
-                    written = then.included if write.level == "include-vars" else then.assigned
-                    _put_last(written, write.key, write.node)
+                _list(then, write)
             _write(scratch, host, "facts", facts)
         finally:
             self.writing = writing
@@ -145,6 +147,14 @@ class Journal:
             yield scratch
         finally:
             self.hosts[host] = real
+
+    def repeat(self, manager: Any, host: str, write: Write) -> None:
+        """Make a write of the log again. No result is being processed."""
+        _write(manager, host, write.level, write.variables)
+        self.serial += 1
+        self.hosts[host].log.append(Write(self.serial, *write[1:]))
+        self.hosts[host].history += leaves(write.node)
+        _list(self.hosts[host], write)
 
     def layer(self, level: str, task: TaskInfo, name: str, data: Variables) -> Layer:
         self.serial += 1
@@ -181,7 +191,8 @@ class Journal:
             if log and log[-1].node is dropped:
                 log.pop()
         history.append(layer)
-        log.append(Write(layer.serial, level, layer.data, key, layer))
+        author = self.writing.result.host.name
+        log.append(Write(layer.serial, level, layer.data, author, layer.serial, key, layer))
         self.writing.hosts_done.add(host)
         return layer
 
@@ -195,7 +206,7 @@ class Journal:
         if self.in_play:
             self._keep_cached_facts(manager, host)
             self.serial += 1
-            self.hosts[host].log.append(Write(self.serial, "clear-facts", {}))
+            self.hosts[host].log.append(Write(self.serial, "clear-facts", {}, host, self.serial))
         original(manager, host)
 
     def _keep_cached_facts(self, manager: Any, host: str) -> None:
@@ -227,7 +238,10 @@ class Journal:
                     files = [shown_path(path) for path in part.data.get("ansible_included_var_files", ())]
                     node = self._included(internals.loader(manager), writing, files, variables)
                     _put_last(self.hosts[host].included, key := (*files, *variables), node)
-                    self.hosts[host].log.append(Write(self.serial, level, dict(variables), key, node))
+                    author, serial = writing.result.host.name, self.serial
+                    self.hosts[host].log.append(
+                        Write(serial, level, dict(variables), author, serial, key, node)
+                    )
                     self.hosts[host].history += leaves(node)
 
     def _included(self, loader: Any, writing: Writing, files: list[str], variables: Variables) -> Node:
@@ -318,6 +332,15 @@ def _write(manager: Any, host: str, level: str, variables: Variables) -> None:
             manager.set_host_variable(host, name, value)
     else:
         manager.set_nonpersistent_facts(host, dict(variables))
+
+
+def _list(writes: HostWrites, write: Write) -> None:
+    if write.level == "facts":
+        writes.facts.update(dict.fromkeys(write.variables, write.node))
+    else:
+        _put_last(
+            writes.included if write.level == "include-vars" else writes.assigned, write.key, write.node
+        )
 
 
 def _put_last(ordered: dict[Any, Any], key: Any, value: Any) -> None:

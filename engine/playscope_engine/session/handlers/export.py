@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from playscope_engine.api import answers
 from playscope_engine.api.commands import quote
 from playscope_engine.api.errors import CommandError
@@ -14,7 +16,7 @@ from playscope_engine.session.user_files import write_new_file
 
 @command(answers.EXPORT)
 def _export(request: Request) -> answers.ExportAnswer:
-    if not request.edits.log:
+    if not request.edits.log and ("--patch" in request.options or not request.edits.history.moves):
         raise CommandError("there is no edit to export")
     if real_path(request.text) in map(real_path, request.target.sources):
         raise CommandError(f"{request.text} is one of the project's files; give the export a name of its own")
@@ -32,7 +34,9 @@ def _script(request: Request) -> answers.ExportAnswer:
     script = script_of(edits, request.target, request.secrets)
     _write(request, "".join(f"{line}\n" for line in script.lines))
     edits.exported = list(edits.log)
-    message = f"Wrote {count(len(edits.log), 'edit')}. Repeat them with `--script {quote(request.text)}`."
+    moves = Counter(move.command for move in edits.history.moves if move.index is not None)
+    written = ", ".join(count(number, what) for what, number in {"edit": len(edits.log), **moves}.items())
+    message = f"Wrote {written}. Repeat them with `--script {quote(request.text)}`."
     return {"message": message, "warnings": script.warnings}
 
 

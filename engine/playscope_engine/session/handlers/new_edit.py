@@ -9,6 +9,7 @@ from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import pattern_for, quote
 from playscope_engine.api.wording import some
 from playscope_engine.model.edits import EVERYONE, Edit, EditPoint
+from playscope_engine.model.history import Move
 from playscope_engine.model.tasks import BAD
 from playscope_engine.session.request import Request
 
@@ -52,6 +53,15 @@ def record(request: Request, edit: Edit, message: str) -> Body:
     if was_in_the_past:
         message += " The view still shows what this task had; `rewind` runs it again."
     return {"message": message}
+
+
+def record_move(request: Request, command: str, lines: list[str]) -> None:
+    history, stop = request.edits.history, request.session.stop
+    assert stop and stop.task
+    # Without lockstep, it is chance which task the move stops at.
+    is_certain = history[-1].in_lockstep and history[-1].task.id == stop.task.id
+    index = len(history) - 1 if is_certain else None
+    history.moves.append(Move(command, lines, stop.task, index, stop.hosts[0], stop.when == "after"))
 
 
 def _made_at(request: Request) -> EditPoint | None:

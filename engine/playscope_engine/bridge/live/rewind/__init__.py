@@ -1,0 +1,1 @@
+"""Taking hosts back to an earlier task of the running batch."""
