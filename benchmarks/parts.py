@@ -9,7 +9,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import jobs, keys, sessions
+from benchmarks import jobs, keys, looking_back, sessions
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
 from benchmarks.table import Row, at_once, in_turns
@@ -202,4 +202,5 @@ PARTS = {
     "start": Part(_start, 3),
     "attach": Part(sessions.rows, 10),
     "redo": Part(_redo, 1),
+    "past": Part(looking_back.rows, 2),
 }

@@ -42,7 +42,8 @@ class Pass:
     listens_to: tuple[str, ...] = ()
     # When it started, by the clock of files.
     time: float = 0
-    # The variables that it used and the paths that it wrote, once somebody has asked.
+    # Its templated name, the variables that it used and the paths that it wrote, once somebody has asked.
+    name: str | None = None
     variables: dict[Path, Had] | None = None
     paths: set[str] | None = None
 

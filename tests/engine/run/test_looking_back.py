@@ -79,7 +79,7 @@ def test_every_look_answers_as_it_did_at_that_task(make_project):
         assert run.do("back")["stop"]["task"] == "load one"
         assert "`goto now`" in run.ask("step")["error"]
         assert "did you mean" in run.ask("goto frist")["error"].lower()
-        assert run.ask("goto 99")["error"] == "there is no task 99: they go from 1 to 10"
+        assert run.ask("goto 99")["error"] == "there is no task 99: they go from 1 to 8"
         assert run.do("goto now")["stop"]["task"] == "last"
         assert (run.value("port"), run.value("hostvars.web1.count")) == (81, 7)
         assert run.do("continue")["exit"]["stats"]["db1"]["ok"] == 1
@@ -120,6 +120,8 @@ def test_a_failure_has_a_trail_and_an_edit_names_its_users(make_project):
 
     with Console(project, stop_at_entry=False) as run:
         assert run.do("timeline")["timeline"][1]["notified"] == ["web changed"]
+        assert run.do("try")["status"] == "skipped"
+        assert run.do("timeline")["timeline"][-1]["status"] == "failed"
         answer = run.do("explain")
         assert {step["task"]: step["links"] for step in answer["trail"] if step["task"] != "other"} == {
             "token": ["registered token"],
@@ -145,3 +147,20 @@ def test_a_failure_has_a_trail_and_an_edit_names_its_users(make_project):
         assert users("set listen=here") == ["configure"]
         assert run.value("listen") == "0.0.0.0:80"
         assert "hunter2" not in run.everything
+
+
+def test_the_oldest_results_give_way_under_free(make_project):
+    play = """
+        - hosts: web
+          strategy: free
+          gather_facts: false
+          tasks:
+            - {name: "say {{ inventory_hostname }}", debug: {msg: "{{ 'x' * 3000 }}"}, register: said}
+            - {name: again, debug: {msg: "{{ 'y' * 3000 }}"}, when: inventory_hostname == 'web1'}
+    """
+    with Console(make_project({"site.yml": play})) as run:
+        run.do("import playscope_engine.bridge.live.passes as kept; kept.MAX_RESULT_BYTES = 5000", "continue")
+        stop = run.do("host web2", "goto say web1")["stop"]
+        assert (stop["host"], stop["status"]) == ("web1", "ok") and "not kept" in stop["notes"][0]
+        assert run.value("said.msg | length") == 3000
+        assert run.do("goto again", "result")["value"]["msg"] == "y" * 3000

@@ -19,8 +19,9 @@ from playscope_engine.bridge.live.past_target import LivePass, PastTarget, PlayS
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
-from playscope_engine.bridge.readonly import caches
+from playscope_engine.bridge.readonly import caches, fork
 from playscope_engine.bridge.readonly.caches import replaced
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.passes import Pass, Passes
 from playscope_engine.model.tasks import TaskInfo
 
@@ -63,9 +64,11 @@ class PassKeeper(Listener, Passes):
             self._begin(self._open[key], attempt.info, attempt.queued)
 
     def finished(self, target: LiveTarget, attempt: Attempt) -> None:
-        if one := self._open.get((attempt.host.name, attempt.info.id)):
+        one = self._open.get((attempt.host.name, attempt.info.id))
+        if one and not attempt.is_trial:
             _note_status(one, attempt)
-            self._keep_result(one, pickle.dumps(attempt.delivered(), pickle.HIGHEST_PROTOCOL))
+            with looking():
+                self._keep_result(one, pickle.dumps(attempt.delivered(), pickle.HIGHEST_PROTOCOL))
 
     def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
         if one := self._open.pop((attempt.host.name, attempt.info.id), None):
@@ -92,7 +95,7 @@ class PassKeeper(Listener, Passes):
         one.task, one.queued, one.status, one.play_state = info, task, "running", self._play_state
         one.began = one.ended = self._run.origins.journal.serial
         one.edits, one.time = self._run.session.edits.snapshot(), time.time()
-        one.variables = one.paths = None
+        one.name = one.variables = one.paths = None
 
     def _keep_result(self, one: LivePass, result: bytes) -> None:
         self._result_bytes += len(result) - len(one.result or b"")
@@ -120,6 +123,8 @@ class PassKeeper(Listener, Passes):
         edits, origins, live = self._run.session.edits, self._run.origins, self._run.target
         with contextlib.ExitStack() as stack:
             if not with_later_edits:
+                # A copy that is forked meanwhile must not answer for the present.
+                stack.callback(fork.end)
                 stack.enter_context(edits.as_of(one.edits))
                 stack.enter_context(replaced(vars(edits), at_start={}))
                 stack.enter_context(caches.with_other_files())
@@ -129,7 +134,16 @@ class PassKeeper(Listener, Passes):
             # Making a target sets this.
             stack.enter_context(replaced(vars(origins.variables), held_for=origins.variables.held_for))
             # A screen asks for several views of one task.
-            key = one, one.time, one.status, with_later_edits, edits.version, edits.reloads, len(self._all)
+            key = (
+                one,
+                one.time,
+                one.status,
+                one.ended,
+                with_later_edits,
+                edits.version,
+                edits.reloads,
+                len(self._all),
+            )
             if self._shown is None or self._shown[0] != key:
                 self._shown = key, PastTarget(live, self._run.session, self, one)
             target = self._shown[1]

@@ -26,8 +26,10 @@ def name_of(request: Request, one: Pass) -> str:
     """As it was templated then. It is not masked yet."""
     if not looks_templated(one.task.name):
         return one.task.name
-    with passes_of(request).as_of(one) as target:
-        return task_name(one.task, target, one.host)
+    if one.name is None:
+        with passes_of(request).as_of(one) as target:
+            one.name = task_name(one.task, target, one.host)
+    return one.name
 
 
 def earlier_task(request: Request, one: Pass) -> EarlierTask:

@@ -68,8 +68,12 @@ def of_failure(
 
 
 def _notifiers(handler: Pass, earlier: Sequence[Pass]) -> Iterator[tuple[Pass, str]]:
+    """Since the handler last ran. The tasks that it has included in this flush are no such run."""
+    is_this_flush = True
     for one in earlier if handler.listens_to else ():
-        if one.play != handler.play or one.task.id == handler.task.id:
+        is_this_flush &= one.task.handler
+        has_run = not is_this_flush and one.task.key == handler.task.key
+        if has_run or one.play != handler.play:
             break
         if any(name in handler.listens_to for name in one.notified or ()):
             yield one, "notified this handler"
