@@ -16,7 +16,7 @@ from playscope_engine.session.request import Request
 # They find layers and values as the task in view has them.
 _EDITING = ("set", "push", "pop", "restore")
 # Looks at the session, and not at a task.
-_TIMELESS = ("back", "goto", "timeline", "edits", "export", "breakpoints", "help", "secrets")
+_TIMELESS = ("rewind", "back", "goto", "timeline", "edits", "export", "breakpoints", "help", "secrets")
 # Lines count in the newest text of a file.
 _TIMELESS_VIEWS = ("leaving", "source")
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from playscope.app.connection import Connection
+from playscope_engine.api import rewind
 from playscope_engine.api.commands import Command, command_of
+from playscope_engine.api.errors import CommandError
 from playscope_engine.api.requests import Answer
 
 # A command typed this soon after resuming is meant for the next stop.
@@ -24,6 +26,7 @@ class _Typed:
     command: Command | None
     at: float
     ahead: bool
+    is_confirmed: bool = False
 
 
 class CommandQueue:
@@ -37,6 +40,8 @@ class CommandQueue:
         # It gets the line, the command's name and the answer.
         self.on_answer: Callable[[str, str, Answer], None]
         self.on_change: Callable[[], None]
+        # It asks the user about a rewind, and calls back for a yes.
+        self.confirm_rewind: Callable[[rewind.RewindAnswer, Callable[[], None]], None]
         self._asked_at = 0.0
         self._typed: deque[_Typed] = deque()
         self._sending = False
@@ -119,12 +124,36 @@ class CommandQueue:
 
     async def _send_in_turn(self, typed: _Typed) -> None:
         try:
-            await self._send(typed.line, typed.command)
+            is_rewind = typed.command and typed.command.name == "rewind" and self._state.mode == "run"
+            if is_rewind and not typed.is_confirmed:
+                await self._preview(typed)
+            else:
+                await self._send(typed.line, typed.command)
         finally:
             self._sending, self.unanswered = False, None
             if self._connection.is_open:
                 self.send_next()
                 self.on_change()
+
+    async def _preview(self, typed: _Typed) -> None:
+        try:
+            plan = await self._connection.view(rewind.PREVIEW, {"line": typed.line})
+        except CommandError as error:
+            self._typed.clear()
+            self.on_answer(typed.line, "", {"ok": False, "error": str(error)})
+            return
+        moves = self._state.moves
+
+        def confirm() -> None:
+            if moves != self._state.moves or self._state.moving:
+                self._refuse(typed, "the run has moved since you were asked")
+            else:
+                self._typed.appendleft(replace(typed, is_confirmed=True))
+                self.send_next()
+
+        # What was typed after it took the answer for granted.
+        self._typed.clear()
+        self.confirm_rewind(plan, confirm)
 
     async def _send(self, line: str, command: Command | None) -> None:
         answer = await self._connection.ask(line)

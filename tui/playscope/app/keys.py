@@ -66,6 +66,7 @@ ACTIONS: tuple[Action, ...] = (
     _command("cancel", "X"),
     _command("back", "B"),
     Action("now", ("N",), "Run", "Return from an earlier task to the present.", "goto"),
+    _command("rewind", "U"),
     _command("undo", "u"),
     _command("reload", "R"),
     Action("pause", ("ctrl+c",), "Run", "Pause a run, or abandon a command that has not answered."),

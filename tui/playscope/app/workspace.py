@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -12,6 +14,7 @@ from playscope.app.command_queue import CommandQueue
 from playscope.app.connection import Connection
 from playscope.app.keyboard import KeyScreen
 from playscope.app.keys import Keymap
+from playscope.app.screens.rewind import RewindDialog
 from playscope.app.widgets import status
 from playscope.app.widgets.answer import ArgsPane, ResultPane
 from playscope.app.widgets.arrangement import is_compact
@@ -31,6 +34,7 @@ from playscope.app.widgets.transcript import TranscriptPane
 from playscope.app.widgets.why import WhyPane
 from playscope.client.client import Client
 from playscope.format.text import label
+from playscope_engine.api.rewind import RewindAnswer
 
 
 class Workspace(KeyScreen):
@@ -39,6 +43,7 @@ class Workspace(KeyScreen):
         self.keys = keys
         self.connection = connection = Connection(client, self.reporting_bugs)
         self.commands = CommandQueue(connection)
+        self.commands.confirm_rewind = self._confirm_rewind
         self.state = connection.state
         self.hosts = HostsPane("hosts", connection)
         self.tasks = TasksPane("tasks", connection)
@@ -65,6 +70,9 @@ class Workspace(KeyScreen):
     def run_command(self, line: str) -> None:
         """Every key's and every typed command comes through here."""
         self.commands.submit(line, self.key_time)
+
+    def _confirm_rewind(self, plan: RewindAnswer, confirm: Callable[[], None]) -> None:
+        self.app.push_screen(RewindDialog(plan, confirm))
 
     def perform(self, action: str) -> None:
         raise NotImplementedError

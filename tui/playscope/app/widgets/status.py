@@ -19,6 +19,7 @@ from playscope_engine.api.events import StopReport
 _Situation = tuple[str, str, str, list[tuple[str, str]]]
 _REASONS = {
     "breakpoint": "a breakpoint",
+    "rewind": "rewound",
     "pause": "paused",
     "watch": "a watched variable changes",
     "debugger": "the debugger keyword asked",
