@@ -137,7 +137,7 @@ class CommandQueue:
 
     async def _preview(self, typed: _Typed) -> None:
         try:
-            plan = await self._connection.view(rewind.PREVIEW, {"line": typed.line})
+            plan = await self._connection.view(rewind.PREVIEW, rewind.PreviewFields(line=typed.line))
         except CommandError as error:
             self._typed.clear()
             self.on_answer(typed.line, "", {"ok": False, "error": str(error)})
