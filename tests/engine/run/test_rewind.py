@@ -63,7 +63,10 @@ def test_a_failed_handler_in_the_second_batch_and_a_host_that_was_lost(twins):
           gather_facts: false
           tasks:
             - {name: reach, raw: "true", changed_when: false}
-            - {name: configure, write: {name: conf, text: "{{ mode }}"}, notify: [first, check], register: conf}
+            - name: configure
+              write: {name: conf, text: "{{ mode }}"}
+              notify: [first, check]
+              register: conf
             - {name: flush, meta: flush_handlers}
             - {name: last, debug: {msg: "SAY {{ ansible_play_batch | join }}"}}
           handlers:
