@@ -104,6 +104,10 @@ def truth_tests_in_file(text: str) -> Iterator[TruthTest]:
                     )
 
 
+def is_boolean_text(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() in _FALSE | _TRUE
+
+
 def string_boolean(scope: Scope, test: TruthTest, place: str) -> Finding | None:
     """`place` says where the test stands. The caller sees to it that the value is no secret."""
     value = scope.look_up(test.path).value

@@ -35,7 +35,7 @@ def inputs_of(target: Target, host: str, item: int | None) -> Inputs | None:
 
 def variables_had(why: Why, host: str) -> dict[Path, Had]:
     inputs = inputs_of(why.target, host, why.target.item_in_focus(host))
-    used = suspects.uses_of(why, inputs, None, {}) if inputs else {}
+    used = suspects.follow(inputs, suspects.files_for(why.target, host), None, {}) if inputs else {}
     return {path: had(inputs.before, path) for path in used if inputs}
 
 

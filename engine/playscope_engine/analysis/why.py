@@ -9,6 +9,7 @@ from playscope_engine.analysis import reasons
 from playscope_engine.api import answers
 from playscope_engine.api.errors import near
 from playscope_engine.api.levels import TITLES
+from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
 from playscope_engine.masking.secrets import Secrets
@@ -18,6 +19,7 @@ from playscope_engine.model.references import Reference, computed_references
 from playscope_engine.model.scope import Evaluation, Scope
 from playscope_engine.model.stack import Definition, Resolution
 from playscope_engine.model.target import Target
+from playscope_engine.model.values import type_name
 
 MAX_USES = 500
 MAX_USE_DEPTH = 30
@@ -34,7 +36,7 @@ class Why:
     def of(self, scope: Scope, path: Path, users: tuple[tuple[str, Path], ...] = ()) -> answers.WhyAnswer:
         """`users` are the variables whose templates led here."""
         name = paths.spell(path)
-        scope, path = self._follow_hostvars(scope, path)
+        scope, path = self.follow_hostvars(scope, path)
         resolved, resolution = self._summary(scope, path)
         answer = cast(answers.WhyAnswer, resolved)
         answer["name"], answer["uses"] = self._encoder.text(name), []
@@ -67,15 +69,15 @@ class Why:
     def brief(self, scope: Scope, path: Path) -> answers.Resolved:
         """The answer without what lies beyond this one variable in this one scope."""
         return {
-            **self._summary(*self._follow_hostvars(scope, path))[0],
+            **self._summary(*self.follow_hostvars(scope, path))[0],
             "name": self._encoder.text(paths.spell(path)),
         }
 
     def look_up(self, scope: Scope, path: Path) -> Evaluation:
-        scope, path = self._follow_hostvars(scope, path)
+        scope, path = self.follow_hostvars(scope, path)
         return scope.look_up(path)
 
-    def _follow_hostvars(self, scope: Scope, path: Path) -> tuple[Scope, Path]:
+    def follow_hostvars(self, scope: Scope, path: Path) -> tuple[Scope, Path]:
         path = path[1:] if path[:2] == ("vars", "hostvars") else path
         if path[0] == "hostvars" and len(path) > 2 and self.target.has_host(str(path[1])):
             return self.target.hostvars_scope(str(path[1])), path[2:]
@@ -99,6 +101,8 @@ class Why:
             **cast(answers.Resolved, masker.looked(looked, masker.variable(path, looked.value))),
             "definitions": listed,
         }
+        is_known = not (looked.undefined or looked.deferred or looked.problem or answer["value"] == MASK)
+        answer["type"] = self._type(path, looked.value) if is_known else None
         if resolution.popped:
             answer["popped"] = [{**self._describe(masker, one), "popped": True} for one in resolution.popped]
         if hider:
@@ -106,6 +110,11 @@ class Why:
         if looked.undefined:
             answer["similar"] = _similar(scope, path)
         return answer, resolution
+
+    def _type(self, path: Path, value: object) -> str | None:
+        if path == ("vars",) or (path[0] == "hostvars" and len(path) < 3):
+            return "mapping"
+        return "string" if isinstance(value, self._secrets.encrypted_types) else type_name(value)
 
     def ladder(self, scope: Scope, path: Path) -> answers.LadderAnswer:
         brief = self.brief(scope, path)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, cast
 
 from playscope_engine.api.events import Failure
+from playscope_engine.api.findings import Finding
 
 if TYPE_CHECKING:
     from typing import NotRequired
@@ -92,6 +93,8 @@ class Evaluated(Templated):
 
 class Variable(Evaluated):
     name: str
+    # Such as `string` or `list`. None without a value, and for a masked one.
+    type: NotRequired[str | None]
     # Near names, if it is undefined.
     similar: NotRequired[list[str]]
 
@@ -113,6 +116,8 @@ class WhyAnswer(Body, Resolved):
     elsewhere: NotRequired[list[OutOfScope]]
     writers: NotRequired[list[Writer]]
     notes: NotRequired[list[str]]
+    # Only at the top, for the variables in `uses` too.
+    findings: NotRequired[list[Finding]]
 
 
 class Rung(TypedDict):
@@ -162,6 +167,10 @@ class Suspect(UsedVariable):
     task: str
 
 
+class ReadFile(TypedDict):
+    file: str
+
+
 class ExplainAnswer(TypedDict):
     status: str | None
     # The result's own.
@@ -170,6 +179,9 @@ class ExplainAnswer(TypedDict):
     condition: str | None
     # Suspects first.
     variables: list[UsedVariable]
+    # On the controller: what the task sends, includes in a template, or looks up.
+    files: list[ReadFile]
+    findings: list[Finding]
     # At a failure: the earlier tasks that may have caused it, oldest first, and the likeliest suspects.
     trail: NotRequired[list[TrailStep]]
     suspects: NotRequired[list[Suspect]]

@@ -78,6 +78,7 @@ class TaskDetails:
     # The variables that its loop sets for each item.
     loop_names: list[str] = field(default_factory=list)
     conditions: list[Condition] = field(default_factory=list)
+    action: str = ""
 
 
 @dataclass

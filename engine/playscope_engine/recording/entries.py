@@ -50,7 +50,6 @@ VisitNumber = Annotated[int, Number("visit")]
 Value = TypedDict("Value", {"value": Packed})
 Mapping = TypedDict("Mapping", {"base": MappingNumber | None, "names": list[Any], "values": Packed})
 Lines = TypedDict("Lines", {"lines": Any})
-Source = TypedDict("Source", {"file": str, "text": Text, "vaulted": OrEmpty[bool]})
 Step = TypedDict("Step", {"level": Level, "deep": bool | None, "node": Any})
 Play = TypedDict("Play", {"name": Text, "playbook": str | None, "hosts": list[str]})
 _HostInVisit = TypedDict("_HostInVisit", {"visit": VisitNumber, "host": str})
@@ -67,6 +66,56 @@ _Popped = TypedDict("_Popped", {"key": int, "path": list[Any]})
 _Keyword = TypedDict("_Keyword", {"name": str, "templates": list[Text]})
 # Absent where it is the task's, and null where it is secret.
 _OwnConnection = TypedDict("_OwnConnection", {"connection": ValueNumber | None}, total=False)
+
+
+_Key = TypedDict("_Key", {"name": Text, "line": int})
+
+
+class _Mistake(TypedDict):
+    kind: str
+    message: Text
+    line: int
+    keys: list[_Key]
+    certain: bool
+    lost: list[Text]
+
+
+class Source(TypedDict):
+    file: str
+    text: Text
+    vaulted: OrEmpty[bool]
+    mistakes: OrEmpty[list[_Mistake]]
+
+
+class _UnreadFile(TypedDict):
+    file: str
+    because: Text
+    names: list[_Key]
+    meant_for: str | None
+    certain: bool
+
+
+class _UnreadConfig(_Place):
+    message: Text
+
+
+class Layout(TypedDict):
+    unread: OrEmpty[list[_UnreadFile]]
+    configs: OrEmpty[list[_UnreadConfig]]
+    interpreter: _Place | None
+
+
+class Search(TypedDict):
+    # A task's `id`.
+    task: int
+    folder: str
+    name: Text
+    files: list[str]
+
+
+class _Condition(_Place):
+    keyword: str
+    text: Text
 
 
 class Header(TypedDict):
@@ -131,6 +180,7 @@ class Call(TypedDict):
     no_log: OrEmpty[bool]
     template_file: str | None
     loop_names: OrEmpty[list[str]]
+    conditions: OrEmpty[list[_Condition]]
 
 
 class _Inputs(TypedDict):
@@ -224,7 +274,22 @@ def _shape(kind: Any) -> Any:
 HEADER = _shape(Header)
 # The first are read when they are asked for. The others say what happened, and are read at once.
 TABLES = (Value, Mapping, Lines, Layer, Step, Stack, Call, Inputs)
-_EVENTS = (Run, Source, Task, Inventory, Play, Visit, Start, Result, Ignored, Host, Edits, End)
+_EVENTS = (
+    Run,
+    Source,
+    Task,
+    Inventory,
+    Play,
+    Visit,
+    Start,
+    Result,
+    Ignored,
+    Host,
+    Edits,
+    End,
+    Layout,
+    Search,
+)
 KINDS = {kind.__name__.lower(): _shape(kind) for kind in (*TABLES, *_EVENTS)}
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
+from playscope_engine.analysis.written_mistakes import without_value
 from playscope_engine.api.protocol import MASK
 from playscope_engine.masking.masker import masked_text
 from playscope_engine.masking.secrets import is_pointer
@@ -44,14 +46,33 @@ class SourceFiles:
     def _fields(self, file: str, source: Source) -> entries.Source:
         if len(source.content) > MAX_CHARACTERS:
             text = f"# Not recorded: larger than {MAX_CHARACTERS:,} bytes."
-            return {"file": file, "text": text, "vaulted": False}
+            return {"file": file, "text": text, "vaulted": False, "mistakes": []}
         if source.vaulted or file in self._secret:
             shown = source if source.vaulted else Source(source.content, vaulted=True)
         else:
             shown = Source(_without_no_log_values(source).encode()) if "no_log" in source.text else source
         lines = masked_text(shown, self._redactor.secrets).split("\n")
         text = "\n".join(map(self._redactor.mask, lines))
-        return {"file": file, "text": _without_ciphertext(text), "vaulted": source.vaulted}
+        mistakes = self._mistakes(source, source.vaulted or file in self._secret)
+        return {
+            "file": file,
+            "text": _without_ciphertext(text),
+            "vaulted": source.vaulted,
+            "mistakes": mistakes,
+        }
+
+    def _mistakes(self, source: Source, is_vaulted: bool) -> list[Any]:
+        """A masked text is no longer the YAML in which they were found."""
+        mask, has_no_log = self._redactor.mask, "no_log" in source.text
+        return [
+            {
+                **vars(one),
+                "message": mask(one.message),
+                "keys": [{"name": mask(name), "line": line} for name, line in one.keys],
+                "lost": list(map(mask, one.lost)),
+            }
+            for one in (without_value(each, has_no_log, is_vaulted) for each in source.mistakes)
+        ]
 
 
 def _without_ciphertext(text: str) -> str:

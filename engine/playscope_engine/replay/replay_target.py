@@ -14,12 +14,13 @@ from playscope_engine.api.views import PlayRow
 from playscope_engine.bridge import pure
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer, Step
+from playscope_engine.model.layout import Layout
 from playscope_engine.model.paths import MISSING, Path
 from playscope_engine.model.scope import KeptScopes, Scope
 from playscope_engine.model.sources import Source, Sources
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.target import Survey, Target, TaskList
-from playscope_engine.model.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo, worst
+from playscope_engine.model.tasks import BAD, Condition, Item, Outcome, TaskDetails, TaskInfo, worst
 from playscope_engine.recording import entries
 from playscope_engine.replay.sandbox import Sandbox
 from playscope_engine.replay.scope import ReplayScope
@@ -140,7 +141,12 @@ class ReplayTarget(Target):
         call = self._store.entry(entries.Call, visit.starts[scope.host]["call"])
         keywords = {one["name"]: one["templates"] for one in call["keywords"]}
         args = {str(name): raw for name, raw in self._store.mapping(call["args"]).items()}
-        return TaskDetails(args, keywords, call["no_log"], call["template_file"], call["loop_names"])
+        found = TaskDetails(args, keywords, call["no_log"], call["template_file"], call["loop_names"])
+        found.action = visit.task.action
+        found.conditions = [
+            Condition(one["keyword"], one["text"], one["file"], one["line"]) for one in call["conditions"]
+        ]
+        return found
 
     def connection(self, scope: Scope) -> Json | None:
         assert isinstance(scope, ReplayScope)
@@ -245,6 +251,13 @@ class ReplayTarget(Target):
         assert isinstance(scope, ReplayScope)
         inside = scope.lies_in_a_secret(path)
         return ["This lies inside a secret, so the recording does not say whether it is defined."] * inside
+
+    def layout(self) -> Layout:
+        return self._timeline.layouts.at(self.visit.ended) or Layout()
+
+    def files_named(self, host: str, folder: str, name: str) -> list[str]:
+        task = self.task(host)
+        return self._timeline.searches.get((task.id, folder, name), []) if task else []
 
     def source(self, file: str) -> Source:
         if file not in self.sources:

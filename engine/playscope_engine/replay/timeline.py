@@ -7,12 +7,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from playscope_engine.model.layout import Layout
 from playscope_engine.model.sources import Source
 from playscope_engine.model.tasks import TaskInfo
 from playscope_engine.model.yaml_positions import Outline, Position
 from playscope_engine.recording import entries
 from playscope_engine.recording.entries import Damaged
 from playscope_engine.recording.reader import task_info
+from playscope_engine.replay import causes
 from playscope_engine.replay.store import Store
 
 T = TypeVar("T")
@@ -72,6 +74,9 @@ class Timeline:
         self.end: entries.End | None = None
         self.inventories: History[entries.Inventory] = History()
         self.edits: History[list[entries.Edit]] = History()
+        self.layouts: History[Layout] = History()
+        # By a task's id, a folder and a name: the files on its search path.
+        self.searches: dict[tuple[str, str, str], list[str]] = {}
         self.sources: defaultdict[str, History[Source]] = defaultdict(History)
         # By host: the `host` entries, those of them with a stack, and the visits with their results.
         self.hosts: defaultdict[str, History[entries.Host]] = defaultdict(History)
@@ -104,8 +109,15 @@ class Timeline:
     def _read_edits(self, edits: entries.Edits) -> None:
         self.edits.add(self.position, edits["edits"])
 
+    def _read_layout(self, layout: entries.Layout) -> None:
+        self.layouts.add(self.position, causes.layout_in(layout))
+
+    def _read_search(self, search: entries.Search) -> None:
+        self.searches[str(search["task"]), search["folder"], search["name"]] = search["files"]
+
     def _read_source(self, entry: entries.Source) -> None:
         source = Source(entry["text"].encode(errors="replace"), entry["vaulted"])
+        source.mistakes = causes.mistakes_in(entry)
         source.outline = self._outlines[entry["file"]]
         self.sources[entry["file"]].add(self.position, source)
 

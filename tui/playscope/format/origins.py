@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.text import Text
 
 from playscope.format import wording
+from playscope.format.findings import findings
 from playscope.format.text import counted, some
 from playscope.format.wording import (
     BAD,
@@ -36,6 +37,7 @@ def why(answer: answers.WhyAnswer) -> Lines:
         last = index == len(uses)
         yield Text.assemble("└─ " if last else "├─ ", ("uses ", QUIET), first)
         yield from indented(rest, "   " if last else "│  ")
+    yield from findings(answer.get("findings", ()))
 
 
 def _chain(answer: answers.WhyAnswer) -> Lines:
@@ -49,7 +51,7 @@ def _chain(answer: answers.WhyAnswer) -> Lines:
     rows = table([mark, location(each), level(each), _raw(each)] for mark, each in marked)
     indent = " " * (max((len(mark) for mark, _ in marked), default=0) + 2)
     for row, (_, definition) in zip(rows, marked, strict=True):
-        yield row
+        yield spaced(row, _type(answer) if wins and definition is definitions[0] else None, gap="  ")
         if definition.get("because"):
             yield from indented(wording.paragraph(definition["because"], QUIET), indent)
     for other in answer.get("elsewhere") or []:
@@ -63,6 +65,10 @@ def _chain(answer: answers.WhyAnswer) -> Lines:
     yield from _similar(answer)
     for note in answer.get("notes", []):
         yield from wording.sentence("note", note, WARNING)
+
+
+def _type(answer: answers.Variable) -> Text:
+    return word(f"({kind})" if (kind := answer.get("type")) else None, QUIET)
 
 
 def _raw(definition: answers.Definition) -> Text:
@@ -109,11 +115,14 @@ def explain(answer: answers.ExplainAnswer) -> Lines:
         else:
             yield from wording.variable(each)
         used = word(f"used in {some(each['used_in'])}", QUIET) if each["used_in"] else None
-        if origin := spaced(location(each), level(each), used, gap="  "):
+        if origin := spaced(location(each), level(each), used, _type(each), gap="  "):
             yield from indented([origin])
         if each["suspect"]:
             yield from indented(wording.sentence("suspect", each["suspect"], WARNING))
         yield from indented(_similar(each))
+    for read in answer["files"]:
+        yield spaced(word("reads", QUIET), word(read["file"], PLACE))
+    yield from findings(answer["findings"])
 
 
 def layers(answer: answers.LayersAnswer) -> Lines:

@@ -16,6 +16,7 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live import recorded_run
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.recorded_causes import RecordedCauses
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project import details
 from playscope_engine.bridge.project.origins import Origins
@@ -89,6 +90,7 @@ class RecordedFields:
         }
         self.writer = Writer(output, header, self._redactor, session.notice)
         self._sources = SourceFiles(self.writer, self._redactor)
+        self.causes = RecordedCauses(self.writer, self._sources)
         self._tables = Tables(self.writer, self._redactor, merges, self._on_new_layer)
         self._ids: dict[str, int] = {}
         self._asked: _SharedCall | None = None
@@ -154,6 +156,7 @@ class RecordedFields:
         if asked.call is None or not asked.is_alike:
             scope = _Bare(host, stack, {}) if asked.is_alike else target.scope(host, accepted=False)
             asked.call = self._call(target, task, details.of(scope, task, target.loader))
+        self.causes.started(target, host, task, self._ids.get(internals.uuid(task), -1))
         key = _connection_key(host, asked, stack)
         if key is None or key not in self._connections:
             self._connections[key] = self._connection(target, target.scope(host, accepted=False))
@@ -169,6 +172,8 @@ class RecordedFields:
         data = outcome.data
         if outcome.no_log:
             data = {key: data[key] for key in _OPEN_RESULT_KEYS if key in data}
+        if outcome.status == "failed" and not outcome.ignored:
+            self.causes.failed(target, host, self._ids.get(attempt.info.id, -1))
         asked = attempt.result.wants_debugger(target.batch.strategy.debugger_active)
         with self.masking_as(target, host):
             items = [self._item(target, attempt, index, item) for index, item in enumerate(outcome.items)]
@@ -280,6 +285,7 @@ class RecordedFields:
             no_log=found.no_log,
             template_file=file,
             loop_names=[str(name) for name in found.loop_names],
+            conditions=[vars(one) for one in found.conditions if one.keyword.endswith("when") or not sealed],
         )
 
     def _on_new_layer(self, layer: Layer) -> None:

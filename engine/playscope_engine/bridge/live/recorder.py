@@ -134,6 +134,7 @@ class Recorder(Listener):
         self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
         self._stale.update(host for host in hosts if host not in self._writes)
         self._fields.forget()
+        self._fields.causes.layout(target)
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         # Written when it starts, with the edits made at the stop before it.

@@ -39,7 +39,7 @@ def of(scope: Scope, task: Any, loader: Any) -> TaskDetails:
     found = TaskDetails(
         task.args, {name: texts for name, texts in keywords.items() if texts}, is_no_log(scope, task)
     )
-    found.conditions = conditions_of(task)
+    found.action, found.conditions = str(task.action), conditions_of(task)
     if task.loop is not None:
         found.loop_names = [*filter(None, _loop_names(scope, task)), "ansible_loop"]
     with contextlib.suppress(CommandError):

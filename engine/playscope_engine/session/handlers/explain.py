@@ -17,6 +17,7 @@ from playscope_engine.model.scope import MAX_KEPT_SCOPES, Evaluation
 from playscope_engine.model.tasks import BAD, Status
 from playscope_engine.model.values import differ
 from playscope_engine.session import reports
+from playscope_engine.session.findings import findings_for
 from playscope_engine.session.handlers import trail
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
@@ -34,12 +35,15 @@ def _explain(request: Request) -> answers.ExplainAnswer:
         status, data = focused.status, dict(focused.data)
         message = reports.message(outcome, request.encoder, item)
     condition = suspects.false_condition(data, inputs.details)
-    used = suspects.variables_used(request.why, inputs, status, data)
+    files = suspects.files_for(request.target, request.host)
+    used = suspects.variables_used(request.why, inputs, status, data, files)
     answer: answers.ExplainAnswer = {
         "status": outcome.status if outcome else None,
         "message": message,
         "condition": condition and request.encoder.text(condition),
         "variables": [one.row for one in used],
+        "files": [{"file": file} for file in files.found],
+        "findings": findings_for(request).of_task(inputs, used, files, status, data),
     }
     start = request.edits.at_start.get(request.host)
     if outcome and start and start.version != request.edits.version:

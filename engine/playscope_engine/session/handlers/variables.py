@@ -18,6 +18,7 @@ from playscope_engine.model.paths import MISSING
 from playscope_engine.model.references import as_template, check_expression, references
 from playscope_engine.model.scope import Scope, TemplateProblem
 from playscope_engine.model.stack import ShownLayer
+from playscope_engine.session.findings import why_with_findings
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 from playscope_engine.session.user_files import write_new_file
@@ -77,7 +78,7 @@ def _comparable(request: Request, value: Any) -> str:
 
 @command(answers.WHY)
 def _why(request: Request) -> answers.WhyAnswer:
-    return request.why.of(request.scope(), paths.parse(request.text))
+    return why_with_findings(request, request.host, paths.parse(request.text))
 
 
 @command(answers.LADDER)

@@ -24,6 +24,7 @@ from playscope_engine.api.answers import (
 )
 from playscope_engine.api.commands import quote
 from playscope_engine.api.events import Failure
+from playscope_engine.api.findings import Finding
 
 # A long message must not push the variables out of view. The Result pane has all of it.
 _MESSAGE_CHARACTERS = 300
@@ -86,17 +87,22 @@ def _result(status: str, hosts: list[str], message: str, selection: Selection) -
 
 
 def explanation(answer: ExplainAnswer) -> list[Paragraph]:
-    paragraphs = [] if answer["variables"] else [Paragraph(Text("This task uses no variables.", "dim"))]
+    paragraphs = _findings(answer["findings"])
+    paragraphs += [] if answer["variables"] else [Paragraph(Text("This task uses no variables.", "dim"))]
     for each in answer["variables"]:
         selection = _selection(each["name"], each, "wins", "why")
         sign = ("! ", "bold yellow") if each["suspect"] else ("  ", "")
-        used = (f"  in {some(each['used_in'])}" if each["used_in"] else "", "dim")
+        about = [each.get("type"), f"in {some(each['used_in'])}" if each["used_in"] else None]
+        used = (f"  {' '.join(filter(None, about))}".rstrip(), "dim")
         paragraphs.append(
             Paragraph(Text.assemble(sign, _used_variable(each), used), selection, _origin(each))
         )
         if each["suspect"] not in (None, "undefined"):
             paragraphs.append(Paragraph(Text(f"    {label(each['suspect'])}", "yellow"), selection, hang=0))
         paragraphs += _similar(each, "    ")
+    for read in answer["files"]:
+        text = Text.assemble(("  reads ", "dim"), (label(read["file"]), "blue"))
+        paragraphs.append(Paragraph(text, Selection(file=read["file"], line=1, enter="source")))
     return paragraphs + _remarks(answer.get("warnings") or [], "")
 
 
@@ -105,9 +111,10 @@ def chain(answer: WhyAnswer, indent: str = "") -> list[Paragraph]:
     name, inner = answer["name"], indent + "  "
     title = Text.assemble(indent, ("uses " if indent else "", "dim"), _variable(answer))
     paragraphs = [Paragraph(title, Selection(name, enter="why") if indent else None)]
+    paragraphs += _findings(answer.get("findings", []), inner)
     for index, each in enumerate(answer["definitions"]):
         state = "shadowed" if index or not answer["defined"] else "wins"
-        paragraphs += _definition(name, each, state, inner)
+        paragraphs += _definition(name, each, state, inner, answer.get("type") if state == "wins" else None)
     for each in answer.get("popped", []):
         paragraphs += _definition(name, each, "popped", inner)
     if hiding := answer.get("hidden_by"):
@@ -126,10 +133,26 @@ def chain(answer: WhyAnswer, indent: str = "") -> list[Paragraph]:
     return paragraphs
 
 
-def _definition(name: str, each: Definition, state: str, indent: str) -> list[Paragraph]:
+def _findings(found: list[Finding], indent: str = "") -> list[Paragraph]:
+    paragraphs = []
+    for each in found:
+        selection = Selection(file=each["file"], line=each["line"], enter="source") if each["file"] else None
+        where = Text(wording.location(each).plain, "blue")
+        paragraphs += [
+            Paragraph(Text.assemble(indent, (f"! {each['kind']}", "bold red")), selection, where or None),
+            Paragraph(Text(f"{indent}  {label(each['message'])}", "yellow"), selection, hang=0),
+        ]
+    return paragraphs
+
+
+def _definition(
+    name: str, each: Definition, state: str, indent: str, kind: str | None = None
+) -> list[Paragraph]:
     selection = _selection(name, each, state, "source")
     style = {"wins": "bold green", "shadowed": "dim"}.get(state, "red")
-    text = Text.assemble(indent, (f"{state:<9} ", style), value_text(each["raw"]))
+    text = Text.assemble(
+        indent, (f"{state:<9} ", style), value_text(each["raw"]), (f"  {kind}" if kind else "", "dim")
+    )
     reason = each.get("because") or wording.level(each).plain
     return [
         Paragraph(text, selection, _origin(each)),

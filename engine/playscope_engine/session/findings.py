@@ -1,0 +1,26 @@
+"""The findings of a request."""
+
+from __future__ import annotations
+
+from playscope_engine.analysis.findings import Findings
+from playscope_engine.analysis.pass_inputs import inputs_of
+from playscope_engine.api.answers import WhyAnswer
+from playscope_engine.api.errors import CommandError
+from playscope_engine.model.paths import Path
+from playscope_engine.session.request import Request
+
+
+def findings_for(request: Request) -> Findings:
+    return Findings(request.why, request.encoder, request.masker, request.session.start.mode != "static")
+
+
+def why_with_findings(request: Request, host: str, path: Path) -> WhyAnswer:
+    scope = request.scope(host)
+    answer = request.why.of(scope, path)
+    try:
+        inputs = inputs_of(request.target, host, request.item_of(host))
+    except CommandError:
+        # The task's template cannot be read, which `explain` says.
+        inputs = None
+    answer["findings"] = findings_for(request).of_variable(scope, path, answer, inputs)
+    return answer
