@@ -105,6 +105,9 @@ HOOKS: dict[str, list[Hook]] = {
         Hook("Role._load_role_yaml", "the files of a role's defaults and vars"),
         Hook("Role._load_role_data", "where a role is listed"),
     ],
+    "ansible.playbook.role.definition": [
+        Hook("RoleDefinition._load_role_path", "without a run, a missing role counts as empty")
+    ],
     "ansible.playbook.playbook_include": [Hook("PlaybookInclude.load_data", "the vars of `import_playbook`")],
     "ansible.plugins.vars": [Hook("BaseVarsPlugin.get_vars", "its files; a look reuses the run's answer")],
     f"{_SOPS}.vars.sops": [Hook("_make_safe", "a copy of a file's data keeps its layer")],
@@ -150,7 +153,9 @@ HOOKS: dict[str, list[Hook]] = {
         Hook("EncryptedString._decrypt", "but must once the run uses it", since=_2_22),
     ],
     f"{_SOPS}.module_utils.sops": [Hook("Sops.decrypt", "the plaintext is secret")],
-    "ansible.parsing.mod_args": [Hook("ModuleArgsParser.parse", "each `key=value` of a vaulted task")],
+    "ansible.parsing.mod_args": [
+        Hook("ModuleArgsParser.parse", "each `key=value` of a vaulted task; without a run, a missing module")
+    ],
     "ansible.module_utils._internal._secrets": [
         Hook("_secret_masker.register_secret_texts", "what Ansible redacts is secret", since=_2_22)
     ],

@@ -132,6 +132,18 @@ def blank_manager(manager: Any) -> Any:
     return blank
 
 
+def detach_facts(manager: Any, hosts: list[str]) -> None:
+    """What is written from now on does not reach the cache."""
+    known = {host: dict(cached_facts(manager, host)) for host in hosts}
+    manager._fact_cache = ScratchFactCache({host: facts for host, facts in known.items() if facts})
+
+
+def forget_writes(manager: Any) -> None:
+    """Those of `set_fact`, `register` and `include_vars`."""
+    manager._vars_cache.clear()
+    manager._nonpersistent_fact_cache.clear()
+
+
 def scratch_manager(manager: Any, host: str) -> Any:
     """A variable manager with copies of what tasks have written for this host."""
     scratch = blank_manager(manager)

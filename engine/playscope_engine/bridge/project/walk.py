@@ -34,13 +34,16 @@ class Visit:
     play: Any
     # The include whose file name only a run can know, if this task lies in a file that it could name.
     guessed_at: Any = None
+    # The dynamic include that it lies in, and the file or role which that loaded.
+    include: Visit | None = None
+    loaded: str = ""
 
 
 class Walk:
     """It loads files and plugins, so in a run it belongs in a process of its own.
 
     Includes are templated for `host`. With `every_candidate`, a templated name also stands for each other
-    file that fits it.
+    file that fits it. A file is guessed at once, or includes that could name each other would multiply.
     """
 
     def __init__(
@@ -58,13 +61,18 @@ class Walk:
         self.templated: list[Visit] = []
         # Each role that is made public under a condition, with its include.
         self.conditional_roles: list[tuple[Any, Visit]] = []
+        self._guessed: set[object] = set()
+        self._matching: dict[object, list[str]] = {}
         with prediction.within(play, self._loader), looking():
-            self._walk(self._play.compile(), (), None)
-            self._walk([*self._play.compile_roles_handlers(), *self._play.handlers], (), None)
+            self._walk(self._play.compile(), (), None, None)
+            self._walk([*self._play.compile_roles_handlers(), *self._play.handlers], (), None, None)
 
-    def _walk(self, blocks: Iterable[Any], open_targets: tuple[str, ...], guessed_at: Any) -> None:
+    def _walk(
+        self, blocks: Iterable[Any], open_targets: tuple[str, ...], guessed_at: Any, include: Visit | None
+    ) -> None:
+        loaded = open_targets[-1].strip() if open_targets else ""
         for task in tasks_in(blocks):
-            self.visits.append(visit := Visit(task, self._play, guessed_at))
+            self.visits.append(visit := Visit(task, self._play, guessed_at, include, loaded))
             if is_include(task):
                 self._include(visit, open_targets)
 
@@ -80,7 +88,7 @@ class Walk:
         if not complete and not any(guessed for _, guessed in targets.values()):
             self.unknown.append(visit)
         for target, blocks, guessed_at in loaded:
-            self._walk(blocks, (*open_targets, target), guessed_at)
+            self._walk(blocks, (*open_targets, target), guessed_at, visit)
         public = [role for role in self._play.roles[len(before.roles) :] if role.public]
         if public and (visit.task.when or any(guessed_at for *_, guessed_at in loaded)):
             self.conditional_roles += ((role, visit) for role in public)
@@ -112,7 +120,14 @@ class Walk:
             if included:
                 targets[internals.include_key(included)] = included, False
         if "_raw_params" in naming and is_templated and (self._every_candidate or not complete):
-            for file in self._candidates(visit):
+            files = self._candidates(visit)
+            # Another role, or other parameters, make another scope for the file's tasks.
+            scope_key = id(internals.role(task)), *sorted(map(str, task.get_include_params()))
+            fresh = [file for file in files if (file, scope_key) not in self._guessed]
+            self._guessed.update((file, scope_key) for file in fresh)
+            if fresh and fresh != files and not complete:
+                self.unknown.append(visit)
+            for file in fresh:
                 if included := self._resolve(visit, {"_raw_params": absolute_path(file)}, {}):
                     targets.setdefault(internals.include_key(included), (included, True))
         return targets, complete
@@ -133,10 +148,13 @@ class Walk:
             else [*task.get_search_path(), self._loader.get_basedir()]
         )
         kind = "handlers" if isinstance(task, Handler) else "tasks"
+        key = kind, tuple(patterns), tuple(folders)
+        if key not in self._matching:
+            found = (file for one in patterns for file in prediction.files_matching(one, folders, kind))
+            self._matching[key] = list(found)
         return [
             file
-            for pattern in patterns
-            for file in prediction.files_matching(pattern, folders, kind)
+            for file in self._matching[key]
             if file not in around and os.path.splitext(os.path.basename(file))[0] != "main"
         ]
 

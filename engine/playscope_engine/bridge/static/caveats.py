@@ -50,6 +50,9 @@ class Caveats:
         target, host, play = self._target, self._host, self._play
         if target.selection and target.selection.play is play:
             yield from target.selection.notes
+        yield from target.missing.notes()
+        if target.given.facts and host not in target.given.facts:
+            yield f"{target.given.facts_file} has facts only for {some(target.given.facts)}."
         if not target.static_plays:
             yield _without_a_playbook(target.manager.safe_basedir)
         elif play is None:
@@ -83,7 +86,13 @@ class Caveats:
     def _facts(self, path: Path, winner: Layer | None, is_defined: bool) -> Iterator[str]:
         name = str(path[0])
         if is_defined and winner and winner.level == "facts":
-            yield "This fact comes from the fact cache, and a run may gather it anew."
+            if winner.owner != "--assume":
+                source = (
+                    "comes from the fact cache" if winner.owner == "fact cache" else f"was {winner.owner}"
+                )
+                yield f"This fact {source}, and a run may gather it anew."
+        elif self._host in self._target.given.facts:
+            return
         elif name == "ansible_facts" or (_yields_to(winner, "facts") and _could_be_a_fact(name)):
             outcome = "the gathered value overrides this one" if is_defined else "a run may define it"
             yield f"Facts are gathered only in a run: if {paths.spell(path)} is one, {outcome}."
@@ -142,7 +151,8 @@ class Caveats:
             self._target.place(visit) for walk in self._walks for visit in walk.unknown if visit in earlier
         ]
         if unread:
-            yield f"Only a run can tell what is included at {some(dict.fromkeys(unread))}. It may set {name}."
+            places = some(dict.fromkeys(unread))
+            yield f"Only a run can tell what is included at {places}. It may set any variable."
 
     def _loops(self, name: object, winner: Layer | None) -> Iterator[str]:
         for task in lineage(self._visit and self._visit.task):

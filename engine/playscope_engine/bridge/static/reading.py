@@ -24,6 +24,8 @@ from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.bridge.static.caveats import TargetWithCaveats
+from playscope_engine.bridge.static.given import Given
+from playscope_engine.bridge.static.missing import Missing
 from playscope_engine.bridge.static.static_target import StaticTarget
 from playscope_engine.model.scope import Deferred
 from playscope_engine.session.session import Session
@@ -37,6 +39,8 @@ class Reader:
         derived_secrets.install(session.secrets, self._origins.files)
         self._target: StaticTarget | None = None
         self._refusal: str | None = None
+        self._given, self._missing = Given(session), Missing()
+        self._missing.install()
         _keep_caches_as_they_are()
         # Otherwise it may start an ssh-agent.
         playbook_cli.PlaybookCLI.USES_CONNECTION = False
@@ -94,7 +98,10 @@ class Reader:
         HostVars(inventory=inventory, variable_manager=variable_manager, loader=loader)
         with looking():
             plays = [play for name in playbooks for play in _plays_of(name, variable_manager)]
-            self._target = TargetWithCaveats(self._origins, self._session, variable_manager, plays)
+            self._missing.loaded()
+            self._target = TargetWithCaveats(
+                self._origins, self._session, variable_manager, plays, self._given, self._missing
+            )
         raise _Loaded
 
 

@@ -21,6 +21,8 @@ from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.project_target import Location, ProjectTarget
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
+from playscope_engine.bridge.static.given import Given
+from playscope_engine.bridge.static.missing import Missing
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import WORKING_FOLDER, real_path
@@ -56,8 +58,20 @@ class Selection:
 
 
 class StaticTarget(ProjectTarget):
-    def __init__(self, origins: Origins, session: Session, manager: Any, plays: list[Any]) -> None:
+    def __init__(
+        self,
+        origins: Origins,
+        session: Session,
+        manager: Any,
+        plays: list[Any],
+        given: Given,
+        missing: Missing,
+    ) -> None:
         super().__init__(origins, session.secrets, manager)
+        self.given, self.missing = given, missing
+        hosts = list(dict.fromkeys([*self.host_names(), "localhost"]))
+        given.put_facts(manager, origins.journal, hosts)
+        given.put_assumed(manager, origins.journal, hosts)
         self._session = session
         self._edits_version = session.edits.version
         self._options: dict[str, Any] = {}
