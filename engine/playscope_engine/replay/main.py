@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 
 from playscope_engine.api.answers import Body
@@ -13,6 +14,7 @@ from playscope_engine.model.stops import AFTER_REASONS, Goal, Stop
 from playscope_engine.recording import container, entries
 from playscope_engine.recording.codec import Vaulted
 from playscope_engine.recording.entries import Damaged
+from playscope_engine.replay.folder import last_failed
 from playscope_engine.replay.replay_target import ReplayTarget
 from playscope_engine.replay.store import Store
 from playscope_engine.replay.timeline import Timeline, Visit
@@ -29,7 +31,9 @@ INCOMPLETE = (
 
 def main(server: Server) -> int:
     session = server.session
-    path = str(session.start.recording)
+    path, choice = str(session.start.recording), None
+    if os.path.isdir(path):
+        path, choice = last_failed(path)
     session.secrets.encrypted_types = (Vaulted,)
     contents = container.read(path)
     try:
@@ -43,6 +47,8 @@ def main(server: Server) -> int:
         raise Refused(f"{path} holds no task: {cause}")
     version = store.header["ansible"]
     server.begin(version if re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII) else None)
+    if choice:
+        session.notice(choice)
     if not is_whole:
         session.notice(INCOMPLETE)
     return Player(server, ReplayTarget(session, store, timeline), timeline, is_whole).play()

@@ -118,7 +118,7 @@ def run_tui(client: Client) -> int:
     app = PlayscopeApp(client)
     app.run()
     code = client.close()
-    if app.debugger:
+    if app.debugger and not client.leaves_at_end:
         _print_parting(app.debugger, client)
     for sentence in app.bugs.values():
         warn(sentence)

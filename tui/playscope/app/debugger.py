@@ -71,7 +71,7 @@ class DebuggerScreen(Workspace):
             case "exit":
                 self._close_dialog(PromptDialog)
                 # The user wanted to leave, and there is no run left to ask about.
-                self._leaving |= self._close_dialog(QuitDialog)
+                self._leaving |= self._close_dialog(QuitDialog) or self.connection.client.leaves_at_end
         if not self._leaving:
             self._updater.follow(event)
 

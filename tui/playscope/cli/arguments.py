@@ -27,7 +27,6 @@ _CONFLICTS = (
     ("--plain", "--json"),
     *combinations(("--script", "--no-stop", "--headless", "--wait"), 2),
     ("--plain", "--headless"),
-    ("--plain", "--wait"),
 )
 
 
@@ -36,6 +35,8 @@ class Arguments:
         self.named_subcommand: str | None = None
         self.operand: str | None = None
         self.ansible: list[str] = []
+        # What `wrap` is to run.
+        self.command: list[str] = []
         self.help = not words
         self.version = False
         self.lists_only = False
@@ -62,6 +63,9 @@ class Arguments:
     def _split(self, stack: list[str]) -> None:
         while stack:
             word = stack.pop()
+            if self.named_subcommand == "wrap" and (word == "--" or not word.startswith("-")):
+                self.command = [*[word] * (word != "--"), *reversed(stack)]
+                return
             if word == "--":
                 while stack and self._takes_operand():
                     self.operand = stack.pop()
@@ -142,6 +146,8 @@ class Arguments:
             raise UsageError(f"{subcommand.name} does not take {self.ansible[0]}. {usage}")
         if self._takes_operand() and subcommand.name not in ("learn", "attach"):
             raise UsageError(f"{subcommand.name} needs {subcommand.usage.split()[1]}. {usage}")
+        if subcommand.name == "wrap" and not self.command:
+            raise UsageError(f"wrap needs a command. {usage}")
         if subcommand.name == "why" and not self.has("--host"):
             raise UsageError(f"why needs --host HOST. {usage}")
         if not (self.value("--play") or "1").isdecimal():

@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from playscope.cli.arguments import Arguments
 from playscope.cli.script import run_script
@@ -21,7 +22,11 @@ def drive(client: Client, kind: Kind, commands: Iterable[str] | None, arguments:
         with suppress(OSError):
             client.resize(*os.get_terminal_size())
     try:
-        return _run_screen(client) if kind == "TUI" else _run_lines(client, kind, commands, arguments)
+        return (
+            _run_screen(client)
+            if kind == "TUI"
+            else run_lines(client, _line_client(kind, commands, arguments), arguments.has("--json"))
+        )
     finally:
         client.close()
         if client.session and not client.exit and not arguments.has("--json"):
@@ -35,23 +40,26 @@ def drive(client: Client, kind: Kind, commands: Iterable[str] | None, arguments:
             )
 
 
-def _run_lines(client: Client, kind: Kind, commands: Iterable[str] | None, arguments: Arguments) -> int:
-    as_json = arguments.has("--json")
+def _line_client(
+    kind: Kind, commands: Iterable[str] | None, arguments: Arguments
+) -> Callable[[Conversation], None]:
+    if commands is not None:
+        as_json, halt_on_error = arguments.has("--json"), arguments.has("--halt-on-error")
+        return partial(run_script, commands=commands, as_json=as_json, halt_on_error=halt_on_error)
+    if kind == "job":
+        from playscope.cli.waiting import Patience, run_waiting
+
+        return partial(run_waiting, patience=Patience(float(str(arguments.value("--wait")))))
+    from playscope.cli.plain import run_prompt
+
+    return run_prompt
+
+
+def run_lines(client: Client, run: Callable[[Conversation], None], as_json: bool = False) -> int:
     conversation = Conversation(client, as_json)
     signal.signal(signal.SIGTSTP, lambda number, frame: _suspend_with(client))
     try:
-        if commands is not None:
-            run_script(
-                conversation, commands, as_json=as_json, halt_on_error=arguments.has("--halt-on-error")
-            )
-        elif kind == "job":
-            from playscope.cli.waiting import run_waiting
-
-            run_waiting(conversation, float(str(arguments.value("--wait"))))
-        else:
-            from playscope.cli.plain import run_prompt
-
-            run_prompt(conversation)
+        run(conversation)
     except SystemExit as signalled:
         client.signalled(int(str(signalled.code)) - 128)
         raise

@@ -5,65 +5,20 @@ Whatever is slow to import is imported where it is needed, after the engine has 
 
 from __future__ import annotations
 
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from types import FrameType
 
 from playscope.cli.arguments import Arguments
+from playscope.cli.exit_codes import guarded
 from playscope.cli.sessions import show_sessions
 from playscope.cli.starting import join_session, start_of, start_session
 from playscope.client.conversation import Conversation
-from playscope.client.launch import ENDING_SIGNALS, find_python, launch, plan_for
-from playscope.errors import UsageError
-from playscope.format.printing import warn
-from playscope_engine.api.protocol import QUIT_CODE
-
-_USAGE_CODE = 2
+from playscope.client.launch import find_python, launch, plan_for
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    if sys.stdout is None:
-        warn("standard output is closed; redirect it to /dev/null instead")
-        return _USAGE_CODE
-    for number in ENDING_SIGNALS:
-        # Under nohup a signal is ignored, and must stay so.
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _unwind)
-    try:
-        code = _dispatch(Arguments(sys.argv[1:] if words is None else words))
-        sys.stdout.flush()
-    except UsageError as error:
-        warn(str(error))
-        return _USAGE_CODE
-    except KeyboardInterrupt:
-        return QUIT_CODE
-    except BrokenPipeError:
-        return 128 + signal.SIGPIPE
-    except OSError as error:
-        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        return _USAGE_CODE
-    finally:
-        _drop_unwritable_output()
-    return code
-
-
-def _unwind(number: int, frame: FrameType | None) -> None:
-    """Leave through every `finally`, which ends the run and restores the terminal."""
-    for each in ENDING_SIGNALS:
-        signal.signal(each, signal.SIG_IGN)
-    raise SystemExit(128 + number)
-
-
-def _drop_unwritable_output() -> None:
-    """Otherwise Python complains as it exits, and changes the exit code."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return guarded(lambda: _dispatch(Arguments(sys.argv[1:] if words is None else words)))
 
 
 def _dispatch(arguments: Arguments) -> int:
@@ -84,6 +39,10 @@ def _dispatch(arguments: Arguments) -> int:
             return _query(arguments)
         case "sessions":
             return show_sessions(arguments.has("--json"))
+        case "wrap":
+            from playscope.cli.wrap.command import run_wrapped
+
+            return run_wrapped(arguments)
         case "attach":
             return join_session(arguments)
     return start_session(arguments)

@@ -50,6 +50,10 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("sessions", "List your sessions on this machine.", (
         "playscope sessions --json",
     )),
+    Subcommand("wrap -- COMMAND...", "Run a command, and debug each ansible-playbook that it starts.", (
+        "playscope wrap -- molecule converge",
+        "playscope wrap --wait 900 --record runs/ -- make deploy",
+    )),
     Subcommand("why VAR --host HOST ANSIBLE_ARGS...", "Explain a variable without a run.", (
         "playscope why app.port --host web1 -i hosts.ini site.yml",
         "playscope why port --host web1 --task 'Check port' --json -i hosts.ini site.yml",
@@ -66,7 +70,7 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("learn [PATH]", "Take the lessons on variable precedence, or those in PATH.", (
         "playscope learn",
     )),
-    Subcommand("replay FILE", "Step through a recorded run.", (
+    Subcommand("replay FILE", "Step through a recorded run, or the last that failed in a folder.", (
         "playscope replay run.playscope",
     )),
     Subcommand("completion SHELL", "Print the completion script for bash, zsh or fish.", (
@@ -78,28 +82,31 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
 FLAGS = {flag.name: flag for flag in (
     Flag("--continue", "", "Do not stop at the first task.", (*_RUNS, "replay")),
     Flag("--break", "WHERE", "Stop before FILE:LINE, or before tasks whose name matches a glob. Repeatable.",
-         (*_RUNS, "replay")),
-    Flag("--plain", "", "Use a line prompt instead of the full screen.", _DRIVEN),
+         (*_RUNS, "replay", "wrap")),
+    Flag("--plain", "", "Use a line prompt instead of the full screen.", (*_DRIVEN, "wrap")),
     Flag("--script", "FILE", "Take one command a line from FILE; `-` is standard input.", _DRIVEN),
-    Flag("--no-stop", "", "Run to the end without stopping, as an empty script does.", (*_RUNS, "replay")),
+    Flag("--no-stop", "", "Run to the end without stopping, as an empty script does.",
+         (*_RUNS, "replay", "wrap")),
     Flag("--halt-on-error", "", "Quit at the script's first error.", _DRIVEN),
     Flag("--json", "", "Print one JSON object a line. Ansible's output goes to standard error.",
          (*_DRIVEN, "why", "shadowed", "sessions")),
-    Flag("--session", "NAME", "Name the session. Default: from the playbook.", _RUNS),
+    Flag("--session", "NAME", "Name the session. Default: from the playbook.", (*_RUNS, "wrap")),
     Flag("--headless", "", "Start a session with no client, and print its name.", _RUNS),
     Flag("--wait", "SECONDS", "Run as ansible-playbook does, but hold at a failure for somebody to attach.",
-         _RUNS),
-    Flag("--audit", "FILE", "Append each command that moves or edits the run to FILE.", _RUNS),
+         (*_RUNS, "wrap")),
+    Flag("--audit", "FILE", "Append each command that moves or edits the run to FILE.", (*_RUNS, "wrap")),
+    Flag("--until-end", "", "Leave as soon as the run ends.", ("attach",)),
     Flag("--watch", "", "Only look, and leave control to another client.", ("attach",)),
-    Flag("--record", "FILE", "Record the run for `playscope replay`.", _RUNS),
+    Flag("--record", "FILE", "Record the run for `playscope replay`. In FOLDER/, each run gets a new file.",
+         (*_RUNS, "wrap")),
     Flag("--overwrite", "", "Let --record replace an existing file.", _RUNS),
     Flag("--host", "HOST", "The host whose variable is explained.", ("why",)),
     Flag("--play", "N", "The play, counted from 1. Default: the first that has the host.", ("why",)),
     Flag("--task", "NAME", "Explain the variable as this task sees it.", ("why",)),
     Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.",
-         (*_READING, "attach")),
+         (*_READING, "attach", "wrap")),
     Flag("--secret", "PATTERN", "Also mask variables and keys whose name matches a glob. Repeatable.",
-         _READING),
+         (*_READING, "wrap")),
     Flag("--python", "PATH", "The interpreter whose ansible-core is used. Default: playscope's own.",
          (*_READING, "learn", "attach", "sessions")),
 )}

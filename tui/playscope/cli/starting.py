@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -32,20 +33,20 @@ def start_of(arguments: Arguments) -> Start:
         breaks=arguments.values("--break"),
         show_secrets=arguments.has("--show-secrets"),
         secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
-        recording=arguments.operand if mode == "replay" else arguments.value("--record"),
+        recording=arguments.operand if mode == "replay" else _recording_file(arguments),
         overwrite=arguments.has("--overwrite"),
     )
 
 
 def start_session(arguments: Arguments) -> int:
     kind, commands = _client_for(arguments)
-    plan, notices, listener = _plan(arguments, kind), [], None
+    plan, notices, listener = plan_of(arguments, kind), [], None
     is_headless, at_terminal = arguments.has("--headless"), not plan.ends_with_owner
     if plan.start.mode == "run" and not arguments.lists_only:
         notices = warnings_of_others(plan.folder)
         plan.start.stop_at_entry |= bool(notices) and at_terminal
         if at_terminal or is_headless or kind == "job" or arguments.has("--session"):
-            listener = _listen(plan, arguments.value("--session"), at_terminal, notices)
+            listener = listen(plan, arguments.value("--session"), at_terminal, notices)
     plan.start.reports_commands = bool(listener or plan.audit_file)
     if kind in ("TUI", "prompt") or is_headless:
         notices += end_notes.take(registry.notes_file())
@@ -78,7 +79,17 @@ def join_session(arguments: Arguments) -> int:
         for note in end_notes.take(registry.notes_file()):
             warn(note)
         raise
+    client.leaves_at_end = arguments.has("--until-end")
     return drive(client, kind, commands, arguments)
+
+
+def _recording_file(arguments: Arguments) -> str | None:
+    path = arguments.value("--record")
+    if path and (path.endswith("/") or os.path.isdir(path)):
+        os.makedirs(path, exist_ok=True)
+        stem = Path(arguments.playbook or "run").stem[:100]
+        return os.path.join(path, f"{time.strftime('%Y%m%d-%H%M%S')}-{stem}-{os.getpid()}.playscope")
+    return path
 
 
 def _configured_secret_names() -> list[str]:
@@ -90,7 +101,7 @@ def _configured_secret_names() -> list[str]:
     return patterns
 
 
-def _plan(arguments: Arguments, kind: Kind) -> Plan:
+def plan_of(arguments: Arguments, kind: Kind) -> Plan:
     has, python, start = arguments.has, find_python(arguments.value("--python")), start_of(arguments)
     is_run = start.mode == "run" and not arguments.lists_only
     at_terminal = kind == "TUI" or (kind == "prompt" and os.isatty(0) and os.isatty(1))
@@ -141,14 +152,16 @@ def _client_for(arguments: Arguments) -> tuple[Kind, Iterable[str] | None]:
     return "TUI", None
 
 
-def _listen(plan: Plan, name: str | None, at_terminal: bool, notices: list[str]) -> socket.socket | None:
+def listen(
+    plan: Plan, name: str | None, is_optional: bool, notices: list[str], stem: str | None = None
+) -> socket.socket | None:
     try:
-        plan.start.session, listener = registry.listen(name, plan.playbook)
+        plan.start.session, listener = registry.listen(name, stem or plan.playbook)
     except UsageError as error:
-        if name or not at_terminal:
+        if name or not is_optional:
             raise
         # A home folder that cannot be written must not keep anybody from debugging.
-        notices.append(f"This run will end with its terminal: {error}.")
+        notices.append(f"Nobody can attach to this run: {error}.")
         plan.ends_with_owner = True
         return None
     return listener

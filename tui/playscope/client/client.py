@@ -56,7 +56,9 @@ class Client:
         # Whether `close` ends a run that is live. Otherwise the session goes on without us.
         self.ends_run = ends_run
         self.exit: ExitReport | None = None
-        self.is_stopped = self.has_detached = False
+        self.has_begun = self.is_stopped = self.has_detached = False
+        # The end of the run needs no showing.
+        self.leaves_at_end = False
         self.refusal: str | None = None
         # What the user must hear of an abrupt end. Each sentence is also sent as a `notice`.
         self.last_words: list[str] = []
@@ -209,6 +211,8 @@ class Client:
                 self._runner = event["runner"]
             case "refused" if not self._greeted.is_set():
                 self.refusal = event["error"]
+            case "hello":
+                self.has_begun = True
             case "control":
                 self.has_control = event["client"] == self.name
             case "stop" | "resumed":

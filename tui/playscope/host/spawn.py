@@ -57,10 +57,10 @@ def spawn(plan: Plan, terminal: PrivateTerminal | None, channel: socket.socket) 
         # Arguments may name descriptors that we inherited, as in `--vault-password-file <(...)`.
         close_fds=False,
         start_new_session=True,
-        preexec_fn=partial(_adopt, terminal.runner_end) if terminal else None,
+        preexec_fn=partial(adopt_terminal, terminal.runner_end) if terminal else None,
     )
 
 
-def _adopt(terminal: int) -> None:
+def adopt_terminal(terminal: int) -> None:
     """Make it the controlling terminal. This runs between fork and exec, so it must take no lock."""
     fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,9 @@ from playscope_engine.bridge import hooks
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.server.channel import flush_output
 from playscope_engine.session.session import Session
+
+# ansible-runner's callback hides its events in the output, as pieces of Base64 that the cursor moves over.
+_RUNNER_EVENT = re.compile(r"\x1b\[K|(?<![\w+/=])[\w+/=]*\x1b\[\d+D")
 
 
 class Prompts:
@@ -88,7 +92,7 @@ class SharedOutput:
         shared = text if is_revealed else session.secrets.mask_always(text)
         self._stream.write(text if session.start.copies_output else shared)
         if session.start.copies_output and session.start.session:
-            session.send({"event": "output", "text": shared, "copy": True})
+            session.send({"event": "output", "text": _RUNNER_EVENT.sub("", shared), "copy": True})
         return len(text)
 
     def __getattr__(self, name: str) -> Any:

@@ -1,0 +1,1 @@
+"""`playscope wrap`: being there when another program starts `ansible-playbook`."""

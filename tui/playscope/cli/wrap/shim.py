@@ -1,0 +1,109 @@
+"""What runs in place of `ansible-playbook`: `python -m playscope.cli.wrap.shim FOLDER ARGS…`.
+
+It is a job, as under `--wait`: the run has its streams, and whoever debugs it attaches from outside.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from playscope.cli.arguments import Arguments
+from playscope.cli.driving import run_lines
+from playscope.cli.exit_codes import guarded
+from playscope.cli.starting import listen, plan_of
+from playscope.cli.waiting import Patience, run_waiting
+from playscope.cli.wrap import shim_folder
+from playscope.cli.wrap.interpreter import interpreter_of
+from playscope.client.launch import launch
+from playscope.errors import UsageError
+from playscope.format.printing import warn
+from playscope_engine.api.protocol import QUIT_CODE
+
+_REMINDER_SECONDS = 30
+
+
+def _main(folder: Path, args: list[str]) -> int:
+    settings: shim_folder.Settings = json.loads((folder / shim_folder.SETTINGS).read_text())
+    # The run, and a playbook that it starts in turn, get the PATH that they would have had.
+    entries = os.environ.get("PATH", "").split(os.pathsep)
+    os.environ["PATH"] = os.pathsep.join(entry for entry in entries if entry != str(folder))
+    real = shutil.which(shim_folder.PROGRAM)
+    if real is None:
+        warn("there is no ansible-playbook on PATH")
+        return 127
+    arguments = _arguments(settings["flags"], args, sys.executable)
+    if arguments is None:
+        _run_real(real, args)
+    if (python := interpreter_of(real)) is None:
+        _run_real(real, args, f"The Python behind {real} is not known.")
+    arguments = _arguments(settings["flags"], args, python) or arguments
+
+    plan, notices = plan_of(arguments, "job"), list[str]()
+    plan.start.stop_at_entry = False
+    plan.start.no_stop = not (settings["at_terminal"] or arguments.has("--wait"))
+    # A command may run several playbooks at once, so a given name is made unique too.
+    listener = listen(plan, None, True, notices, arguments.value("--session"))
+    plan.start.reports_commands = True
+    plan.start.no_stop |= listener is None
+    for notice in notices:
+        warn(notice)
+    patience = Patience(float(arguments.value("--wait") or 0), _reminder_seconds())
+    if settings["at_terminal"]:
+        patience.seconds, patience.call_user = math.inf, partial(_call_user, folder)
+    client = launch(plan, "job", listener)
+    code = run_lines(client, partial(run_waiting, patience=patience))
+    if not client.has_begun and code != QUIT_CODE:
+        _run_real(real, args, "playscope could not start.")
+    return code
+
+
+def _arguments(flags: list[str], args: list[str], python: str) -> Arguments | None:
+    """None if they run no playbook, or are for Ansible itself to refuse."""
+    with suppress(UsageError):
+        arguments = Arguments(["run", *flags, f"--python={python}", *args])
+        if arguments.ansible == args and not (arguments.help or arguments.version or arguments.lists_only):
+            return arguments
+    return None
+
+
+def _run_real(program: str, args: list[str], because: str = "") -> NoReturn:
+    if because:
+        warn(f"{because} This playbook runs undebugged.")
+    # Python ignores these, and the next program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(program, [program, *args])
+
+
+def _call_user(folder: Path, session: str) -> bool:
+    """False if `wrap` is gone."""
+    with suppress(OSError):
+        with open(os.open(folder / shim_folder.STOPS, os.O_WRONLY | os.O_NONBLOCK), "w") as stops:
+            stops.write(f"{session}\n")
+        return True
+    return False
+
+
+def _reminder_seconds() -> float | None:
+    """ansible-runner ends a run that prints nothing for its `idle_timeout`."""
+    if not (artifacts := os.environ.get("AWX_ISOLATED_DATA_DIR")):
+        return None
+    with suppress(OSError):
+        settings = Path(artifacts, "../../env/settings").read_text(errors="replace")
+        if found := re.search(r"idle_timeout\W+([1-9]\d*)", settings):
+            return min(int(found[1]) / 3, _REMINDER_SECONDS)
+    return _REMINDER_SECONDS
+
+
+if __name__ == "__main__":
+    sys.exit(guarded(partial(_main, Path(sys.argv[1]), sys.argv[2:])))
