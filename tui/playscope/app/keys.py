@@ -27,8 +27,6 @@ class Action:
         return self.command is None or mode in BY_NAME[self.command].modes
 
     def is_offered(self, state: RunState) -> bool:
-        if self.name == "now":
-            return state.past is not None
         if self.command:
             return may_run(BY_NAME[self.command], state)
         return not (state.watching and self.name in ("pause", "answer"))

@@ -23,7 +23,7 @@ from playscope_engine.bridge.readonly import caches, fork
 from playscope_engine.bridge.readonly.caches import replaced
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.passes import Pass, Passes
-from playscope_engine.model.tasks import TaskInfo
+from playscope_engine.model.tasks import BAD, TaskInfo
 
 MAX_RESULT_BYTES = 64 * 2**20
 
@@ -72,7 +72,8 @@ class PassKeeper(Listener, Passes):
 
     def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
         if one := self._open.pop((attempt.host.name, attempt.info.id), None):
-            _note_status(one, attempt)
+            if attempt.ignored:
+                _note_status(one, attempt)
             one.ended = self._run.origins.journal.serial
 
     def rewound(self, target: LiveTarget, hosts: Mapping[str, Rewound]) -> None:
@@ -157,7 +158,8 @@ class PassKeeper(Listener, Passes):
 
 def _note_status(one: Pass, attempt: Attempt) -> None:
     assert attempt.result
-    one.status, one.ignored, one.notified = attempt.status, attempt.tolerated, ()
+    one.status, one.notified = attempt.status, ()
+    one.ignored = one.status in BAD and attempt.tolerated
     if one.status == "changed":
         parts = attempt.result.items or [attempt.result]
         one.notified = tuple(dict.fromkeys(str(name) for part in parts for name in part.notifications))
