@@ -67,6 +67,9 @@ def test_it_moves_in_both_directions(sample):
         assert replay("args")["value"] == {"msg": "web1:8080/search"}
         assert [frame["kind"] for frame in replay("where")["frames"]] == ["task", "include", "play"]
         assert where(replay("finish"))[2] == "Check the port"
+        assert where(replay("goto 'Open the*'"))[2] == "Open the paths"
+        assert where(replay("goto Announce web1:8080"))[2] == "Announce web1:8080"
+        assert [row["number"] for row in replay("timeline")["timeline"]] == [1, 2, 3, 4, 5]
         assert replay("goto 1")["ok"]
         assert replay("why address")["defined"] is False
         assert replay("break --hosts web --if 'workers > 2' paths.yml:3")["warnings"] == []

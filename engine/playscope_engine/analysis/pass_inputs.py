@@ -24,17 +24,17 @@ _PATH = r"""[^\s'"`=,;:|&<>()\[\]{}]+"""
 _REDIRECTION = re.compile(rf"""(?:>|\btee(?: -a)? )\s*['"]?({_PATH})""")
 
 
-def inputs_of(target: Target, host: str, item: int | None) -> Inputs | None:
+def inputs_of(target: Target, host: str, item: int | None, with_result: bool = True) -> Inputs | None:
     before = target.scope(host, item, accepted=False)
     details = target.details(before)
     if details is None:
         return None
     template = target.source(details.template_file).text if details.template_file else None
-    return Inputs(before, target.scope(host, item), details, template)
+    return Inputs(before, target.scope(host, item, with_result), details, template)
 
 
 def variables_had(why: Why, host: str) -> dict[Path, Had]:
-    inputs = inputs_of(why.target, host, why.target.item_in_focus(host))
+    inputs = inputs_of(why.target, host, why.target.item_in_focus(host), with_result=False)
     used = suspects.follow(inputs, suspects.files_for(why.target, host), None, {}) if inputs else {}
     return {path: had(inputs.before, path) for path in used if inputs}
 

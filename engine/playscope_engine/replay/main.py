@@ -10,17 +10,20 @@ from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import QUIT_CODE, Refused
 from playscope_engine.model.edits import Edit
+from playscope_engine.model.naming import TaskName
+from playscope_engine.model.passes import Pass
 from playscope_engine.model.stops import AFTER_REASONS, Goal, Stop
 from playscope_engine.recording import container, entries
 from playscope_engine.recording.codec import Vaulted
 from playscope_engine.recording.entries import Damaged
 from playscope_engine.replay.folder import last_failed
+from playscope_engine.replay.passes import RecordedPasses
 from playscope_engine.replay.replay_target import ReplayTarget
 from playscope_engine.replay.store import Store
 from playscope_engine.replay.timeline import Timeline, Visit
 from playscope_engine.server.server import Server, SessionEnded
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
-from playscope_engine.session.handlers.flow import number
+from playscope_engine.session.handlers.timeline import name_of
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
@@ -60,6 +63,7 @@ class Player:
         self._session = session = server.session
         self._target = session.target = target
         self._timeline = timeline
+        session.passes = RecordedPasses(target, timeline)
         self._is_whole = is_whole
         # Where to look for the next stop: before a task at the even places, after it at the odd ones.
         self._place = 0
@@ -170,10 +174,19 @@ class Player:
 
     @command("goto")
     def _goto(self, request: Request) -> Body:
-        wanted, count = number(request.text, "a task"), len(self._timeline.visits)
-        if not 1 <= wanted <= count:
-            raise CommandError(f"there is no task {wanted}: they go from 1 to {count}")
-        return self._go(wanted - 1)
+        visits, here = self._timeline.visits, self._target.index
+        if request.text == "now":
+            raise CommandError(f"a replay has no present; `goto {len(visits)}` goes to its last task")
+        tasks, wanted = [visit.task for visit in visits], TaskName(request.text)
+        found = list(wanted.matches(tasks, self._target.sources)) or wanted.find(
+            tasks, self._target.sources, lambda index: self._name_at(request, index)
+        )
+        # As in a live run, the latest pass so far. Failing that, the next.
+        return self._go(max((index for index in found if index <= here), default=found[0]))
+
+    def _name_at(self, request: Request, index: int) -> str:
+        visit = self._timeline.visits[index]
+        return name_of(request, Pass(index, index + 1, next(iter(visit.starts)), visit.task))
 
     def _go(self, index: int) -> Body:
         resumed = self._session.resume(Goal("step"))

@@ -217,6 +217,7 @@ class Client:
                 self.has_control = event["client"] == self.name
             case "stop" | "resumed":
                 self.is_stopped = event["event"] == "stop"
+                self._focus = {**self._focus, "task": None}
                 if self.is_stopped:
                     self._focus, self.exit = {**self._focus, "host": None, "item": None}, None
             case "play" if self._focus["host"] not in event["hosts"]:

@@ -108,7 +108,8 @@ def _describe(state: RunState) -> _Situation:
 def _past(state: RunState, past: StopReport) -> _Situation:
     present = f"waits at {label(state.stop['task'])}" if state.stopped and state.stop else "has ended"
     detail = f"this task as it was: {past['status'] or 'not run on this host'} · the run {present}"
-    return "PAST", "magenta", detail, [("now", "returns"), ("back", "further back")]
+    rewind = [("rewind", "runs again from here")] * state.live
+    return "PAST", "magenta", detail, [("now", "returns"), *rewind, ("back", "further back")]
 
 
 def _stopped(state: RunState, stop: StopReport) -> _Situation:
@@ -180,7 +181,7 @@ def offered_keys(state: RunState, selection: Selection, keys: Keymap) -> list[Fo
 
 def _run_actions(state: RunState) -> list[str]:
     if state.past:
-        return ["now", "back"]
+        return ["now", *["rewind"] * state.live, "back"]
     if state.watching and state.live:
         return ["control", "detach"]
     if state.question:
