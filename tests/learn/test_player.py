@@ -31,6 +31,9 @@ ANSWERS = {
     "merge": [5432, ["db4"]],
     "lazy-templates": ["/opt/v2", "/opt/v2"],
     "import-include": ["redis", "nginx"],
+    "unread-file": [2, 8080],
+    "text-boolean": ["wiped", "skipped"],
+    "tags": ["v2", "undefined"],
 }
 # Whether what the learner pushes at a level wins, as each step's `then` says.
 PUSHES_THAT_WIN = {"defaults", "ties", "include-vars", "facts", "import-include"}

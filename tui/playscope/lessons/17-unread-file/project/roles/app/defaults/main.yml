@@ -1,0 +1,2 @@
+workers: 2
+port: 8080

@@ -1,0 +1,2 @@
+- name: Build
+  set_fact: {built: v2}

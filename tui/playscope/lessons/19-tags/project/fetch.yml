@@ -1,0 +1,2 @@
+- name: Fetch
+  set_fact: {fetched: v2}
