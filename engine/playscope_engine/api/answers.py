@@ -91,8 +91,18 @@ class Evaluated(Templated):
     defined: bool
 
 
+class InGoodRun(Location):
+    """What the recording of `--against` had, where that differs."""
+
+    defined: bool
+    # As it was written.
+    value: Any
+    message: str
+
+
 class Variable(Evaluated):
     name: str
+    against: NotRequired[InGoodRun]
     # Such as `string` or `list`. None without a value, and for a masked one.
     type: NotRequired[str | None]
     # Near names, if it is undefined.

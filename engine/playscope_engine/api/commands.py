@@ -111,7 +111,7 @@ COMMANDS: tuple[Command, ...] = (
     Command("diff HOST HOST", "List the variables that differ between two hosts, facts and magic aside.",
             "Looking", subject="host"),
     Command("render [FILE]", "Render a template file in this scope. Default: this task's. Lookups run.",
-            "Looking", modes=_EDITING, subject="file"),
+            "Looking", subject="file"),
     Command("layers", "List the focused host's layers, highest first.", "Looking"),
     Command("args", "Show this task's arguments, raw and templated, and how it connects.", "Looking"),
     Command("result", "Show the focused host's held result, or else its last one.",

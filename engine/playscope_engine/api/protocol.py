@@ -52,6 +52,10 @@ class Start:
     overwrite: bool = False
     # The recording whose results a run reuses.
     resume: str | None = None
+    # It is one side of a comparison, and answers the views of that.
+    is_compared: bool = False
+    # The description of a good run, as `sides.Side`, against which variables are marked.
+    against: Json | None = None
     crash_folder: str | None = None
     # Where to say what was in flight, if the host is killed.
     notes_file: str | None = None

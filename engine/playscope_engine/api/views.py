@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
 
-from playscope_engine.api.answers import AnswerType, Body, BodyT, LayerHeading, Location, Templated
+from playscope_engine.api.answers import AnswerType, Body, BodyT, InGoodRun, LayerHeading, Location, Templated
 
 if TYPE_CHECKING:
     from typing import NotRequired
@@ -31,6 +31,8 @@ class TreeLayer(LayerHeading):
     count: int
     winning: int
     changed: int
+    # How many differ from the recording of `--against`.
+    differing: int
 
 
 class TreeView(Body):
@@ -62,6 +64,7 @@ class VariableRow(LayerValue):
     state: str
     changed: bool
     secret: bool
+    against: NotRequired[InGoodRun]
 
 
 class VariablesView(Body):

@@ -181,20 +181,29 @@ class _Rewriter(NodeTransformer):
         parts = [self.visit(part) for part in node.nodes]
         return nodes.Call(nodes.Name("playscope_joined", "load"), parts, [], None, None, lineno=node.lineno)
 
-    def visit_Include(self, node: nodes.Node) -> NoReturn:
-        raise NotRecorded("a file")
 
-    visit_Import = visit_FromImport = visit_Extends = visit_Include
+class Included(jinja2.BaseLoader):
+    """The recorded texts that a template may include, by name. No file is ever read."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._texts = texts
+
+    def load(self, environment: Any, name: str, globals: Any = None) -> jinja2.Template:
+        if name not in self._texts:
+            raise NotRecorded("a file")
+        template: jinja2.Template = environment.compiled(str.__str__(self._texts[name]))
+        return template
 
 
 class Environment(SandboxedEnvironment):
     code_generator_class = NativeCodeGenerator
     intercepted_binops = frozenset(["+", "-", "*", "/", "//", "%", "**"])
 
-    def __init__(self, is_native: bool) -> None:
+    def __init__(self, is_native: bool, **settings: Any) -> None:
         # Asking for the context keeps Jinja from turning `{{ 1 }}` into text while it compiles.
         keep = jinja2.pass_context(lambda context, value: value)
-        super().__init__(trim_blocks=True, undefined=Undefined, optimized=False, finalize=keep)
+        settings.setdefault("trim_blocks", True)
+        super().__init__(undefined=Undefined, optimized=False, finalize=keep, loader=Included({}), **settings)
         borrowed = pure.borrowed()
         filters = {**self.filters, **borrowed.filters, "mandatory": _mandatory}
         tests: dict[str, Any] = {**self.tests, **borrowed.tests}

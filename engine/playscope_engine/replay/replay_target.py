@@ -20,8 +20,18 @@ from playscope_engine.model.scope import KeptScopes, Scope
 from playscope_engine.model.sources import Source, Sources
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.target import Survey, Target, TaskList
-from playscope_engine.model.tasks import BAD, Condition, Item, Outcome, TaskDetails, TaskInfo, worst
+from playscope_engine.model.tasks import (
+    BAD,
+    Condition,
+    Item,
+    Outcome,
+    TaskDetails,
+    TaskInfo,
+    short_name,
+    worst,
+)
 from playscope_engine.recording import entries
+from playscope_engine.replay import rendering
 from playscope_engine.replay.sandbox import Sandbox
 from playscope_engine.replay.scope import ReplayScope
 from playscope_engine.replay.store import Store
@@ -258,6 +268,13 @@ class ReplayTarget(Target):
     def files_named(self, host: str, folder: str, name: str) -> list[str]:
         task = self.task(host)
         return self._timeline.searches.get((task.id, folder, name), []) if task else []
+
+    def render(self, scope: Scope, file: str | None) -> tuple[str, str]:
+        assert isinstance(scope, ReplayScope)
+        details, task = self.details(scope), self.task(scope.host)
+        args = details.args if details and task and short_name(task.action) in rendering.ACTIONS else {}
+        found = rendering.find(scope, self.sources, details if args else None, file)
+        return found, rendering.render(scope, self.sources, found, self.sources[found].text, args)
 
     def source(self, file: str) -> Source:
         if file not in self.sources:

@@ -122,7 +122,7 @@ def _serve(channel: socket.socket, templating: Templating) -> NoReturn:
 
 def _answer(templating: Templating, request: Json) -> Json:
     try:
-        work = templating.template if request["method"] == "template" else templating.evaluate
+        work = getattr(templating, request["method"])
         packed = _ResultPacker().pack(work(codec.unpack(request["subject"])))
     except Deferred:
         return {"deferred": True}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from playscope_engine.bridge import pure
@@ -32,6 +33,10 @@ class ReplayScope(Scope):
 
     def evaluate(self, expression: str, lookups: bool = False) -> Any:
         return self._run("evaluate", expression, lookups)
+
+    def render(self, job: Mapping[str, Any]) -> Any:
+        """A template file, as `Templating.render` takes it."""
+        return self._run("render", job, False)
 
     def is_template(self, text: str) -> bool:
         return is_template(text)

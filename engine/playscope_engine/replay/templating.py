@@ -18,10 +18,24 @@ from playscope_engine.model.references import looks_templated
 from playscope_engine.model.scope import TemplateProblem
 from playscope_engine.model.target import Target
 from playscope_engine.recording.codec import HostVars, Unrecorded, Untrusted
-from playscope_engine.replay.environment import OMIT, Environment, Lazy, Text, Undefined, finished, forced
+from playscope_engine.replay.environment import (
+    OMIT,
+    Environment,
+    Included,
+    Lazy,
+    Text,
+    Undefined,
+    finished,
+    forced,
+)
 from playscope_engine.replay.redacted import NotRecorded, redacted_if_masked
 
 _ONE_NAME = re.compile(r"\{\{\s*(\w*)\s*\}\}$")
+_SETTINGS_LINE = "#jinja2:"
+_SETTINGS = (
+    *(f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end")),
+    *("trim_blocks", "lstrip_blocks", "newline_sequence", "line_statement_prefix", "line_comment_prefix"),
+)
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -58,6 +72,27 @@ class Templating:
         return self._finish(
             lambda: self._render(f"{{{{ ({expression}) }}}}", keeps_backslashes=self._is_old)[0]
         )
+
+    def render(self, job: Mapping[str, Any]) -> Any:
+        """A file's `text`, with the `settings` of Jinja and the `names` that the template action adds."""
+
+        def work() -> str:
+            text, settings = str.__str__(job["text"]), dict(job["settings"])
+            if text.startswith(_SETTINGS_LINE):
+                line, _, text = text.removeprefix(_SETTINGS_LINE).partition("\n")
+                pairs = (pair.split(":", 1) for pair in line.split(",") if pair.strip())
+                settings |= {name.strip(): ast.literal_eval(value.strip()) for name, value in pairs}
+            environment = Environment(
+                not self._is_old, **{name: settings[name] for name in _SETTINGS if name in settings}
+            )
+            environment.loader = Included(job["included"])
+            template = environment.compiled(text)
+            names: Any = ChainMap(self._names, job["names"], template.globals)  # type: ignore[arg-type]
+            parts = template.root_render_func(template.new_context(names, shared=True))
+            whole = "".join(str(finished(part)) for part in parts if part is not None)
+            return whole + environment.newline_sequence * (_last_newlines(text) - _last_newlines(whole))
+
+        return self._finish(work)
 
     @property
     def _is_old(self) -> bool:
@@ -126,7 +161,7 @@ class Templating:
         return _Names({name: None for name in other.variables if name not in ("vars", "hostvars")}, find)
 
     def _templated(self, text: str) -> Any:
-        if text.startswith("#jinja2:"):
+        if text.startswith(_SETTINGS_LINE):
             raise NotRecorded("the settings in a #jinja2: line")
         only = _ONE_NAME.match(text) if self._is_old else None
         if only and isinstance(self.variables.get(only[1], ""), (bool, int, float, type(None))):

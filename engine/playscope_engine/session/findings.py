@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from playscope_engine.analysis.findings import Findings
+from playscope_engine.analysis.mixed_inventories import warnings_about
 from playscope_engine.analysis.pass_inputs import inputs_of
 from playscope_engine.api.answers import WhyAnswer
 from playscope_engine.api.errors import CommandError
 from playscope_engine.model.paths import Path
+from playscope_engine.session import against
 from playscope_engine.session.request import Request
 
 
@@ -23,4 +25,7 @@ def why_with_findings(request: Request, host: str, path: Path) -> WhyAnswer:
         # The task's template cannot be read, which `explain` says.
         inputs = None
     answer["findings"] = findings_for(request).of_variable(scope, path, answer, inputs)
+    if mixed := warnings_about([scope], path[0]):
+        answer["warnings"] = mixed
+    against.note_in(request, answer, scope, path)
     return answer

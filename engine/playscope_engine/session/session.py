@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import Phase
@@ -14,6 +15,9 @@ from playscope_engine.model.edits import Edits
 from playscope_engine.model.passes import Passes
 from playscope_engine.model.stops import Goal, Stop, StopRules
 from playscope_engine.model.target import Target
+
+if TYPE_CHECKING:
+    from playscope_engine.analysis.compare.against import GoodRun
 
 
 class Session:
@@ -31,6 +35,7 @@ class Session:
         self.rules.goal = Goal("resume" if start.resume else "entry") if start.stop_at_entry else None
         self.target: Target | None = None
         self.passes: Passes | None = None
+        self.good_run: GoodRun | None = None
         self.phase: Phase = "starting"
         self.stop: Stop | None = None
         # The focus of a client that has chosen none.

@@ -30,6 +30,11 @@ def main(server: Server) -> int:
         return startup.failed(server, stop)
     from playscope_engine.bridge.static.selecting import Selecting
 
+    if server.session.start.is_compared:
+        from playscope_engine.bridge.static.side import ProjectSide
+        from playscope_engine.session.comparing import Comparing
+
+        server.dispatcher.register(Comparing(lambda: ProjectSide(target, server.session.secrets)))
     with contextlib.suppress(SessionEnded):
         Selecting(server, target).serve()
     code = QUIT_CODE if server.session.is_ending else 0

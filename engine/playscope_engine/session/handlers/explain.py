@@ -16,7 +16,7 @@ from playscope_engine.model.edits import Inputs, Snapshot
 from playscope_engine.model.scope import MAX_KEPT_SCOPES, Evaluation
 from playscope_engine.model.tasks import BAD, Status
 from playscope_engine.model.values import differ
-from playscope_engine.session import reports
+from playscope_engine.session import against, reports
 from playscope_engine.session.findings import findings_for
 from playscope_engine.session.handlers import trail
 from playscope_engine.session.registry import command
@@ -55,6 +55,7 @@ def _explain(request: Request) -> answers.ExplainAnswer:
             answer["variables"] = _beside_the_run(request, start, used, status, data)
         else:
             answer["warnings"] = [_NOT_KEPT]
+    against.rank_first(request, answer, used)
     if outcome and outcome.status in BAD and request.session.passes:
         try:
             answer["trail"], answer["suspects"] = trail.of_failure(request, inputs, used, message or "")

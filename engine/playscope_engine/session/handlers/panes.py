@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from playscope_engine.analysis.why import templated
 from playscope_engine.api import views
@@ -19,6 +19,7 @@ from playscope_engine.model.scope import Scope
 from playscope_engine.model.sources import absolute_path
 from playscope_engine.model.stack import ShownLayer
 from playscope_engine.model.stops import end_line
+from playscope_engine.session import against
 from playscope_engine.session.handlers.variables import describe_layer
 from playscope_engine.session.registry import view
 from playscope_engine.session.request import Request
@@ -50,6 +51,7 @@ def _tree(request: Request, fields: views.TreeFields) -> views.TreeView:
                     "count": len(names),
                     "winning": sum(winner is not None and winner.key in shown.keys for winner in winners),
                     "changed": sum(stack.is_fresh(shown.holders[name]) for name in names),
+                    "differing": len(against.differing(request, scope, shown, names)),
                 }
             )
     return {"host": scope.host, "layers": layers, "warnings": stack.notes}
@@ -79,18 +81,19 @@ def _variables(request: Request, fields: views.VariablesFields) -> views.Variabl
     shown, masker = _shown_layer(scope, fields["layer"]), request.masker(scope)
     names, offset = _matching(shown, fields.get("filter") or ""), fields.get("offset", 0)
     rows: list[views.VariableRow] = []
-    for name in names[offset : offset + fields.get("count", PAGE)]:
+    page = names[offset : offset + fields.get("count", PAGE)]
+    differing = against.differing(request, scope, shown, page)
+    for name in page:
         layer = shown.holders[name]
-        rows.append(
-            {
-                "name": str(name),
-                "line": layer.place.line((name,)),
-                "state": scope.stack.state(layer, name),
-                "changed": scope.stack.is_fresh(layer),
-                "secret": masker.is_secret(layer, name),
-                **_values(request, scope, layer, (name,)),
-            }
-        )
+        row: views.VariableRow = {
+            "name": str(name),
+            "line": layer.place.line((name,)),
+            "state": scope.stack.state(layer, name),
+            "changed": scope.stack.is_fresh(layer),
+            "secret": masker.is_secret(layer, name),
+            **cast(views.VariableRow, _values(request, scope, layer, (name,))),
+        }
+        rows.append({**row, "against": differing[name]} if name in differing else row)
     return {"total": len(names), "variables": rows}
 
 

@@ -6,6 +6,7 @@ import json
 from typing import Any, cast
 
 from playscope_engine.analysis.differences import may_differ
+from playscope_engine.analysis.mixed_inventories import warnings_about
 from playscope_engine.api import answers
 from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import split_first_word, words
@@ -138,7 +139,8 @@ def _diff(request: Request) -> answers.DiffAnswer:
         differences.append({"name": str(name), "values": shown, "defined": defined})
         if any(one.deferred for one in looks):
             differences[-1]["deferred"] = True
-    return {"hosts": hosts, "differences": differences}
+    answer: answers.DiffAnswer = {"hosts": hosts, "differences": differences}
+    return {**answer, "warnings": mixed} if (mixed := warnings_about(scopes)) else answer
 
 
 def describe_layer(request: Request, scope: Scope, shown: ShownLayer) -> answers.LayerHeading:

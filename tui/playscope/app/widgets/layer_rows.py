@@ -54,6 +54,8 @@ class LayerRow:
         right = Text("popped", "bold red") if layer["popped"] else Text(count, "dim")
         if layer["changed"]:
             right = Text.assemble((f"* {layer['changed']:,} changed", "yellow"), "  " * bool(right), right)
+        if layer["differing"]:
+            right = Text.assemble((f"≠ {layer['differing']:,}", "bold magenta"), "  " * bool(right), right)
         room = width - right.cell_len - 2 - bool(right)
         name, detail = label(layer["title"]), label(layer["owner"] or "")
         if layer["file"]:
@@ -78,9 +80,11 @@ def _definition(variable: views.VariableRow, width: int) -> Text:
     right = Text.assemble(
         ("changed · " if variable["changed"] else "", "yellow"), (state, _STATE_STYLES[state])
     )
-    return spread(
-        Text.assemble(("  * " if variable["changed"] else "    ", "bold yellow"), body), right, width
-    )
+    sign = ("  * " if variable["changed"] else "    ", "bold yellow")
+    if then := variable.get("against"):
+        sign = ("  ≠ ", "bold magenta")
+        body.append(f"  was {value_text(then['value']) if then['defined'] else 'undefined'}", "magenta")
+    return spread(Text.assemble(sign, body), right, width)
 
 
 def _templated(variable: views.VariableRow) -> Text:

@@ -127,7 +127,9 @@ def chain(answer: WhyAnswer, indent: str = "") -> list[Paragraph]:
         )
         if loaded := writer.get("loads"):
             paragraphs += _place("", loaded, "which loads this definition", inner)
-    paragraphs += _similar(answer, inner) + _remarks(answer.get("notes") or [], inner)
+    paragraphs += _similar(answer, inner) + _remarks(
+        [*answer.get("warnings", ()), *answer.get("notes", ())], inner
+    )
     for use in answer["uses"]:
         paragraphs += chain(use, inner)
     return paragraphs

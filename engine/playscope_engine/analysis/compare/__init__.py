@@ -1,0 +1,1 @@
+"""Comparing two sides, each a recording or a project without a run."""

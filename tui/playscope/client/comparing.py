@@ -1,0 +1,105 @@
+"""Two engines, each with one side of a comparison, and the messages that go between them."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, cast
+
+from playscope.client.conversation import Conversation
+from playscope.client.launch import launch
+from playscope.errors import UsageError
+from playscope.host.plan import Plan
+from playscope_engine.api import comparison
+from playscope_engine.api.comparison import Comparison, Pair
+from playscope_engine.api.protocol import Start
+from playscope_engine.api.requests import Answer
+from playscope_engine.api.sides import Side
+
+
+class SideEngine:
+    """It starts at once, and loads while the other does."""
+
+    def __init__(self, which: str, title: str, plan: Plan, stands_for: list[str] | None = None) -> None:
+        self.title = title
+        self.name = f"the {which} side ({title})"
+        self._stands_for = stands_for
+        plan = replace(plan, start=replace(plan.start, is_compared=True), keep_stdout=True)
+        self._conversation = Conversation(launch(plan, "script"), keeps_stdout=True)
+        self.client = self._conversation.client
+
+    def describe(self, key: str) -> Future[Answer]:
+        return self.client.view(comparison.SIDE.name, key=key, stands_for=self._stands_for)
+
+    def wait_until_loaded(self) -> None:
+        if "exit" in self._conversation.wait():
+            self._conversation.finish()
+            raise UsageError(f"{self.name} does not load, for the reason above")
+
+    def answer(self, request: Future[Answer], names_side: bool = True) -> Any:
+        answer = self._conversation.answer(request)
+        if not answer["ok"]:
+            raise UsageError(
+                f"{self.name} does not load: {answer['error']}" if names_side else answer["error"]
+            )
+        return {key: value for key, value in answer.items() if key not in ("ok", "cut")}
+
+    def close(self) -> None:
+        self._conversation.close()
+
+
+def describe(*engines: SideEngine, key: str = "") -> list[Side]:
+    requests = [engine.describe(key) for engine in engines]
+    for engine in engines:
+        engine.wait_until_loaded()
+    return [engine.answer(request) for engine, request in zip(engines, requests, strict=True)]
+
+
+def replay_plan(plan: Plan, file: str) -> Plan:
+    start = plan.start
+    replaying = Start(
+        "replay", recording=file, secret_names=start.secret_names, crash_folder=start.crash_folder
+    )
+    return replace(
+        plan, start=replaying, folder=os.getcwd(), audit_file=None, ends_with_owner=True, keep_stdin=True
+    )
+
+
+def describe_good_run(plan: Plan, file: str) -> Side:
+    """For `--against`."""
+    with closing(SideEngine("good", file, replay_plan(plan, file))) as engine:
+        return describe(engine)[0]
+
+
+def compare(
+    old: SideEngine, new: SideEngine, pairs: list[Pair], everything: bool, is_limited: bool
+) -> Comparison:
+    sides = describe(old, new, key=secrets.token_hex(16))
+    fields: Mapping[str, Any] = {
+        "old": sides[0],
+        "pairs": pairs,
+        "everything": everything,
+        "is_limited": is_limited,
+    }
+    questions = new.answer(new.client.view(comparison.QUESTIONS.name, **fields), names_side=False)
+    engines = {"old": old, "new": new}
+    requests = {
+        which: engine.client.view(comparison.REPLIES.name, questions=questions[which])
+        for which, engine in engines.items()
+    }
+    replies = {which: engine.answer(requests[which]) for which, engine in engines.items()}
+    found = cast(
+        Comparison, new.answer(new.client.view(comparison.COMPARISON.name, **replies), names_side=False)
+    )
+    cut = [engine.name for engine, side in zip((old, new), sides, strict=True) if not side["is_complete"]]
+    if cut:
+        found["warnings"] = [
+            f"{name} is incomplete: the recording was cut off, or its run was killed."
+            " It is compared up to there."
+            for name in cut
+        ]
+    return found
