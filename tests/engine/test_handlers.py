@@ -2,6 +2,7 @@
 
 from playscope_engine.api import answers, views
 from playscope_engine.api.commands import COMMANDS
+from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
 from playscope_engine.bridge.live.python_console import PythonConsole
 from playscope_engine.bridge.live.reloading import Reloading
 from playscope_engine.bridge.live.rewind.command import RewindCommand
@@ -12,7 +13,7 @@ from playscope_engine.session.handlers import MODULES
 from playscope_engine.session.registry import handlers_of
 
 HOLDERS = {
-    "run": (TaskCommands, PythonConsole, Reloading, RewindCommand),
+    "run": (TaskCommands, AdHocCommands, PythonConsole, Reloading, RewindCommand),
     "static": (Selecting,),
     "replay": (Player,),
 }

@@ -143,6 +143,13 @@ COMMANDS: tuple[Command, ...] = (
             "Write the edits as a script, or as a patch for `git apply`. --force overwrites FILE.",
             "Editing", modes=_EDITING, subject="file", effect="reveals-or-writes"),
 
+    Command("shell [--hosts HOSTS] [COMMAND]",
+            "Run a command on the host for real, as this task connects. With none, open a shell there.",
+            "On the host", ("!",), _RUN, _STOPPED, verbatim=True, effect="changes"),
+    Command("module [--hosts HOSTS] NAME [ARGS]",
+            "Run a module on the host for real. ARGS is key=value words or a YAML mapping.",
+            "On the host", (), _RUN, _STOPPED, verbatim=True, effect="changes"),
+
     Command("p EXPR", "Print a Python expression, as in Ansible's built-in debugger.",
             "Python", ("pprint",), _RUN, _STOPPED, verbatim=True, effect="changes"),
     Command("update_task", "Accepted as in the built-in debugger. A redo always templates the task anew.",
@@ -190,6 +197,8 @@ _QUOTED = re.compile(r"""(?:"[^"]*")+|(?:'[^']*')+""")
 _WORD = re.compile(rf"\s*((?:--[a-z-]+=)?(?:{_QUOTED.pattern})(?!\S)|\S+)")
 # `shell = 4` is Python, whichever commands there are.
 _ASSIGNMENT = re.compile(r"\s*\w+\s+[-+*/%&|^@<>!]{0,2}=")
+# In pdb `!` starts a statement. What is plainly one must not reach a host.
+_PDB_STATEMENT = re.compile(r"(?:task|task_vars|host|play_context|result)[.\[]|\w+\s+[-+*/%|]?=\s")
 
 
 def parse(line: str) -> Call:
@@ -198,6 +207,11 @@ def parse(line: str) -> Call:
         raise CommandError(f"a command may have at most {MAX_LINE_CHARACTERS:,} characters")
     if not line.strip():
         raise CommandError("type a command; `help` lists them")
+    if line.lstrip().startswith("!"):
+        line = line.lstrip()[1:].lstrip()
+        if _PDB_STATEMENT.match(line):
+            return Call(BY_NAME["python"], line.strip())
+        line = f"shell {line}"
     name, *rest = line.split(None, 1)
     command = BY_NAME.get(name)
     if command is None and LEAVING.fullmatch(line.strip()):
@@ -218,6 +232,10 @@ def command_of(line: str) -> Command | None:
         return parse(line).command
     except CommandError:
         return None
+
+
+def opens_shell(line: str) -> bool:
+    return command_of(line) is BY_NAME["shell"] and not parse(line).text
 
 
 def _split_options(command: Command, text: str) -> tuple[str, dict[str, str]]:

@@ -114,6 +114,16 @@ class TaskProgress(_Event):
     text: str
 
 
+class ShellOutput(_Event):
+    """Whole lines that a `shell` command has printed. Only the client in control gets them."""
+
+    event: Literal["shell_output"]
+    # None if only one host runs the command.
+    host: str | None
+    text: str
+    unmasked: bool
+
+
 class Prompt(_Event):
     event: Literal["prompt"]
     text: str
@@ -227,6 +237,7 @@ Event = (
     | TaskStarted
     | TaskFinished
     | TaskProgress
+    | ShellOutput
     | Prompt
     | PromptAnswered
     | TerminalWanted

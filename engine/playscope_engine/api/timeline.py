@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # These act on the task at which the run stands, so they are refused while an earlier one is in view.
 NEED_THE_PRESENT = frozenset(
     {"continue", "step", "next", "finish", "after", "redo", "try", "skip", "ignore", "restart"}
-    | {"arg", "p", "update_task", "python"}
+    | {"shell", "module", "arg", "p", "update_task", "python"}
 )
 
 

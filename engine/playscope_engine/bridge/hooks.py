@@ -58,6 +58,7 @@ HOOKS: dict[str, list[Hook]] = {
     ],
     "ansible.executor.task_queue_manager": [
         Hook("TaskQueueManager.send_callback", "report progress; keep `try` from callbacks"),
+        Hook("FinalQueue.send_display", "the worker of `shell` or `module` prints nothing"),
         Hook("FinalQueue.put", "send a worker's new secrets and inputs along with its message"),
         Hook("FinalQueue.get", "take them off before Ansible sees the message"),
     ],
@@ -145,6 +146,7 @@ HOOKS: dict[str, list[Hook]] = {
         Hook("Display._read_non_blocking_stdin", "tell clients of `pause`, once the terminal is ready"),
     ],
     "getpass": [Hook("_raw_input", "tell clients of a hidden question, whose answer is secret")],
+    "subprocess": [Hook("Popen.__init__", "in the worker of `shell`: see a connection's output as it comes")],
     # Secrets, and what is made of them.
     "ansible.cli": [Hook("CLI.get_password_from_file", "the password is secret")],
     "ansible.parsing.vault": [
@@ -162,6 +164,7 @@ HOOKS: dict[str, list[Hook]] = {
     "ansible.plugins.action": [
         Hook("ActionBase._get_diff_data", "a diff may show the old value of a secret"),
         Hook("ActionBase._execute_module", "so may a module's own"),
+        Hook("ActionBase._low_level_execute_command", "in the worker of `shell`: run its script"),
     ],
     "ansible.template": [
         Hook("Templar.do_template", "what a template makes of a secret", before=_2_19),

@@ -5,7 +5,11 @@ import shutil
 import socket
 import subprocess
 
+import psutil
 import pytest
+
+from playscope.format.answers import PROMPT
+from support.processes import Terminal, end_processes_of, until
 
 SSHD = shutil.which("sshd", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/usr/local/sbin"]))
 pytestmark = pytest.mark.skipif(SSHD is None, reason="needs OpenSSH's sshd (Debian: openssh-server)")
@@ -52,6 +56,16 @@ def server(tmp_path):
             sshd.terminate()
 
 
+def client_settings(folder):
+    return {
+        "ANSIBLE_TRANSPORT": "ssh",
+        "ANSIBLE_PIPELINING": "1",
+        "ANSIBLE_PRIVATE_KEY_FILE": str(folder / "user_key"),
+        "ANSIBLE_SSH_ARGS": f"-F {os.devnull} -o IdentitiesOnly=yes",
+        "ANSIBLE_SSH_COMMON_ARGS": f"-o UserKnownHostsFile={folder}/known_hosts",
+    }
+
+
 def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_port):
     files = {
         "hosts.ini": f"remote ansible_host=127.0.0.1 ansible_port={closed_port}",
@@ -63,14 +77,9 @@ def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_p
                 - debug: {msg: "SAY {{ reached.stdout.split()[-1] }} {{ ansible_play_hosts | join }}"}
         """,
     }
-    env = {
-        "ANSIBLE_TRANSPORT": "ssh",
-        "ANSIBLE_PIPELINING": "1",
-        "ANSIBLE_PRIVATE_KEY_FILE": str(tmp_path / "user_key"),
-        "ANSIBLE_SSH_ARGS": f"-F {os.devnull} -o IdentitiesOnly=yes",
-        "ANSIBLE_SSH_COMMON_ARGS": f"-o UserKnownHostsFile={tmp_path}/known_hosts",
-    }
-    run = make_project(files, env).debug("continue", "explain", f"set ansible_port={server}", "args", "redo")
+    run = make_project(files, client_settings(tmp_path)).debug(
+        "continue", "explain", f"set ansible_port={server}", "args", "redo"
+    )
     assert run.answers[0]["stop"]["reason"] == "unreachable"
     suspects = {one["name"]: one["file"] for one in run.answers[1]["variables"] if one["suspect"]}
     assert suspects["ansible_port"] == "hosts.ini"
@@ -78,3 +87,69 @@ def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_p
     assert run.answers[4]["stop"]["status"] == "changed"
     assert run.outcome.said == [f"{server} remote"]
     assert (run.outcome.code, run.outcome.recap["remote"]["unreachable"]) == (0, 0)
+
+
+# `su` asks root for no password, so this does.
+ASKING_SU = """#!/bin/sh
+stty -echo; printf 'Password: '; read -r word; stty echo
+[ "$word" = open-sesame ] && exec su "$@"
+"""
+
+
+@pytest.mark.versions
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user without a real password")
+def test_shell_and_module_become_and_delegate(make_project, tmp_path, server, closed_port):
+    files = {
+        "hosts.ini": f"""
+            app ansible_host=127.0.0.1 ansible_port={closed_port}
+            balancer ansible_host=127.0.0.1 ansible_port={server} ansible_become_password=open-sesame
+        """,
+        "asking-su": ASKING_SU,
+        "site.yml": """
+            - hosts: app
+              gather_facts: false
+              tasks:
+                - name: drain
+                  raw: "true"
+                  delegate_to: balancer
+                  environment: {DRAINING: "{{ inventory_hostname }}"}
+                  become: true
+                  become_method: su
+                  become_user: nobody
+                  become_flags: -s /bin/sh
+        """,
+    }
+    project = make_project(files, {**client_settings(tmp_path), "ANSIBLE_SSH_RETRIES": "1"})
+    project.env["ANSIBLE_BECOME_EXE"] = str(project.root / "asking-su")
+    terminal = Terminal(project, "--plain -i hosts.ini site.yml")
+
+    def ask(line):
+        terminal.type(f"{line}\r")
+        return terminal.see(PROMPT)
+
+    try:
+        terminal.see(PROMPT)
+        said = ask("!echo $(id -un) $DRAINING ${SSH_CONNECTION##* }; [ -t 1 ] || echo pi''ped >&2; exit 255")
+        assert said.count(f"nobody app {server}\r\n") == said.count("piped") == 1
+        assert "balancer as nobody" in said
+        assert "exit code 255" in said
+        assert "nobody-app" in ask("module raw echo $(id -un)-{{ inventory_hostname }}")
+
+        terminal.type("!echo sleeps as $$.; exec sleep 300\r")
+        terminal.child.expect(r"sleeps as (\d+)")
+        sleeper = psutil.Process(int(terminal.child.match[1]))
+        terminal.type("\x03")
+        assert "Cancelled" in terminal.see(PROMPT)
+        until(lambda: not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE)
+
+        terminal.type("shell\r")
+        terminal.see("A shell on balancer as nobody")
+        terminal.see("$ ")
+        terminal.type("echo $(id -un) $DRAINING $(stty size) open-$(echo sesame)\r")
+        terminal.see("nobody app 30 100 ********")
+        ask("exit")
+        terminal.type("continue\r")
+        assert terminal.wait() == 0
+        assert "open-sesame" not in terminal.text
+    finally:
+        end_processes_of(project)

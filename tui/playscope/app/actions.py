@@ -83,7 +83,7 @@ def _palette(screen: Workspace) -> None:
     entries = []
     for command in (command for command in COMMANDS if may_run(command, screen.state)):
         run = partial(screen.run_command, command.name)
-        if command.operand[:1] not in ("", "[") or command.name == "pop":
+        if command.operand[:1] not in ("", "[") or command.name in ("pop", "shell"):
             run = partial(screen.begin_typing, f"{command.name} ")
         key = screen.keys.label(command.name) if command.name in ACTION_NAMED else ""
         entries.append(Entry(command.name, command.summary, key, run))
@@ -107,6 +107,7 @@ def _entries(screen: Workspace, actions: list[Action]) -> list[Entry]:
 _HANDLERS: dict[str, Handler] = {
     "pause": _pause,
     "now": lambda screen: screen.run_command("goto now"),
+    "shell": lambda screen: screen.begin_typing("shell "),
     "suspend": lambda screen: screen.app.action_suspend_process(),
     **{name: partial(_about_variable, name) for name in ("why", "ladder", "history", "watch")},
     "across": partial(_about_variable, "eval --hosts all"),

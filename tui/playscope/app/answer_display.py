@@ -5,14 +5,16 @@ from __future__ import annotations
 from rich.text import Text
 
 from playscope.app.screens.ladder import Ladder
-from playscope.app.widgets.document import Paragraph, paragraphs_of
+from playscope.app.widgets.document import MAX_LINES, Paragraph, paragraphs_of
 from playscope.app.widgets.transcript import differences
 from playscope.app.workspace import Workspace
+from playscope.format import adhoc
 from playscope.format.answers import describe
 from playscope.format.echo import echo_of
 from playscope.format.text import label
 from playscope_engine.api import answers
 from playscope_engine.api.commands import parse
+from playscope_engine.api.events import ShellOutput
 from playscope_engine.api.requests import Answer
 
 _ECHO_ROWS = 3
@@ -34,9 +36,14 @@ def show_answer(screen: Workspace, line: str, name: str, answer: Answer) -> None
         _show_text(screen, asked, describe(name, answer), bool(answer.get("cut")))
 
 
+def show_shell_output(screen: Workspace, event: ShellOutput) -> None:
+    screen.transcript.add_output(paragraphs_of(adhoc.output(event, MAX_LINES)) or [Paragraph()])
+    screen.show_pane("console")
+
+
 def _show_text(screen: Workspace, asked: Text, told: Text, cut: bool) -> None:
     """A short answer goes beside the echo, and leaves the panes as they are."""
-    screen.transcript.add([Paragraph(asked), *(paragraphs_of(told, cut) if told else [])])
+    screen.transcript.add_answer(Paragraph(asked), paragraphs_of(told, cut) if told else [])
     gap = "\n" if "\n" in told.plain else "  "
     both, width = Text(gap).join([asked, told]), max(20, screen.app.size.width - 8)
     if sum(1 + len(line) // width for line in both.plain[:2000].split("\n")) <= _ECHO_ROWS:

@@ -67,6 +67,8 @@ ACTIONS: tuple[Action, ...] = (
     _command("rewind", "U"),
     _command("undo", "u"),
     _command("reload", "R"),
+    Action("shell", ("!",), "Run", "Type a command to run on the host. With none, open a shell there.",
+           "shell"),
     Action("pause", ("ctrl+c",), "Run", "Pause a run, or abandon a command that has not answered."),
     Action("answer", ("i",), "Run", "Return to the question that Ansible or a program is asking."),
     Action("suspend", ("ctrl+z",), "Run", "Suspend playscope and the run. `fg` brings them back."),

@@ -6,6 +6,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from playscope.app.answer_display import show_shell_output
 from playscope.app.connection import PROGRESS
 from playscope.app.widgets.document import paragraphs_of
 from playscope.app.workspace import Workspace
@@ -44,11 +45,16 @@ class PaneUpdater:
                 self._ended()
             case "started" | "finished":
                 self._progressed = True
+                if screen.state.stopped and not screen.state.busy:
+                    # What runs at a stop does not change a host's state.
+                    self.list_hosts_and_breakpoints()
             case "command" if event["client"] != screen.state.client:
                 screen.tell(f"{event['client']} › {event['line']}", "cyan", keep=True)
                 self.list_hosts_and_breakpoints()
             case "focus" if not screen.state.secrets_shown:
                 screen.transcript.drop_revealed()
+            case "shell_output":
+                show_shell_output(screen, event)
             case "notice":
                 screen.tell(event["text"], "yellow", keep=True)
             case "refused":

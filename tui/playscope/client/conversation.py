@@ -12,9 +12,10 @@ from typing import TypedDict, cast
 
 from playscope.client.client import Client
 from playscope.client.relay import Relay
-from playscope.format.printing import print_output, warn
+from playscope.format.printing import print_output, print_text, warn
 from playscope.format.text import label
 from playscope.host.pseudoterminal import users_terminal
+from playscope_engine.api.commands import opens_shell
 from playscope_engine.api.events import Event, ExitReport, StopReport
 from playscope_engine.api.requests import Answer
 
@@ -50,6 +51,8 @@ class Conversation:
 
     def ask(self, line: str) -> Answer:
         """The command's public answer. If it resumes the run, that includes the next stop or the exit."""
+        if self._relay is None and opens_shell(line):
+            return {"ok": False, "error": "an interactive shell needs a terminal; give a COMMAND"}
         answer = self.answer(request := self.client.command(line))
         return {**answer, **self.wait()} if request.result().get("resumed") else answer
 
@@ -160,6 +163,10 @@ class Conversation:
                 warn(event["error"])
             case "command" if event["client"] != self.client.name:
                 warn(f"{event['client']}: {event['line']}")
+            case "shell_output" if self._output is sys.stdout:
+                from playscope.format.adhoc import output
+
+                print_text(output(event))
             case "output" if not self._program_asks:
                 print_output(event["text"], self._output)
             case "terminal_wanted" | "terminal_output" | "terminal_released":

@@ -10,6 +10,8 @@ from typing import Any
 from rich.text import Text
 
 from playscope.format import origins, timeline, wording
+from playscope.format.adhoc import module, shell
+from playscope.format.echo import mask_assignments
 from playscope.format.text import block, some
 from playscope.format.wording import (
     BAD,
@@ -30,6 +32,7 @@ from playscope.format.wording import (
     word,
 )
 from playscope_engine.api import answers, commands
+from playscope_engine.api.adhoc import MODULE, SHELL
 from playscope_engine.api.answers import AnswerType, BodyT
 from playscope_engine.api.events import StopReport
 from playscope_engine.api.requests import Answer
@@ -44,7 +47,7 @@ _WIDEST_VALUE_COLUMN = 48
 def command_name(line: str) -> str:
     """The name of the command that a console line runs."""
     first = next(iter(line.split(None, 1)), "")
-    return commands.BY_NAME.get(first, commands.BY_NAME["python"]).name
+    return (commands.command_of(line) or commands.BY_NAME.get(first, commands.BY_NAME["python"])).name
 
 
 def describe(command_name: str, answer: Answer) -> Text:
@@ -64,6 +67,8 @@ def describe_command(line: str) -> Text:
         line = re.sub(r"(?s)=.*", "=…", line)
     elif name == "push":
         line = re.sub(r"(?s)(\{|: ).*", r"\1…", line)
+    elif name in ("shell", "module"):
+        line = mask_assignments(line)
     return Text.assemble((PROMPT, QUIET), word(line, NAME))
 
 
@@ -253,6 +258,8 @@ _BODIES = (
     | _worded(answers.HOSTS, _hosts)
     | _worded(answers.LADDER, origins.ladder)
     | _worded(answers.LAYERS, origins.layers)
+    | _worded(MODULE, module)
+    | _worded(SHELL, shell)
     | _worded(answers.P, _value)
     | _worded(answers.PYTHON, _statement)
     | _worded(answers.RENDER, _render)

@@ -26,7 +26,7 @@ _SUBJECTS = {
     "answered": "prompt",
     "terminal_released": "terminal_wanted",
 }
-_KEPT = {"notice": 100, "command": 0, "progress": 0, "wakeup": math.inf}
+_KEPT = {"notice": 100, "command": 0, "progress": 0, "wakeup": math.inf, "shell_output": math.inf}
 
 _Message = TypeVar("_Message", bound=Event | Answer)
 

@@ -73,6 +73,10 @@ class Roster:
     def publish(self, event: Event) -> None:
         event["number"] = next(self._numbers)
         revealed = event.pop("revealed", None) if event["event"] == "stop" else None
+        if event["event"] == "shell_output":
+            if self.controller and (self.controller.reveals or not event["unmasked"]):
+                self.controller.send(event)
+            return
         if self._log and not (event.get("raw") and self._has_admitted_owner):
             self._log.put(event)
         for peer in self.peers:

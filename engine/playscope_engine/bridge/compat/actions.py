@@ -26,3 +26,20 @@ def on_inner_action(action: Any, loaded: Callable[[Any], None]) -> None:
 
     names = {name: getattr(loaders, name) for name in dir(loaders) if name.endswith("_loader")}
     action._shared_loader_obj = SimpleNamespace(**{**names, "action_loader": SimpleNamespace(get=get)})
+
+
+def connection(action: Any) -> Any:
+    return action._connection
+
+
+def shell_family(action: Any) -> str:
+    return str(action._connection._shell.SHELL_FAMILY)
+
+
+def executable(action: Any) -> str:
+    return str(action._play_context.executable or "/bin/sh")
+
+
+def environment_prefix(action: Any) -> str:
+    """The task's `environment`, as assignments to put before a command."""
+    return str(action._compute_environment_string())

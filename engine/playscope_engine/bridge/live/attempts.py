@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +20,7 @@ from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.finished_tasks import FinishedTask
 from playscope_engine.model.inputs import Inputs
 from playscope_engine.model.tasks import BAD, Outcome, Status, TaskInfo
+from playscope_engine.session import interrupts
 
 
 class Delivered(NamedTuple):
@@ -108,6 +111,13 @@ class Attempt:
     def set_problem(self, problem: str | None) -> None:
         self.problem = problem
         vars(self).pop("_outcome", None)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        # The worker may have ended just now, its result not yet seen.
+        with contextlib.suppress(OSError, ValueError):
+            if self.worker and self.worker.is_alive():
+                os.kill(self.worker.pid, interrupts.SIGNAL)
 
     def ignore(self) -> None:
         assert self.result

@@ -68,18 +68,20 @@ class Runner:
             session.passes = keeper = PassKeeper(self._run)
             self._run.listeners.append(keeper)
             # Imported only now, so that other runs do not pay for it.
+            from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
             from playscope_engine.bridge.live.rewind.command import RewindCommand
             from playscope_engine.bridge.live.rewind.rewinder import Rewinder
 
             debugger.rewinder = rewinder = Rewinder(self._run, keeper)
             self._run.listeners.append(rewinder)
             server.dispatcher.register(RewindCommand(self._run, rewinder, debugger.held_results))
+            server.dispatcher.register(AdHocCommands(self._run, self._task_commands.trials))
         if session.start.resume is not None:
             from playscope_engine.bridge.live.resumed_recording import ResumingRecording
             from playscope_engine.bridge.live.sameness import Sameness
 
             # Before the recorder, which may replace that file.
-            sameness = Sameness(debugger, self._task_commands.trials)
+            sameness = Sameness(debugger, self._task_commands.trials.ids)
             self._run.listeners.append(ResumingRecording(self._run, sameness, session.start.resume))
         if session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
@@ -135,8 +137,8 @@ class Runner:
         self, original: Function, queue_manager: Any, name: str, *args: Any, **kwargs: Any
     ) -> None:
         self._queue_manager = queue_manager
-        if self._task_commands.trials and any(
-            internals.task_id_in(one) in self._task_commands.trials for one in args
+        if self._task_commands.trials.ids and any(
+            internals.task_id_in(one) in self._task_commands.trials.ids for one in args
         ):
             return
         original(queue_manager, name, *args, **kwargs)

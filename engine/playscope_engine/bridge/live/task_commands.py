@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import uuid
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -18,12 +15,11 @@ from playscope_engine.bridge.live import side_effects
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.live.prompts import Prompts
+from playscope_engine.bridge.live.trials import Trial, Trials
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project.tasks import is_include, is_meta
 from playscope_engine.model.stops import Goal
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, message_of, short_name
-from playscope_engine.server.channel import flush_output
-from playscope_engine.session import interrupts
 from playscope_engine.session.handlers.new_edit import record_move
 from playscope_engine.session.handlers.task import shown_outcome
 from playscope_engine.session.registry import command
@@ -38,8 +34,7 @@ class TaskCommands:
         self._debugger = debugger
         self._run = debugger.run
         self._prompts = prompts
-        # The task ids of `try`, of which callbacks hear nothing.
-        self.trials: set[str] = set()
+        self.trials = Trials(debugger)
 
     def _held(self, request: Request) -> list[Attempt]:
         assert request.session.stop
@@ -105,7 +100,7 @@ class TaskCommands:
             raise CommandError("no task is in flight")
         attempts = _among(request, running, "has a task in flight") if request.text else running
         for attempt in attempts:
-            _cancel(attempt)
+            attempt.cancel()
         hosts = some(attempt.host.name for attempt in attempts)
         return {"message": f"Cancelled on the controller for {hosts}. The process on the host may live on."}
 
@@ -126,11 +121,10 @@ class TaskCommands:
         task.check_mode = task.diff = context.check_mode = context.diff = True
         # Check mode has no jobs, and what `until` waits for would never come.
         task.async_val, task.until, task.retries = 0, [], None
-        internals.set_uuid(task, str(uuid.uuid4()))
-        self.trials.add(internals.uuid(task))
-        attempt = Attempt(host, task, info, context, task.run_once, is_trial=True)
-        self._run_trial(attempt, variables)
-        flush_output()
+        attempt = Attempt(host, task, info, context, task.run_once)
+        self.trials.run([Trial(attempt, lambda: variables)])
+        if attempt.result is None:
+            raise CommandError("interrupted", "interrupted")
         outcome = attempt.outcome()
         said = " ".join(message_of(data) for data in (outcome.data, *(item.data for item in outcome.items)))
         lacking = "check mode" in said.lower() or (
@@ -139,26 +133,6 @@ class TaskCommands:
         warnings = [f"{info.action} has no check mode, so nothing was tried."] if lacking else []
         return {**cast(answers.TryAnswer, shown_outcome(request, outcome)), "warnings": warnings}
 
-    def _run_trial(self, attempt: Attempt, variables: Any) -> None:
-        run, key = self._run, (attempt.host.name, internals.uuid(attempt.task))
-        strategy = run.batch.strategy
-        blocked = dict(internals.blocked_hosts(strategy))
-        with interrupts.interruptible(False):
-            self._debugger.held_results.launch(attempt, attempt.task, variables)
-            try:
-                while attempt.result is None:
-                    if interrupts.signalled:
-                        interrupts.signalled = False
-                        _cancel(attempt)
-                    if attempt.worker.exitcode:
-                        raise CommandError("the worker died")
-                    self._debugger.held_results.wait_a_moment(serving=False)
-            finally:
-                del run.batch.attempts[key], internals.queued_tasks(strategy)[key]
-                internals.expect_one_result_less(strategy)
-                internals.blocked_hosts(strategy).clear()
-                internals.blocked_hosts(strategy).update(blocked)
-
 
 def _among(request: Request, attempts: Iterable[Attempt], having: str) -> list[Attempt]:
     wanted = set(request.hosts(request.text))
@@ -166,14 +140,6 @@ def _among(request: Request, attempts: Iterable[Attempt], having: str) -> list[A
     if not found:
         raise CommandError(f"no host of {request.text} {having}")
     return found
-
-
-def _cancel(attempt: Attempt) -> None:
-    attempt.cancelled = True
-    # The worker may have ended just now, its result not yet seen.
-    with contextlib.suppress(OSError, ValueError):
-        if attempt.worker.is_alive():
-            os.kill(attempt.worker.pid, interrupts.SIGNAL)
 
 
 def _refusal(request: Request, task: Any, play: Any) -> str | None:

@@ -29,12 +29,31 @@ class TranscriptPane(Pane, Document):
         self.record = [Paragraph(Text(welcome, "dim"), hang=0)]
         self._newest: Paragraph | None = None
         self._revealing: list[Paragraph] = []
+        # Over the output of a command that has not answered yet. Only the answer says how to echo it.
+        self._heading: Paragraph | None = None
 
     def add(self, paragraphs: list[Paragraph]) -> None:
         self.record = [*self.record, *paragraphs][-_MOST_PARAGRAPHS:]
         self._newest = paragraphs[0]
         self._revealing += paragraphs if self.state.secrets_shown else []
         self.invalidate()
+
+    def add_output(self, lines: list[Paragraph]) -> None:
+        if self._heading is None:
+            self._heading = Paragraph(Text("› shell …", "bold"))
+            self.add([self._heading])
+        self.add(lines)
+        self._newest = lines[-1]
+
+    def add_answer(self, asked: Paragraph, told: list[Paragraph]) -> None:
+        heading, self._heading = self._heading, None
+        if heading is None:
+            self.add([asked, *told])
+        else:
+            self.record = [asked if paragraph is heading else paragraph for paragraph in self.record]
+            self._revealing += [asked] if self.state.secrets_shown else []
+            self.add(told)
+            self._newest = told[-1]
 
     def drop_revealed(self) -> None:
         """Masking again must also take away the answers that were given unmasked."""
