@@ -21,6 +21,8 @@ class Body(TypedDict):
     resumed: NotRequired[bool]
     # After an edit or a `reload` in a run: the tasks of this play that ran with what has changed.
     used_by: NotRequired[list[EarlierTask]]
+    # After a `reload`: files have changed in ways that only `restart` takes.
+    needs_restart: NotRequired[bool]
 
 
 BodyT = TypeVar("BodyT", bound=Mapping[str, object])

@@ -90,6 +90,17 @@ class PlayRow(TypedDict):
     hosts: list[str]
 
 
+class SharingFields(TypedDict):
+    # A layer, a variable's definition in a layer, or with no layer the definition that wins.
+    name: str | None
+    layer: str | None
+
+
+class SharingView(Body):
+    # For the hosts that have it too, and the focused one. None if that is the only one.
+    pattern: str | None
+
+
 class TaskRow(Location):
     name: str
     role: str | None
@@ -138,6 +149,7 @@ TREE = View[TreeFields, TreeView]("tree")
 VARIABLES = View[VariablesFields, VariablesView]("variables")
 VALUE = View[ValueFields, ValueView]("value")
 TASKS = View[NoFields, TasksView]("tasks")
+SHARING = View[SharingFields, SharingView]("sharing")
 SOURCE = View[SourceFields, SourceView]("source")
 COMPLETE = View[CompleteFields, CompleteView]("complete")
 # Its warnings say what a `quit` would lose.

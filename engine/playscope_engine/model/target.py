@@ -76,6 +76,10 @@ class Target(ABC):
     def host_states(self) -> dict[str, str]:
         """For the hosts of this play: `waiting`, `running`, `stopped` or a status."""
 
+    def scope_for_edit(self, host: str, focused: str) -> Scope:
+        """A host of another `serial` batch is taken to stand where the focused one does."""
+        return self.scope(host)
+
     def hosts_of(self, pattern: str) -> list[str]:
         """Of a pattern that a user gave. A host's own name means that host, whatever characters it has."""
         if self.is_in_inventory(pattern):

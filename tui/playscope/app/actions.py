@@ -112,6 +112,7 @@ _HANDLERS: dict[str, Handler] = {
     **{name: partial(_about_variable, name) for name in ("why", "ladder", "history", "watch")},
     "across": partial(_about_variable, "eval --hosts all"),
     "pop": cursor_actions.pop,
+    "pop-here": partial(cursor_actions.pop, for_all=False),
     "set": cursor_actions.set_value,
     "push": cursor_actions.push,
     "view": cursor_actions.view,

@@ -21,6 +21,7 @@ _ECHO_ROWS = 3
 
 
 def show_answer(screen: Workspace, line: str, name: str, answer: Answer) -> None:
+    screen.state.advice.answered(name, answer, screen.state.stop)
     echo = echo_of(line, answer)
     if echo != line:
         screen.console.forget(line)

@@ -14,7 +14,7 @@ from playscope.app.widgets.selection import Selection
 from playscope.app.workspace import Workspace
 from playscope.format.text import root_name
 from playscope_engine.api import answers, views
-from playscope_engine.api.commands import quote
+from playscope_engine.api.commands import pattern_for, quote
 from playscope_engine.api.errors import CommandError
 
 _VIEWER_LIMIT = 2_000_000
@@ -27,40 +27,54 @@ def run_or_ask(screen: Workspace, command: str, operand: str | None) -> None:
         screen.begin_typing(f"{command} ")
 
 
-def pop(screen: Workspace) -> None:
+async def pop(screen: Workspace, for_all: bool = True) -> None:
     selection = screen.selection
     if not selection.layer:
         screen.begin_typing("pop ")
     elif selection.state == "popped":
-        screen.run_command(f"restore {quote(selection.layer)}")
-    elif not selection.variable:
-        screen.run_command(f"pop {quote(selection.layer)}")
-    elif selection.state == "wins":
-        screen.run_command(f"pop --var {quote(selection.variable)}")
+        only = "" if for_all else f" --hosts {quote(pattern_for([screen.state.host or '']))}"
+        screen.run_command(f"restore {quote(selection.layer)}{only}")
     else:
-        screen.run_command(f"pop --var {quote(selection.variable)} {quote(selection.layer)}")
+        hosts = await _sharing(screen, selection.variable, selection.layer) if for_all else ""
+        variable = f"--var {quote(selection.variable)} " if selection.variable else ""
+        # On another host, another definition may win.
+        layer = "" if variable and selection.state == "wins" and not hosts else f"{quote(selection.layer)} "
+        screen.run_command(f"pop {variable}{layer}{hosts}".rstrip())
 
 
-def push(screen: Workspace) -> None:
+async def push(screen: Workspace) -> None:
     selection = screen.selection
     at = f"--at {selection.level} " if selection.level not in (None, "pushed", "magic") else ""
-    screen.begin_typing(f"push {at}" + (f"{root_name(selection.variable)}: " if selection.variable else ""))
+    name = f"{root_name(selection.variable)}: " if selection.variable else ""
+    screen.begin_typing(typed := f"push {at}{name}")
+    hosts = await _sharing(screen, selection.variable, None) if selection.variable else ""
+    if hosts and screen.console.line.value == typed:
+        screen.console.line.fill(f"push {hosts}{at}{name}")
 
 
-def set_value(screen: Workspace) -> None:
-    selection = screen.selection
-    screen.begin_typing(f"set {selection.variable}=" if selection.variable else "set ")
-    if selection.variable:
-        screen.connection.spawn(_offer_value(screen, selection))
-
-
-async def _offer_value(screen: Workspace, selection: Selection) -> None:
-    console = screen.console
-    typed = console.line.value
+async def set_value(screen: Workspace) -> None:
+    selection, console = screen.selection, screen.console
+    screen.begin_typing(typed := f"set {selection.variable}=" if selection.variable else "set ")
+    if not selection.variable:
+        return
+    # It goes above everything, so it is not for the hosts that override the definition.
+    hosts, written = await _sharing(screen, selection.variable, None), None
     with suppress(CommandError):
         written = (await _variable(screen, selection, 2_000))["yaml"]
-        if written and console.line.value == typed:
+    if console.line.value == typed:
+        console.line.fill(f"set {hosts}{selection.variable}=")
+        if written:
             console.offer_value(written)
+
+
+async def _sharing(screen: Workspace, name: str | None, layer: str | None) -> str:
+    """The option for every host that has this definition, and a space. Empty if no other host has it."""
+    try:
+        found = await screen.connection.view(views.SHARING, views.SharingFields(name=name, layer=layer))
+    except CommandError as error:
+        screen.tell(f"This is for the focused host alone: {error}", "yellow", keep=True)
+        return ""
+    return f"--hosts {quote(found['pattern'])} " if found["pattern"] else ""
 
 
 async def _variable(screen: Workspace, selection: Selection, limit: int) -> views.ValueView:

@@ -77,7 +77,8 @@ ACTIONS: tuple[Action, ...] = (
     Action("quit", ("q", "ctrl+q"), "Run", "Leave. Asks first while the run is live."),
 
     Action("why", ("w",), CURSOR, "Show every definition of the variable, and which wins.", "why"),
-    Action("pop", ("p",), CURSOR, "Pop the layer or definition, or restore a popped one.", "pop"),
+    Action("pop", ("p",), CURSOR, "Pop the layer or definition for all who have it, or restore it.", "pop"),
+    Action("pop-here", ("P",), CURSOR, "The same, for the focused host alone.", "pop"),
     Action("set", ("=",), CURSOR, "Give the variable another value.", "set"),
     Action("push", ("+",), CURSOR, "Push a layer at the top of this level.", "push"),
     Action("view", ("v",), CURSOR, "Open the value in a viewer that folds and searches."),

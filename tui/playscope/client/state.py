@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from playscope.client.advice import Advice
 from playscope.client.output_log import OutputLog
 from playscope_engine.api.answers import HostState, ListedBreakpoint
 from playscope_engine.api.commands import Phase
@@ -64,6 +65,7 @@ class RunState:
         self.breakpoints: list[ListedBreakpoint] = []
         self.notices: list[str] = []
         self.output = OutputLog()
+        self.advice = Advice()
 
     @property
     def stopped(self) -> bool:
@@ -211,6 +213,7 @@ class RunState:
     def _stop(self, stop: StopReport) -> None:
         self.phase, self.stop, self.exit, self.past = stop["when"], stop, None, None
         self._show(stop)
+        self.advice.stopped(stop)
         self.moves += 1
         self.stopped_at = time.monotonic()
         self.host, self.item = stop["host"], stop["item"]

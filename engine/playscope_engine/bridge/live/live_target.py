@@ -136,6 +136,11 @@ class LiveTarget(ProjectTarget):
     def is_in_play(self, host: str) -> bool:
         return host in self.batch.iterator.host_states
 
+    def scope_for_edit(self, host: str, focused: str) -> Scope:
+        if self.is_in_play(host) or host not in internals.play_hosts(self.batch.strategy):
+            return self.scope(host)
+        return self.scope_at(host, self.location(focused))
+
     def hosts_at(self, task: TaskInfo) -> list[str]:
         together = self.batch.strategy.in_lockstep
         return [

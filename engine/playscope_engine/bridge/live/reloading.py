@@ -27,7 +27,9 @@ from playscope_engine.bridge.project.tasks import is_meta
 from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.model import yaml_input
 from playscope_engine.model.layers import Layer, leaves
+from playscope_engine.model.playbook_changes import goes_beyond
 from playscope_engine.model.sources import Source, absolute_path, shown_path
+from playscope_engine.model.tasks import TaskInfo
 from playscope_engine.session import used_by
 from playscope_engine.session.handlers.explain import inputs_as_run
 from playscope_engine.session.registry import command
@@ -44,7 +46,7 @@ class Reloading:
     @command("reload")
     def reload(self, request: Request) -> Body:
         target, files = self._run.target, self._files
-        kept = inputs_as_run(request)
+        kept, task = inputs_as_run(request), target.task(request.host)
         before, last_read = dict(files.sources), dict(files.last_read)
         files.pinned.clear()
         files.last_loaded, self._replaced = "", []
@@ -55,7 +57,7 @@ class Reloading:
                 self._drop_caches()
                 self._reload_extra_vars()
                 self._reload_roles()
-                self._reload_inventory(changed)
+                has_other_hosts = self._reload_inventory(changed)
                 self._reload_plays(changed)
                 self._reload_task(target.location(request.host), changed)
                 target.forget()
@@ -71,7 +73,7 @@ class Reloading:
             files.pinned, files.last_read = dict(last_read), last_read
             named = any(file in str(error) for file in (files.last_loaded, *before))
             where = "" if named else f" (while reading {files.last_loaded})"
-            raise CommandError(f"nothing was reloaded: {error}{where}") from None
+            raise CommandError(f"nothing was reloaded: {error}{where}", **error.details) from None
         finally:
             target.forget()
             self._run.origins.tasks.forget()
@@ -85,9 +87,11 @@ class Reloading:
             else "Reloaded. No file that was read has changed."
         )
         users = used_by.of_reload(request, [*changed, *new])
+        needs_restart = has_other_hosts or self._has_other_tasks(task, changed, before)
         return {
             **users,
-            "message": said,
+            "needs_restart": needs_restart,
+            "message": f"{said} `restart` takes the rest." if needs_restart else said,
             "warnings": self._limits(request, changed) + users.get("warnings", []),
         }
 
@@ -172,8 +176,8 @@ class Reloading:
                     raise CommandError(f"the {folder} of role {role.get_name()} are not a mapping")
                 self._set(role, attribute, data)
 
-    def _reload_inventory(self, changed: list[str]) -> None:
-        """The variables of the hosts and groups that exist. Who is in the play stays as it is."""
+    def _reload_inventory(self, changed: list[str]) -> bool:
+        """The variables of the hosts and groups that exist. Returns whether those are others by now."""
         old = self._run.target.inventory
         at_start = any(
             layer.root
@@ -183,7 +187,7 @@ class Reloading:
         )
         mended = [file for file in changed if self._is_inventory(file)]
         if not mended and not (at_start and changed):
-            return
+            return False
         new = InventoryManager(loader=self._run.target.loader, sources=internals.inventory_sources(old))
         parsed = set(map(shown_path, filter(None, internals.inventory(new).processed_sources)))
         if broken := [file for file in mended if file not in parsed]:
@@ -199,6 +203,7 @@ class Reloading:
                         variables = tracing.combine(variables, node.data)
                     self._set(entity, "vars", variables)
                     self._set(entity, inventory.HISTORY, [*inventory.nodes_of(fresh), *added])
+        return bool(mended) and _members(new) != _members(old)
 
     def _reload_plays(self, changed: list[str]) -> None:
         for play in self._plays():
@@ -225,7 +230,10 @@ class Reloading:
         written = self._rewritten(current, changed, ())
         if written is None:
             if self._files.locate(current)[0] in changed:
-                raise CommandError("this task is no longer in its file; keep its name or its place")
+                raise CommandError(
+                    "this task is no longer in its file; keep its name or its place, or `restart`",
+                    needs_restart=True,
+                )
             return
         task = location.task
         loaded = load_list_of_tasks(
@@ -238,7 +246,10 @@ class Reloading:
             loader=target.loader,
         )
         if len(loaded) != 1 or type(loaded[0]) is not type(task) or is_meta(loaded[0]) != is_meta(task):
-            raise CommandError("this task has become another kind of thing, such as an include or a block")
+            raise CommandError(
+                "this task has become another kind of thing, such as an include; `restart` takes that",
+                needs_restart=True,
+            )
         self._replace_content(tasks.reloaded, {**tasks.reloaded, key: loaded[0]})
 
     def _rewritten(self, written: Any, changed: list[str], required: tuple[str, ...]) -> Any:
@@ -258,6 +269,19 @@ class Reloading:
         ]
         renamed, distance, _, entry = min(entries, default=(True, 1, 0, None))
         return None if renamed and distance else entry
+
+    def _has_other_tasks(self, task: TaskInfo | None, changed: list[str], before: dict[str, Source]) -> bool:
+        known = list(self._run.target.known_tasks())
+        with_tasks = {one.file for one in known} | {frame.file for one in known for frame in one.frames}
+        return any(
+            goes_beyond(
+                before[file].text,
+                self._files.sources[file].text,
+                task.line if task and task.file == file else None,
+            )
+            for file in changed
+            if file in with_tasks
+        )
 
     def _limits(self, request: Request, changed: list[str]) -> list[str]:
         loaded = {layer.file for layer in request.scope().stack.layers if layer.level == "include-vars"}
@@ -280,6 +304,10 @@ class Reloading:
             for file in changed
             if self._is_inventory(file)
         ]
+
+
+def _members(manager: Any) -> dict[str, set[str]]:
+    return {name: {host.name for host in group.get_hosts()} for name, group in manager.groups.items()}
 
 
 def _entities(manager: Any) -> list[Any]:

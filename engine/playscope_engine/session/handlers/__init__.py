@@ -9,9 +9,23 @@ from playscope_engine.session.handlers import (
     flow,
     panes,
     popping,
+    sharing,
     task,
     timeline,
     variables,
 )
 
-MODULES = (breakpoints, completion, editing, explain, export, flow, panes, popping, task, timeline, variables)
+MODULES = (
+    breakpoints,
+    completion,
+    editing,
+    explain,
+    export,
+    flow,
+    panes,
+    popping,
+    sharing,
+    task,
+    timeline,
+    variables,
+)

@@ -72,7 +72,8 @@ def _set(request: Request) -> Body:
 def set_variable(request: Request, path: Path, value: Any, text: str, typed_path: str = "") -> Body:
     """`text` is the value as a script would give it."""
     reach, name, text = Reach.of(request), path[0], _on_one_line(text, value)
-    scopes = [request.scope(host) for host in (reach.names if len(path) > 1 else reach.names[:1])]
+    hosts = reach.names if len(path) > 1 else reach.names[:1]
+    scopes = [request.target.scope_for_edit(host, request.host) for host in hosts]
     _check_name(request, name)
     wholes = {}
     for scope in scopes if len(path) > 1 else ():
@@ -160,7 +161,7 @@ def _push(request: Request) -> Body:
         f"{name} still comes from {winners[name].file or winners[name].level}, which ranks higher."
         for name in beaten[:5]
     ]
-    return {**answer, "warnings": lost} if lost else answer
+    return {**answer, "warnings": [*answer.get("warnings", ()), *lost]} if lost else answer
 
 
 @command("arg")

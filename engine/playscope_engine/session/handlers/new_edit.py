@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from playscope_engine.api.answers import Body
 from playscope_engine.api.commands import pattern_for, quote
 from playscope_engine.api.wording import some
-from playscope_engine.model.edits import EVERYONE, Edit, EditPoint
+from playscope_engine.model.edits import EVERYONE, Edit, EditPoint, Restore
 from playscope_engine.model.history import Move
 from playscope_engine.model.tasks import BAD
+from playscope_engine.session import reports
 from playscope_engine.session.request import Request
 
 
@@ -52,7 +53,32 @@ def record(request: Request, edit: Edit, message: str) -> Body:
     request.target.forget()
     if was_in_the_past:
         message += " The view still shows what this task had; `rewind` runs it again."
+    if left_out := _failed_alike(request, edit):
+        warning = (
+            f"{some(left_out)} failed in the same way, and this edit does not cover "
+            f"{'them' if left_out[1:] else 'it'}. `--hosts @held` covers every host of this stop."
+        )
+        return {"message": message, "warnings": [warning]}
     return {"message": message}
+
+
+def _failed_alike(request: Request, edit: Edit) -> list[str]:
+    """The hosts that failed as one of the edit's did, and have had no edit since."""
+    stop, edits = request.session.stop, request.edits
+    if stop is None or stop.when != "after" or EVERYONE in edit.hosts or isinstance(edit, Restore):
+        return []
+    failures = {
+        host: reports.message(outcome, request.encoder).replace(host, "")
+        for host in stop.hosts
+        if (outcome := request.target.outcome(host)) and outcome.status in BAD
+    }
+    mended = {failure for host, failure in failures.items() if host in edit.hosts}
+
+    def is_edited(host: str) -> bool:
+        since = edits.log[len(edits.at_start[host].log) if host in edits.at_start else 0 :]
+        return host in edit.hosts or any(host in one.hosts or EVERYONE in one.hosts for one in since)
+
+    return [host for host, failure in failures.items() if failure in mended and not is_edited(host)]
 
 
 def record_move(request: Request, command: str, lines: list[str]) -> None:

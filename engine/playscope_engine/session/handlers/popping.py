@@ -68,7 +68,7 @@ def _removals(request: Request, host: str, variable: str | None) -> list[Removal
     if not request.text and not variable:
         newest = request.edits.for_host(host, request.target.is_in_inventory(host)).standing[-1:]
         return [Removal(layer, layer.key, ()) for layer in newest]
-    stack = request.scope(host).stack
+    stack = request.target.scope_for_edit(host, request.host).stack
     layers = _poppable(stack, request.text) if request.text else None
     if variable is None:
         return [Removal(layer, layer.key, ()) for layer in layers or () if not stack.is_popped(layer)]

@@ -24,6 +24,16 @@ _REASONS = {
     "watch": "a watched variable changes",
     "debugger": "the debugger keyword asked",
 }
+_STEPS = {
+    "rewind": "rewinds to what used your edit",
+    "restart": "restarts with the changed files",
+    "shell": "looks at the host",
+}
+
+
+def _advised(state: RunState) -> str | None:
+    step = state.advice.step if state.live and state.stopped and not state.prompt else None
+    return step if step and step in ACTION_NAMED and ACTION_NAMED[step].is_offered(state) else None
 
 
 def crumbs(state: RunState, width: int) -> tuple[Text, Text]:
@@ -60,6 +70,8 @@ def situation(state: RunState, commands: CommandQueue, keys: Keymap, width: int)
             f"at the next stop: {some(commands.typed_ahead, 4)}",
             [("pause", "drops that and pauses")],
         )
+    elif step := _advised(state):
+        advice = [(step, _STEPS[step]), *advice]
     if state.watching and state.live and not commands.is_slow:
         advice = [("control", "takes it")] * state.may_control
         holder = f"{label(state.controller or 'nobody')} has control"
@@ -162,6 +174,8 @@ def _ended(state: RunState) -> _Situation:
 def offered_keys(state: RunState, selection: Selection, keys: Keymap) -> list[FooterKey]:
     """The footer's actions with their keys and words, the most useful first."""
     running, here = _run_actions(state), [name for name in selection.actions if name != "copy"]
+    if step := _advised(state):
+        running = [step, *(name for name in running if name != step)]
     names = [*running[:2], *here[:4], *running[2:], "filter", *here[4:], "copy"]
     if state.session and state.live and not state.watching:
         names.insert(names.index("filter") + 1, "detach")

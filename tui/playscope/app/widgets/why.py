@@ -83,6 +83,8 @@ class WhyPane(Pane, Document):
         ranked = (*answer.get("suspects", ()), *answer["variables"])
         written = (each for each in ranked if each["level"] not in (None, "magic"))
         self.suspect = next((each["name"] for each in written), None)
+        if self.state.failing:
+            self.state.advice.explained(answer)
         connection: dict[str, object] = {}
         if answer["status"] in FAILURES:
             with suppress(CommandError):

@@ -1,0 +1,88 @@
+"""Edits from a definition reach every host that has it, and the footer offers the step that fits."""
+
+import pytest
+
+from playscope_engine.model.playbook_changes import goes_beyond
+from support.screen import open_screen
+
+BATCHES = {
+    "hosts.ini": "[web]\nweb1\nweb2\nweb3\nweb4\n[db]\ndb1\n",
+    "group_vars/all.yml": "port: 8080\ncolour: red\n",
+    "host_vars/web4.yml": "colour: green\n",
+    "site.yml": """
+        - hosts: web
+          serial: 2
+          gather_facts: false
+          vars: {port: 80}
+          tasks:
+            - {name: Check, assert: {that: [port > 1024, colour != 'red'], fail_msg: wrong}}
+            - copy: {dest: "out/{{ inventory_hostname }}", content: "{{ port }} {{ colour }}"}
+    """,
+}
+
+
+async def test_the_demo_s_upgrade_is_mended_by_the_steps_that_the_footer_offers(demo):
+    async with open_screen(demo, "-i hosts.ini upgrade.yml", stop_at_entry=False) as user:
+        assert user.lines[-1].startswith(" r redo")
+        await user.press("p")
+        assert "Popped schema from vars/last_release.yml for web1, web2, web3" in user.text
+        assert user.lines[-1].startswith(" U rewind")
+        await user.press("u")
+        assert user.lines[-1].startswith(" r redo")
+        await user.press("p", "U")
+        await user.run("y")
+        assert user.lines[-1].startswith(" c continue")
+        await user.run("c")
+        assert user.state.failing == ["web2"]
+        assert user.lines[-1].startswith(" ! shell")
+        await user.press("!", *"cat locks/web2; rm locks/web2", "enter")
+        assert "› shell cat locks/web2; rm locks/web2 Left by an upgrade" in user.pane("console")
+        assert user.state.hosts["web2"].state == "failed"
+        await user.run("r")
+        await user.run("c")
+        assert user.state.exit["code"] == 0
+
+
+async def test_edits_reach_later_batches_and_say_whom_they_leave_out(make_project):
+    project = make_project(BATCHES)
+    async with open_screen(project, stop_at_entry=False) as user:
+        await user.press("P")
+        assert "warning: web2 failed in the same way" in user.screen.transcript.record[-1].text.plain
+        await user.press("u", "4", "p")
+        assert "for web1, web2, web3, web4." in user.text
+        await user.run("r")
+        await user.press("=")
+        assert user.screen.console.line.value == "set --hosts all,!web4 colour=red"
+        await user.press(*"blue", "enter")
+        await user.run("r")
+        site = project.root / "site.yml"
+        site.write_text(site.read_text().replace("wrong", "bad"))
+        await user.press("R")
+        assert not user.state.advice.needs_restart
+        site.write_text(site.read_text() + "    - ping:\n")
+        await user.press("R")
+        assert user.state.advice.step == "restart"
+        await user.run("c")
+        assert user.state.exit["code"] == 0
+    assert [(project.root / "out" / host).read_text() for host in ("web3", "web4")] == [
+        "8080 blue",
+        "8080 green",
+    ]
+
+
+PLAY = "- hosts: all\n  vars: {a: 1}\n  tasks:\n    - ping:\n    - block:\n        - command: ls\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_beyond"),
+    [
+        ("a: 1", "a: 2", False),
+        ("ping:", "ping: {data: x}  # the current task", False),
+        ("- hosts", "# A comment.\n- hosts", False),
+        ("ls", "pwd", True),
+        ("all", "web", True),
+        ("- ping:", "- ping:\n    - setup:", True),
+    ],
+)
+def test_which_changes_need_a_restart(old, new, is_beyond):
+    assert goes_beyond(PLAY, PLAY.replace(old, new), 4) is is_beyond

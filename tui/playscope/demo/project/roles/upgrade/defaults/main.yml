@@ -1,0 +1,2 @@
+schema: v2
+lock: "locks/{{ inventory_hostname }}"

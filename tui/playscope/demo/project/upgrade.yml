@@ -1,0 +1,8 @@
+# Two failures that a redo alone does not mend: `playscope demo upgrade.yml`.
+- name: Upgrade the shop
+  hosts: web
+  gather_facts: false
+  vars_files:
+    - vars/last_release.yml
+  roles:
+    - upgrade
