@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -134,6 +134,12 @@ class FinishedTasks:
         if any(use[0] == task_id for use in self._by_use):
             while self._by_use.popitem()[0][0] != task_id:
                 pass
+
+    def drop(self, gone: Container[FinishedTask]) -> None:
+        self._by_use = {use: one for use, one in self._by_use.items() if one not in gone}
+        self._last_task = next(
+            (use for use, one in reversed(self._by_use.items()) if not one.task.handler), ()
+        )
 
     def in_order(self) -> list[FinishedTask]:
         return list(self._by_use.values())

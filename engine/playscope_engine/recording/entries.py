@@ -246,6 +246,12 @@ class Ignored(_HostInVisit):
     pass
 
 
+class Rewound(TypedDict):
+    host: str
+    # What the host did from this visit on has been dropped.
+    visit: VisitNumber
+
+
 class Host(TypedDict):
     host: str
     visit: VisitNumber | None
@@ -284,6 +290,7 @@ _EVENTS = (
     Start,
     Result,
     Ignored,
+    Rewound,
     Host,
     Edits,
     End,

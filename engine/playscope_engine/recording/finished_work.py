@@ -53,6 +53,9 @@ class FinishedWork:
                 self._hosts[at[1]].add(results[at])
             elif kind == "ignored" and at in results:
                 results[at].ignored = True
+            elif kind == "rewound":
+                later = ((visit, at[1]) for visit in range(at[0], len(visits)))
+                self._hosts[at[1]].drop({results[one] for one in later if one in results})
 
     @property
     def hosts(self) -> dict[str, list[FinishedTask]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 from playscope_engine.model.passes import Pass, Passes
@@ -20,7 +21,7 @@ class RecordedPasses(Passes):
     def of(self, host: str) -> list[Pass]:
         passes = []
         for index, visit in enumerate(self._visits[: self._target.index + self._target.is_after]):
-            if host in visit.starts:
+            if host in visit.starts and visit.rewound.get(host, math.inf) > self._target.position:
                 result, is_meta = visit.results.get(host), short_name(visit.task.action) == "meta"
                 ignored = host in visit.ignored or bool(result and result["tolerated"])
                 status = result["status"] if result else "ok" if is_meta else "running"

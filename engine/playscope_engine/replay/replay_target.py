@@ -11,6 +11,7 @@ from playscope_engine.api.answers import OutOfScope, Writer
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.views import PlayRow
+from playscope_engine.api.wording import some
 from playscope_engine.bridge import pure
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer, Step
@@ -212,6 +213,7 @@ class ReplayTarget(Target):
             is_current = visit is self.visit and self._session.phase != "ended"
             state = "current" if is_current else worst(statuses)
             again = f" (attempt {visit.attempt})" if visit.attempt > 1 else ""
+            again += f" (rewound for {some(sorted(visit.rewound))})" if visit.rewound else ""
             tasks.append((replace(visit.task, name=visit.task.name + again) if again else visit.task, state))
         mask = self._session.secrets.mask
         plays: list[PlayRow] = [

@@ -53,6 +53,8 @@ class Visit:
     starts: dict[str, entries.Start] = field(default_factory=dict)
     results: dict[str, entries.Result] = field(default_factory=dict)
     ignored: set[str] = field(default_factory=set)
+    # By host: when it went back over this visit, if it did.
+    rewound: dict[str, int] = field(default_factory=dict)
 
 
 class _TaskEnds(Outline):
@@ -142,6 +144,11 @@ class Timeline:
 
     def _read_ignored(self, ignored: entries.Ignored) -> None:
         self._extended(ignored["visit"]).ignored.add(ignored["host"])
+
+    def _read_rewound(self, rewound: entries.Rewound) -> None:
+        for visit in self._visits[rewound["visit"] :]:
+            if rewound["host"] in visit.starts:
+                visit.rewound.setdefault(rewound["host"], self.position)
 
     def _read_host(self, host: entries.Host) -> None:
         if host["visit"] is not None:

@@ -6,7 +6,7 @@ import functools
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -14,7 +14,7 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
-from playscope_engine.bridge.live.listener import Listener
+from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.recorded_fields import RecordedFields
 from playscope_engine.bridge.origins.journal import writes_of
@@ -96,6 +96,10 @@ class Recorder(Listener):
         self._stale: set[str] = set()
         self._groups: dict[str, list[str]] = {}
         self._edits_version = self._serial = 0
+        # For each task that the run has reached, how many visits had been written before.
+        self._visits_before: list[int] = []
+        self._visit_count = 0
+        self._has_rewound = False
         # After each fork, every page that this process touches is copied. Work done in one go touches fewer.
         self.put_off: deque[Callable[[], None]] = deque()
         self._due = 0.0
@@ -139,6 +143,17 @@ class Recorder(Listener):
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         # Written when it starts, with the edits made at the stop before it.
         self._reached = _Visit(task, hosts)
+        self._visits_before.append(self._visit_count)
+
+    @_recorded
+    def rewound(self, target: LiveTarget, hosts: Mapping[str, Rewound]) -> None:
+        for host, kept in hosts.items():
+            first = self._visits_before[kept.visits : kept.visits + 1]
+            if first and first[0] < self._visit_count:
+                self.writer.add("rewound", host=host, visit=first[0])
+        self._redone, self._has_rewound = None, True
+        self._stale.update(self._writes)
+        self._fields.forget()
 
     @_recorded
     def meta_started(self, target: LiveTarget, host: str, task: TaskInfo) -> None:
@@ -230,12 +245,16 @@ class Recorder(Listener):
             self._fields.forget(files_too=True)
             self._stale.update(self._writes)
         self._note_inventory(target)
+        if self._has_rewound:
+            # A host that catches up gets back what the others' tasks wrote for it.
+            self._stale.update(filter(self._lags, self._writes))
         stale, self._stale, self._serial = self._stale, set(), self._origins.journal.serial
         for host in target.in_inventory_order(filter(target.has_host, stale)):
             self._note_host(target, host, None, in_scope=host not in visit.hosts)
         attempt = visit.attempt if visit.attempt > 1 else None
         number = self._fields.task(target, info)
         visit.number = self.writer.add("visit", play=self._play, task=number, attempt=attempt)
+        self._visit_count = visit.number + 1
         task = self._origins.tasks.edited(visit.task)
         if runs_for_one(task):
             for host in visit.hosts:

@@ -1,0 +1,43 @@
+"""A run that was rewound replays as it went."""
+
+from support.replaying import FILE, recording, replaying
+
+SITE = """
+- hosts: web
+  gather_subset: ["!all", "!min", "user"]
+  vars: {size: 1}
+  tasks:
+    - {name: count, set_fact: {passes: "{{ passes | default(0) | int + size }}"}}
+    - {name: share, set_fact: {token: t}, run_once: true}
+    - {name: check, assert: {that: passes | int == 2 or inventory_hostname == 'web1'}}
+    - {name: last, debug: }
+"""
+NAMES = ("passes", "token", "size", "ansible_user_id", "hostvars.web2.passes", "hostvars.web2.token")
+
+
+def seen(driver):
+    driver.do("host web2")
+    return (
+        [driver.do(f"eval {name} | default('none')")["value"] for name in NAMES],
+        [one["task"] for one in driver.do("timeline")["timeline"] if one["task"] != "share"],
+        driver.do("history passes")["changes"],
+    )
+
+
+def test_each_stop_after_a_rewind_replays_as_it_was(make_project):
+    project = make_project({"site.yml": SITE}, {"ANSIBLE_GATHERING": "smart"})
+    with recording(project) as live:
+        live.do("continue", "set size=2", "rewind 1")
+        stops = []
+        for _ in range(4):
+            stops.append(seen(live))
+            live.do("step")
+        assert live.do("continue")["exit"]["code"] == 0
+    assert stops[0] == (["none", "none", 2, "none", "none", "none"], [], [])
+    assert [values[1] for values, _, _ in stops] == ["none", "none", "t", "t"]
+    with replaying(project.root / FILE) as replay:
+        names = [one["name"] for one in replay.view("tasks")["tasks"]]
+        assert names[1::2] == ["count (rewound for web2)", "check (rewound for web2)", "count", "last"]
+        for number, stop in enumerate(stops, 5):
+            replay.do(f"goto {number}")
+            assert seen(replay) == stop
