@@ -73,6 +73,11 @@ class RecordedSide(SideSource):
     def _last_attempts(self, host: str) -> list[Visit]:
         visits: list[Visit] = []
         for visit in self._timeline.visited[host].values:
+            # What another host ran for all stands, unless that one went back too.
+            if host in visit.rewound and (
+                host in visit.results or visit.results.keys() <= visit.rewound.keys()
+            ):
+                continue
             if visit.attempt > 1 and visits and visits[-1].task.id == visit.task.id:
                 visits.pop()
             visits.append(visit)

@@ -31,8 +31,8 @@ def test_each_stop_after_a_rewind_replays_as_it_was(make_project):
         stops = []
         for _ in range(4):
             stops.append(seen(live))
-            live.do("step")
-        assert live.do("continue")["exit"]["code"] == 0
+            end = live.do("step")
+        assert end["exit"]["code"] == 0
     assert stops[0] == (["none", "none", 2, "none", "none", "none"], [], [])
     assert [values[1] for values, _, _ in stops] == ["none", "none", "t", "t"]
     with replaying(project.root / FILE) as replay:
