@@ -43,7 +43,9 @@ class Inclusions:
     def handlers(self) -> list[Any]:
         return [*self._iterator.handlers, *self._included_handlers]
 
-    def load(self, included: Any, position: Position, load: Callable[[], Any]) -> Inclusion:
+    def load(
+        self, included: Any, position: Position, load: Callable[[], Any], has_rewound: bool
+    ) -> Inclusion:
         """A host that catches up gets the very tasks that the others got, so that they go on in step."""
         play, hosts = self._play, progress.including_hosts(included)
         roles, handler_blocks = len(play.roles), len(play.handlers)
@@ -51,7 +53,7 @@ class Inclusions:
         inclusion = next(
             (
                 one
-                for one in self._at.get(position, ())
+                for one in (self._at.get(position, ()) if has_rewound else ())
                 if one.hosts.isdisjoint(hosts)
                 and internals.include_key(one.included) == internals.include_key(included)
                 and one.included == included

@@ -58,7 +58,7 @@ class Rewinder(Listener):
     def next_turn(self, choose: Callable[[list[Any]], HostTasks], hosts: list[Any]) -> HostTasks:
         """Around the strategy's own choice of the next task."""
         while True:
-            self.order.note_insertions()
+            self.order.note_insertions(self._has_rewound)
             self._inclusions.notify_again()
             if self.starts:
                 self._go_back()
@@ -80,7 +80,14 @@ class Rewinder(Listener):
         before = progress.progress_of(strategy, iterator, active)
         host_tasks = choose(hosts)
         if host_tasks:
-            self._begin_turn(host_tasks, before)
+            try:
+                self._begin_turn(host_tasks, before)
+            except Exception:
+                # The run goes on, but no host can go back across the gap.
+                self.turns.clear()
+                self._latest.clear()
+                with self._run.guard():
+                    raise
         if is_catching_up:
             indexes = order.indexes()
             if order.waiting:
@@ -139,7 +146,7 @@ class Rewinder(Listener):
     def include(self, included: Any, load: Callable[[], Any]) -> Any:
         if not self.turns:
             return load()
-        inclusion = self._inclusions.load(included, self.turns[-1].position, load)
+        inclusion = self._inclusions.load(included, self.turns[-1].position, load, self._has_rewound)
         self.turns[-1].inclusions.append((inclusion, progress.including_hosts(included)))
         return inclusion.loaded
 

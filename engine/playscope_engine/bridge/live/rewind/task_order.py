@@ -35,14 +35,14 @@ class TaskOrder:
     def indexes(self) -> dict[Position, int]:
         return {position: index for index, position in enumerate(self._positions)}
 
-    def note_insertions(self) -> None:
+    def note_insertions(self, has_rewound: bool) -> None:
         """Tasks that stand there from an earlier pass are not listed twice, so that hosts meet at them."""
         tasks, at = self._iterator.all_tasks, self._iterator.cur_task
         count = len(tasks) + 1 - len(self._positions)
         if not count:
             return
         ids = [internals.uuid(task) for task in tasks[at : at + count]]
-        if any(_is_subsequence(ids, earlier) for earlier in self.current.inserted):
+        if has_rewound and any(_is_subsequence(ids, earlier) for earlier in self.current.inserted):
             del tasks[at : at + count]
         else:
             self.current.inserted.append(ids)
