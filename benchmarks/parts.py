@@ -9,7 +9,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import jobs, keys, looking_back, rewinding, sessions
+from benchmarks import comparing, jobs, keys, looking_back, rewinding, sessions
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
 from benchmarks.table import Row, at_once, in_turns
@@ -200,6 +200,7 @@ PARTS = {
     "failures": Part(_tenfold("hosts fail, are fixed and redo", _mended, 100, _with_failures), 1),
     "recording": Part(_recording, 1),
     "start": Part(_start, 3),
+    "compare": Part(comparing.rows, 3),
     "attach": Part(sessions.rows, 10),
     "rewind": Part(rewinding.rows, 5),
     "redo": Part(_redo, 1),

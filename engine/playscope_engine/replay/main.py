@@ -52,9 +52,16 @@ def main(server: Server) -> int:
     server.begin(version if re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII) else None)
     if choice:
         session.notice(choice)
-    if not is_whole:
+    target = ReplayTarget(session, store, timeline)
+    if session.start.is_compared:
+        from playscope_engine.replay.side import RecordedSide
+        from playscope_engine.session.comparing import Comparing
+
+        side = RecordedSide(target, store, timeline, session.secrets, is_whole)
+        server.dispatcher.register(Comparing(lambda: side))
+    elif not is_whole:
         session.notice(INCOMPLETE)
-    return Player(server, ReplayTarget(session, store, timeline), timeline, is_whole).play()
+    return Player(server, target, timeline, is_whole).play()
 
 
 class Player:

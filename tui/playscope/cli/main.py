@@ -37,6 +37,10 @@ def _dispatch(arguments: Arguments) -> int:
             return _learn(arguments)
         case "why" | "shadowed":
             return _query(arguments)
+        case "compare":
+            from playscope.cli.compare import run_compare
+
+            return run_compare(arguments)
         case "sessions":
             return show_sessions(arguments.has("--json"))
         case "wrap":

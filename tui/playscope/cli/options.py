@@ -34,7 +34,7 @@ class Flag(NamedTuple):
 SHELLS = ("bash", "zsh", "fish")
 _RUNS = ("run", "demo")
 _DRIVEN = (*_RUNS, "inspect", "replay", "attach")
-_READING = (*_RUNS, "why", "inspect", "shadowed")
+_READING = (*_RUNS, "why", "inspect", "shadowed", "compare")
 
 # fmt: off
 SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
@@ -64,6 +64,12 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("shadowed ANSIBLE_ARGS...", "List definitions that can never win. Exits 1 if there are any.", (
         "playscope shadowed -i hosts.ini site.yml",
     )),
+    Subcommand("compare OLD NEW | --rev REV ANSIBLE_ARGS... | --from INVENTORY ANSIBLE_ARGS...",
+               "Compare two recordings, revisions or inventories. Exits 1 if they differ.", (
+        "playscope compare good.playscope bad.playscope",
+        "playscope compare --rev main -i hosts.ini site.yml --format markdown",
+        "playscope compare --from staging -i production site.yml",
+    )),
     Subcommand("demo [ANSIBLE_ARGS...]", "Mend a small failing play, in a scratch folder.", (
         "playscope demo",
     )),
@@ -83,13 +89,14 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--continue", "", "Do not stop at the first task.", (*_RUNS, "replay")),
     Flag("--break", "WHERE", "Stop before FILE:LINE, or before tasks whose name matches a glob. Repeatable.",
          (*_RUNS, "replay", "wrap")),
-    Flag("--plain", "", "Use a line prompt instead of the full screen.", (*_DRIVEN, "wrap")),
+    Flag("--plain", "", "Use a line prompt instead of the full screen.",
+         (*_DRIVEN, "wrap", "compare")),
     Flag("--script", "FILE", "Take one command a line from FILE; `-` is standard input.", _DRIVEN),
     Flag("--no-stop", "", "Run to the end without stopping, as an empty script does.",
          (*_RUNS, "replay", "wrap")),
     Flag("--halt-on-error", "", "Quit at the script's first error.", _DRIVEN),
     Flag("--json", "", "Print one JSON object a line. Ansible's output goes to standard error.",
-         (*_DRIVEN, "why", "shadowed", "sessions")),
+         (*_DRIVEN, "why", "shadowed", "sessions", "compare")),
     Flag("--session", "NAME", "Name the session. Default: from the playbook.", (*_RUNS, "wrap")),
     Flag("--headless", "", "Start a session with no client, and print its name.", _RUNS),
     Flag("--wait", "SECONDS", "Run as ansible-playbook does, but hold at a failure for somebody to attach.",
@@ -103,6 +110,14 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--host", "HOST", "The host whose variable is explained.", ("why",)),
     Flag("--play", "N", "The play, counted from 1. Default: the first that has the host.", ("why",)),
     Flag("--task", "NAME", "Explain the variable as this task sees it.", ("why",)),
+    Flag("--rev", "REV", "The old side is the project at this git revision.", ("compare",)),
+    Flag("--from", "INVENTORY", "The old side is the project with this inventory alone.", ("compare",)),
+    Flag("--pair", "OLD=NEW", "Compare these two hosts with each other. Repeatable.", ("compare",)),
+    Flag("--all", "", "Also show what differs only through a host's name, the folder or the time.",
+         ("compare",)),
+    Flag("--format", "FORMAT", "Print `text`, or `markdown` for a comment.", ("compare",)),
+    Flag("--against", "FILE", "Mark the variables that differ from this recording of a good run.",
+         (*_RUNS, "replay")),
     Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.",
          (*_READING, "attach", "wrap")),
     Flag("--secret", "PATTERN", "Also mask variables and keys whose name matches a glob. Repeatable.",

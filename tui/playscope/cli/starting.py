@@ -115,6 +115,10 @@ def plan_of(arguments: Arguments, kind: Kind) -> Plan:
     plan.ends_with_owner = not (is_run and at_terminal)
     plan.keep_stdin = arguments.value("--script") in ("-", "/dev/stdin") or kind == "prompt"
     plan.keep_stdout = has("--json")
+    if good_run := arguments.value("--against"):
+        from playscope.client.comparing import describe_good_run
+
+        plan.start.against = dict(describe_good_run(plan, good_run))
     if audit_file := arguments.value("--audit"):
         from playscope.host.audit import open_log
 
