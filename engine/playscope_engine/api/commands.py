@@ -165,6 +165,9 @@ COMMANDS: tuple[Command, ...] = (
     Command("rewind [--hosts HOSTS] [--forget] [TASK]",
             "Take hosts back to before a task of this play, to run it and what followed again.",
             "Going back", (), _RUN, _STOPPED, "task", effect="changes"),
+    Command("restart [TASK]",
+            "Read the project again, and resume from this session's results, up to TASK at most.",
+            "Going back", (), _RUN, (*_STOPPED, "ended"), "task", effect="changes"),
 
     Command("select [--host HOST] [--play PLAY] [TASK]", "Choose the play and the task.",
             "Without a run", modes=("static",), subject="task"),

@@ -167,6 +167,19 @@ class Resumed(_Event):
     event: Literal["resumed"]
 
 
+class Loaded(_Event):
+    """Only for the host: after `restart`, the new runner has read the project."""
+
+    event: Literal["loaded"]
+
+
+class Restarted(_Event):
+    """Another runner has taken over, and begins with the first play. `resumed` follows."""
+
+    event: Literal["restarted"]
+    runner: int | None
+
+
 class EditsChanged(_Event):
     event: Literal["edits"]
     count: int
@@ -245,6 +258,8 @@ Event = (
     | TerminalReleased
     | Stopped
     | Resumed
+    | Loaded
+    | Restarted
     | EditsChanged
     | CommandRun
     | Exited

@@ -52,6 +52,8 @@ class Start:
     overwrite: bool = False
     # The recording whose results a run reuses.
     resume: str | None = None
+    # After `restart`: what the runner before has left, in a form that only engines read.
+    handover: str | None = None
     # It is one side of a comparison, and answers the views of that.
     is_compared: bool = False
     # The description of a good run, as `sides.Side`, against which variables are marked.

@@ -42,7 +42,7 @@ class RequestMessage(TypedDict):
 class Control(TypedDict):
     """Gets no answer."""
 
-    control: Literal["run-on", "interrupt", "leave", "detach", "abandon"]
+    control: Literal["run-on", "interrupt", "leave", "detach", "abandon", "retire"]
 
 
 class Keys(TypedDict):
@@ -103,6 +103,12 @@ class Answer(Body):
     # For the client's next requests, and as it is shown.
     focus: NotRequired[Focus]
     focus_event: NotRequired[FocusMoved]
+
+
+class RestartAnswer(Body):
+    """Only the host sees it. The client is answered once the next runner has loaded the project."""
+
+    handover: str
 
 
 def refusal(code: ErrorCode, error: str) -> Answer:

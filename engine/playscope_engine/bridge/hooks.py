@@ -148,9 +148,10 @@ HOOKS: dict[str, list[Hook]] = {
     "getpass": [Hook("_raw_input", "tell clients of a hidden question, whose answer is secret")],
     "subprocess": [Hook("Popen.__init__", "in the worker of `shell`: see a connection's output as it comes")],
     # Secrets, and what is made of them.
-    "ansible.cli": [Hook("CLI.get_password_from_file", "the password is secret")],
+    "ansible.cli": [Hook("CLI.get_password_from_file", "the password is secret, and `restart` may need it")],
     "ansible.parsing.vault": [
         Hook("VaultLib.decrypt_and_get_vault_id", "the plaintext is secret"),
+        Hook("FileVaultSecret._read_file", "`restart` cannot read a pipe again"),
         Hook("register_secret", "Ansible must not redact a vault that only a look has opened", since=_2_22),
         Hook("EncryptedString._decrypt", "but must once the run uses it", since=_2_22),
     ],

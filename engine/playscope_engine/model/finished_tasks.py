@@ -74,7 +74,8 @@ class FinishedTask:
     repeated_because: str | None = None
     # Where the inputs have only their items.
     written: AsWritten | None = None
-    # The TASK of `restart`.
+    # In a live run: its number in the host's timeline, and whether it is the TASK of `restart`.
+    number: int = 0
     is_limit: bool = False
     _unpacked: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
@@ -129,11 +130,8 @@ class FinishedTasks:
             self._by_use.popitem()
         self._by_use[use] = finished
 
-    def drop_from(self, task_id: str) -> None:
-        """The newest pass of this task, and all that followed it."""
-        if any(use[0] == task_id for use in self._by_use):
-            while self._by_use.popitem()[0][0] != task_id:
-                pass
+    def keep_until(self, number: int) -> None:
+        self._by_use = {use: one for use, one in self._by_use.items() if one.number <= number}
 
     def drop(self, gone: Container[FinishedTask]) -> None:
         self._by_use = {use: one for use, one in self._by_use.items() if one not in gone}

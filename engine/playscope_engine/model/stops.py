@@ -122,6 +122,10 @@ class StopRules:
         self._numbers += 1
         return self._numbers
 
+    def take_over(self, breakpoints: list[Breakpoint], watches: list[Watch], catching: set[str]) -> None:
+        self.breakpoints, self.watches, self.catching = breakpoints, watches, catching
+        self._numbers = max([*(one.number for one in breakpoints), *(one.number for one in watches), 0])
+
     def stopped(self, stop: Stop) -> None:
         self.goal = None
         # Under `free`, another host may stop while the result that `after` asked for is on its way.

@@ -29,6 +29,10 @@ class SessionEnded(Exception):
     """The user has left, in a mode with no run to end."""
 
 
+class Retired(SystemExit):
+    """Another runner has taken over. This one ends without a word."""
+
+
 class Server:
     def __init__(self, channel: Channel, start: Start) -> None:
         self.session = Session(start, channel.send, partial(report_bug, folder=start.crash_folder))
@@ -76,15 +80,20 @@ class Server:
         session.stop = None
 
     def finish(self, report: ExitReport) -> None:
-        """Announce the end. With a screen, go on answering until the host lets go."""
+        """Announce the end, and go on answering for as long as a client may look or restart."""
         session = self.session
         session.phase, session.stop, self.end_run = "ended", None, self._stop_serving
         flush_output()
         session.send({"event": "exit", "exit": report})
         with contextlib.suppress(SessionEnded):
             # A replay can go back from its end.
-            while session.start.screen and not session.is_ending and session.phase == "ended":
+            while self._is_needed() and not session.is_ending and session.phase == "ended":
                 self._answer_next()
+
+    def _is_needed(self) -> bool:
+        start = self.session.start
+        is_scripted = start.mode == "run" and start.session is None and not self.session.rules.no_stop
+        return start.screen or is_scripted
 
     def leave(self) -> None:
         if not self.session.is_ending:
@@ -98,6 +107,9 @@ class Server:
             self._channel.send(self.dispatcher.answer(cast(RequestMessage, message)))
         elif message["control"] == "leave":
             raise SessionEnded
+        elif message["control"] == "retire":
+            session.phase = "ended"
+            raise Retired
         else:
             session.rules.no_stop = True
             if session.stop is not None:

@@ -32,7 +32,9 @@ class Session:
         self.edits = Edits()
         self.rules = StopRules()
         self.rules.no_stop = start.no_stop
-        self.rules.goal = Goal("resume" if start.resume else "entry") if start.stop_at_entry else None
+        self.rules.goal = (
+            Goal("resume" if start.resume or start.handover else "entry") if start.stop_at_entry else None
+        )
         self.target: Target | None = None
         self.passes: Passes | None = None
         self.good_run: GoodRun | None = None

@@ -67,6 +67,7 @@ ACTIONS: tuple[Action, ...] = (
     _command("rewind", "U"),
     _command("undo", "u"),
     _command("reload", "R"),
+    _command("restart", "f5"),
     Action("shell", ("!",), "Run", "Type a command to run on the host. With none, open a shell there.",
            "shell"),
     Action("pause", ("ctrl+c",), "Run", "Pause a run, or abandon a command that has not answered."),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import select
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -52,13 +54,20 @@ def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, ha
     if "stop" in first:
         _show_stop(first["stop"], as_json)
     elif not client.ends_run:
-        # Whoever attaches hears first how the run stands, and that is its end.
-        return
+        # Whoever attaches hears first how the run stands, and that is its end, unless the script restarts it.
+        if not (isinstance(commands, list) or _is_waiting_on_stdin()):
+            return
+        opening = next(commands := iter(commands), "")
+        if not conversation.takes(opening):
+            return
+        if as_json:
+            print_json(first)
+        commands = itertools.chain([opening], commands)
     for line in commands:
         if not as_json:
             _echo(line)
         left = "this client has detached" if client.has_detached else "the run has ended"
-        answer: Answer = {"ok": False, "error": left} if conversation.ended else conversation.ask(line)
+        answer: Answer = conversation.ask(line) if conversation.takes(line) else {"ok": False, "error": left}
         _show_answer(line, answer, as_json)
         if halt_on_error and not answer["ok"]:
             client.ends_run = True
@@ -67,6 +76,11 @@ def _play(conversation: Conversation, commands: Iterable[str], as_json: bool, ha
         conversation.finish()
     else:
         client.detach()
+
+
+def _is_waiting_on_stdin() -> bool:
+    """A program that waits for our first line before it writes one must not be waited for."""
+    return bool(select.select([0], [], [], 0)[0])
 
 
 def _show_stop(stop: StopReport, as_json: bool) -> None:

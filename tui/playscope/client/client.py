@@ -209,6 +209,9 @@ class Client:
         match event["event"]:
             case "attached":
                 self._runner = event["runner"]
+            case "restarted":
+                self._runner, self.exit = event["runner"], None
+                self._focus = {"host": None, "item": None, "reveal": self._focus["reveal"]}
             case "refused" if not self._greeted.is_set():
                 self.refusal = event["error"]
             case "hello":

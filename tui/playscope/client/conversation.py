@@ -15,6 +15,7 @@ from playscope.client.relay import Relay
 from playscope.format.printing import print_output, print_text, warn
 from playscope.format.text import label
 from playscope.host.pseudoterminal import users_terminal
+from playscope_engine.api import commands
 from playscope_engine.api.commands import opens_shell
 from playscope_engine.api.events import Event, ExitReport, StopReport
 from playscope_engine.api.requests import Answer
@@ -49,6 +50,12 @@ class Conversation:
         """Whether the run has ended, or we have left it."""
         return self._exit is not None or self._closed or self.client.has_detached
 
+    def takes(self, line: str) -> bool:
+        """After the run's end, only a `restart` is of any use."""
+        command = commands.command_of(line)
+        is_there = not (self._closed or self.client.has_detached)
+        return not self.ended or (is_there and command is not None and command.name == "restart")
+
     def ask(self, line: str) -> Answer:
         """The command's public answer. If it resumes the run, that includes the next stop or the exit."""
         if self._relay is None and opens_shell(line):
@@ -80,7 +87,8 @@ class Conversation:
 
     def finish(self) -> None:
         """Let the run go on to its end without stopping."""
-        if not self.ended:
+        # Without a screen, this also tells a runner that has ended not to wait for a `restart`.
+        if not self.ended or not (self._closed or self.client.start.screen):
             self.client.run_on()
         with self._ready_for_questions():
             while not self.ended:
@@ -108,7 +116,8 @@ class Conversation:
         event = self._taken.popleft()
         match event["event"]:
             case "stop" | "resumed":
-                self.running = event["event"] == "resumed"
+                # A run that has ended may be restarted.
+                self.running, self._exit = event["event"] == "resumed", None
             case "exit":
                 self.running, self._exit = False, event["exit"]
             case "closed":

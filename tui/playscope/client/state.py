@@ -162,6 +162,10 @@ class RunState:
                 self.edits = event["count"]
             case "resumed" if not self.moving:
                 self._resume()
+            case "restarted":
+                self._look_back(None)
+                self.phase, self.stop, self.exit, self.task = "running", None, None, Task()
+                self.hosts, self.resumed_at = {}, time.monotonic()
             case "attached":
                 self.client, self.controller = event["client"], event["controller"]
                 self.session, self.may_control = event["session"], not self.watching

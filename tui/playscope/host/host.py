@@ -5,11 +5,14 @@ from __future__ import annotations
 import itertools
 import socket
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Literal, cast
 
 from playscope.format.echo import mask_assignments
 from playscope.host import audit, lost_client, registry
+from playscope.host.next_runner import NextRunner
 from playscope.host.peer import Peer
 from playscope.host.plan import Plan
 from playscope.host.roster import Roster
@@ -45,6 +48,9 @@ class Host:
         self._pending: dict[int, tuple[Peer | None, RequestMessage]] = {}
         self._state: Literal["running", "stopped", "ended"] = "running"
         self._has_runner = True
+        # While a `restart` is loading the project.
+        self._next: NextRunner | None = None
+        self._expiry: threading.Timer | None = None
         # Nobody need hear of the end any more.
         self._is_seen = False
         self._done = threading.Event()
@@ -132,9 +138,13 @@ class Host:
             case "exit":
                 self._state = "ended"
                 if self._name:
-                    timer = threading.Timer(UNSEEN_SECONDS, self._expire)
-                    timer.daemon = True
-                    timer.start()
+                    self._expiry = threading.Timer(UNSEEN_SECONDS, self._expire)
+                    self._expiry.daemon = True
+                    self._expiry.start()
+            case "restarted":
+                self._has_runner, self._is_seen = True, False
+                if self._expiry:
+                    self._expiry.cancel()
             case "closed":
                 self._has_runner = False
                 for number in list(self._pending):
@@ -147,12 +157,60 @@ class Host:
                     except OSError as error:
                         self._publish({"event": "notice", "text": f"The audit log lacks a command: {error}"})
 
-    def _answer(self, answer: Answer) -> None:
+    def _restart(self, answer: Answer, handover: str) -> None:
+        """The old runner stays as it is until the new one has loaded the project."""
         with self._lock:
-            peer, request = self._pending.pop(answer["id"])
-            if peer:
+            self._next = NextRunner(self._plan, handover, partial(self._end_restart, answer))
+            self._next.start(self._answer)
+
+    def _end_restart(self, answer: Answer, new: NextRunner, has_loaded: bool) -> None:
+        with self._lock:
+            takes_over, self._next = has_loaded and new is self._next, None
+            old = self._runner
+            if takes_over:
+                self._runner = new.runner
+                old.retire()
+                self._publish({"event": "restarted", "runner": new.runner.pid})
+                self._publish({"event": "resumed"})
+                self._answer({**answer, "resumed": True})
+                new.join(self._publish)
+            else:
+                new.runner.end()
+                cause = new.complaint or "Ansible's output says why."
+                error = f"nothing was restarted, since the project did not load. {cause}"
+                self._answer({**refusal("unavailable", error), "id": answer["id"]})
+        if takes_over and old.size:
+            new.runner.resize(*old.size)
+        for message in new.messages:
+            self._send(message)
+
+    def _send(self, message: Mapping[str, object]) -> None:
+        with self._lock:
+            if self._next:
+                return self._next.messages.append(message)
+        # Not under the lock, since a runner that is stuck would block every client.
+        return self._runner.send(message)
+
+    def _end_runners(self) -> None:
+        self._give_up_restart()
+        self._runner.end()
+
+    def _give_up_restart(self) -> None:
+        with self._lock:
+            if self._next:
+                self._next.runner.end()
+                self._next = None
+
+    def _answer(self, answer: Answer) -> None:
+        if handover := cast(dict[str, str], answer).pop("handover", None):
+            return self._restart(answer, handover)
+        with self._lock:
+            # The old runner's end may have refused it already.
+            peer, request = self._pending.pop(answer["id"], (None, None))
+            if peer and request:
                 peer.reveals = answer.get("focus", request["focus"])["reveal"] and not request["watching"]
                 peer.send({**answer, "id": request["id"]})
+        return None
 
     def _receive(self, peer: Peer, message: ClientMessage) -> None:
         if "id" in message:
@@ -171,7 +229,9 @@ class Host:
                     self._publish(
                         {"event": "command", "client": peer.name, "line": "(run on without stopping)"}
                     )
-                self._runner.send(message)
+                self._send(message)
+            case "interrupt" if controls and self._next:
+                self._give_up_restart()
             case "interrupt" if controls or self._is_being_answered(peer):
                 self._runner.send(message)
             case "keys" if controls or peer is self._roster.keyboard_holder:
@@ -218,8 +278,7 @@ class Host:
             self._pending[number] = peer, request
             if not self._has_runner:
                 return self._answer({**refusal("ended", "the run has ended"), "id": number})
-        # Not under the lock, since a runner that is stuck would block every client.
-        return self._runner.send({**request, "id": number})
+        return self._send({**request, "id": number})
 
     def _is_being_answered(self, peer: Peer) -> bool:
         """Whether the runner is at work on a look of this client's."""
@@ -276,14 +335,14 @@ class Host:
         with self._lock:
             if self._state != "ended":
                 self._publish({"event": "command", "client": peer.name, "line": "quit"})
-                self._runner.end()
+                self._end_runners()
             peer.is_leaving = self._is_seen = True
             self._settle()
 
     def _end(self) -> None:
         with self._lock:
             self._is_seen = True
-            self._runner.end()
+            self._end_runners()
             self._settle()
 
     def _expire(self) -> None:
@@ -302,7 +361,7 @@ class Host:
             for peer in [peer for peer in peers if peer.is_leaving]:
                 self._roster.dismiss(peer)
         elif self._has_runner:
-            self._runner.end()
+            self._end_runners()
         else:
             if self._name:
                 registry.unlist(self._name)

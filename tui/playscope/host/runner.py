@@ -45,6 +45,8 @@ class Runner:
         self._unanswered: set[object] = set()
         self._process: subprocess.Popen[bytes] | None = None
         self._refusal = ""
+        # Of its terminal, once a client has given one.
+        self.size: tuple[int, int] | None = None
         with theirs:
             try:
                 self._process = spawn(plan, self._terminal, theirs)
@@ -53,7 +55,7 @@ class Runner:
         self.pid = self._process.pid if self._process else None
         self.send({"start": asdict(plan.start)})
         if self._terminal:
-            self._terminal.on_event = on_event
+            self._terminal.on_event = lambda event: self._on_event(event)
             self._terminal.start()
         self._reader = threading.Thread(target=self._read, name="channel", daemon=True)
         self._reader.start()
@@ -73,6 +75,7 @@ class Runner:
             self._terminal.type(text.encode(errors="surrogateescape"))
 
     def resize(self, columns: int, rows: int) -> None:
+        self.size = columns, rows
         if self._terminal:
             self._terminal.resize(columns, rows)
 
@@ -96,9 +99,21 @@ class Runner:
             self._channel.send(protocol.encode({"control": "leave"}), socket.MSG_DONTWAIT)
         with suppress(OSError):
             self._channel.shutdown(socket.SHUT_WR)
-        timer = threading.Timer(_QUIT_SECONDS, self._process.kill)
-        timer.daemon = True
-        timer.start()
+        self._kill_later()
+
+    def retire(self) -> None:
+        """Another runner has taken over. This one answers what it has been asked, and is heard no more."""
+        self._on_event = lambda event: None
+        self._is_ending = self._has_exited = True
+        with self._sending, suppress(OSError):
+            self._channel.sendall(protocol.encode({"control": "retire"}))
+        self._kill_later()
+
+    def _kill_later(self) -> None:
+        if self._process:
+            timer = threading.Timer(_QUIT_SECONDS, self._process.kill)
+            timer.daemon = True
+            timer.start()
 
     def _read(self) -> None:
         try:

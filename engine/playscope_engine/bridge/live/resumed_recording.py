@@ -12,7 +12,7 @@ from playscope_engine.bridge.live import recorded_run
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.resuming import Resuming
 from playscope_engine.bridge.live.run import Run
-from playscope_engine.bridge.live.sameness import Sameness
+from playscope_engine.bridge.live.trials import Trials
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.sources import WORKING_FOLDER
 from playscope_engine.model.tasks import short_name
@@ -24,7 +24,7 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 class ResumingRecording(Resuming):
-    def __init__(self, run: Run, sameness: Sameness, path: str) -> None:
+    def __init__(self, run: Run, trials: Trials, path: str) -> None:
         """Raises Refused for a file that cannot be read."""
         contents = container.read(path)
         try:
@@ -32,7 +32,7 @@ class ResumingRecording(Resuming):
             work = FinishedWork(Reader(contents, Secrets()))
         except CommandError as error:
             raise Refused(f"cannot resume from {path}: {error}") from None
-        super().__init__(run, sameness, work.hosts)
+        super().__init__(run, trials, work.hosts)
         self._recorded = work.run
         self._has_checked = False
         self.refusal = "the recording is of a --check run, which did no work" if work.is_check else None

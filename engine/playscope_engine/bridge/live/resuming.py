@@ -18,6 +18,7 @@ from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.sameness import Sameness
+from playscope_engine.bridge.live.trials import Trials
 from playscope_engine.bridge.project.tasks import is_meta, runs_for_one
 from playscope_engine.model.finished_tasks import FinishedTask, key_of, next_like
 from playscope_engine.model.inputs import stays_on_controller
@@ -35,7 +36,7 @@ class _Verdict:
 
 
 class Resuming(Listener):
-    def __init__(self, run: Run, sameness: Sameness, earlier: dict[str, list[FinishedTask]]) -> None:
+    def __init__(self, run: Run, trials: Trials, earlier: dict[str, list[FinishedTask]]) -> None:
         # By host: what it has not come to yet. A host leaves once a task that differs has started on it.
         self.remaining = earlier
         # For the first stop, or else for the log.
@@ -43,7 +44,7 @@ class Resuming(Listener):
         # Why no result counts.
         self.refusal: str | None = None
         self._run = run
-        self._sameness = sameness
+        self._sameness = Sameness(run, trials)
         self._ever_seen = set(earlier)
         self._verdicts: dict[str, _Verdict] = {}
         self._told: set[str] = set()
@@ -98,7 +99,8 @@ class Resuming(Listener):
     def _limit_reached(self, task: TaskInfo) -> _Verdict:
         """The hosts of this play each come to it themselves, also in a later batch."""
         in_play = set(internals.play_hosts(self._run.batch.strategy))
-        self.remaining = {host: tasks for host, tasks in self.remaining.items() if host in in_play}
+        for host in self.remaining.keys() - in_play:
+            del self.remaining[host]
         return _Verdict(task.id, None, "`restart` was told to reuse no further")
 
     def _report(self, target: LiveTarget, task: TaskInfo, running: dict[str, _Verdict]) -> None:

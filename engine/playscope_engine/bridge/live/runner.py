@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible.cli.playbook import PlaybookCLI
 
-from playscope_engine.api.protocol import QUIT_CODE, Json
+from playscope_engine.api.protocol import QUIT_CODE, Json, Refused
 from playscope_engine.bridge import compat, hooks, startup
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
@@ -28,7 +28,7 @@ from playscope_engine.bridge.live.worker_calls import WorkerCalls
 from playscope_engine.bridge.live.worker_secrets import WorkerSecrets
 from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
-from playscope_engine.server.server import Server
+from playscope_engine.server.server import Retired, Server
 
 _STAT_NAMES = {"failures": "failed"}
 
@@ -38,6 +38,7 @@ class Runner:
         self._server = server
         self._session = session = server.session
         self._queue_manager: Any = None
+        self._is_loading_again = session.start.handover is not None
         origins, asking = Origins(session), prompts.Prompts(session)
         self._progress = Progress(session)
         self._run = Run(server, origins, [self._progress, RouteKeeper(session.edits)])
@@ -76,27 +77,63 @@ class Runner:
             self._run.listeners.append(rewinder)
             server.dispatcher.register(RewindCommand(self._run, rewinder, debugger.held_results))
             server.dispatcher.register(AdHocCommands(self._run, self._task_commands.trials))
-        if session.start.resume is not None:
-            from playscope_engine.bridge.live.resumed_recording import ResumingRecording
-            from playscope_engine.bridge.live.sameness import Sameness
-
-            # Before the recorder, which may replace that file.
-            sameness = Sameness(debugger, self._task_commands.trials.ids)
-            self._run.listeners.append(ResumingRecording(self._run, sameness, session.start.resume))
-        if session.start.recording is not None:
-            # Imported only now, so that other runs do not pay for it.
-            from playscope_engine.bridge.live.recorder import Recorder
-
-            self._run.listeners.append(Recorder(session, origins))
+        # Before the recorder, which may replace the file to resume from.
+        self._prepare_to_resume(debugger)
+        if not self._is_loading_again:
+            self._record()
         self._shutdown.install()
         if session.start.sends_progress:
             prompts.share_output(session)
+
+    def _prepare_to_resume(self, debugger: Debugger) -> None:
+        """Each part is imported only where it is needed, so that other runs do not pay for it."""
+        run, start, resuming = self._run, self._session.start, None
+        answers: dict[str, list[Any]] = {}
+        if start.handover is not None:
+            from playscope_engine.bridge.live.resuming import Resuming
+            from playscope_engine.session.handover import Handover
+
+            handover, start.handover = Handover.unpack_into(self._session, start.handover), None
+            resuming = Resuming(run, self._task_commands.trials, handover.finished)
+            answers = handover.answers
+        elif start.resume is not None:
+            from playscope_engine.bridge.live.resumed_recording import ResumingRecording
+
+            resuming = ResumingRecording(run, self._task_commands.trials, start.resume)
+        if resuming:
+            run.listeners.append(resuming)
+        if self._session.passes:
+            from playscope_engine.bridge.live.restarting import Restarting
+
+            restarting = Restarting(debugger, answers, resuming.remaining if resuming else {})
+            run.listeners.append(restarting)
+            self._server.dispatcher.register(restarting)
+
+    def _record(self) -> None:
+        if self._session.start.recording is not None:
+            # Imported only now, so that other runs do not pay for it.
+            from playscope_engine.bridge.live.recorder import Recorder
+
+            self._run.listeners.append(Recorder(self._session, self._run.origins))
+
+    def _take_over(self) -> None:
+        """The project has loaded, so the runner before this one is no longer needed, nor is its recording."""
+        self._is_loading_again = False
+        self._session.send({"event": "loaded"})
+        self._session.send({"event": "edits", "count": len(self._session.edits.log)})
+        try:
+            self._record()
+        except Refused as refusal:
+            self._session.notice(f"The run is no longer recorded: {refusal}.")
 
     def run(self) -> int:
         try:
             try:
                 PlaybookCLI.cli_executor(sys.argv)
                 code = 0
+            except Retired:
+                code = 0
+                self._shutdown.claim()
             except SystemExit as stop:
                 code = startup.exit_code(stop)
             finally:
@@ -141,6 +178,8 @@ class Runner:
             internals.task_id_in(one) in self._task_commands.trials.ids for one in args
         ):
             return
+        if self._is_loading_again and name == "v2_playbook_on_start":
+            self._take_over()
         original(queue_manager, name, *args, **kwargs)
         with self._run.guard():
             if name == "v2_playbook_on_start":

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live import task_inputs
 from playscope_engine.bridge.live.attempts import Attempt
-from playscope_engine.bridge.live.debugger import Debugger
+from playscope_engine.bridge.live.run import Run
+from playscope_engine.bridge.live.trials import Trial, Trials
 from playscope_engine.bridge.project import details
 from playscope_engine.model.finished_tasks import AsWritten, FinishedTask
 from playscope_engine.model.inputs import address_of, digest
@@ -19,11 +20,9 @@ from playscope_engine.model.values import text_of
 
 
 class Sameness:
-    def __init__(self, debugger: Debugger, silenced: set[str]) -> None:
-        """Callbacks hear nothing of the tasks whose ids are in `silenced`."""
-        self._run = debugger.run
-        self._held_results = debugger.held_results
-        self._silenced = silenced
+    def __init__(self, run: Run, trials: Trials) -> None:
+        self._run = run
+        self._trials = trials
 
     def differences(self, task: Any, old: Mapping[str, FinishedTask]) -> dict[str, str]:
         """By host, for those on which it is not the same."""
@@ -78,31 +77,16 @@ class Sameness:
 
     def _rehearse(self, task: Any, old: Mapping[str, FinishedTask]) -> list[Attempt]:
         """Workers take the task as far as its action, which gives the old result or else does not run."""
-        if not old:
-            return []
-        run, batch = self._run, self._run.batch
-        blocked, attempts, task_id = dict(internals.blocked_hosts(batch.strategy)), [], str(uuid.uuid4())
-        self._silenced.add(task_id)
-        try:
-            for name, finished in old.items():
-                host, own = run.target.inventory.get_host(name), batch.at[name]
-                copy = internals.copy_task(run.origins.tasks.edited(own))
-                internals.set_uuid(copy, task_id)
-                attempt = Attempt(host, copy, run.target.info(task), batch.play_context, copy.run_once)
-                attempt.is_trial, attempt.reusing = True, finished
-                self._held_results.launch(attempt, copy, run.target.fresh_variables(host, own))
-                attempts.append(attempt)
-            for attempt in attempts:
-                while attempt.result is None and not attempt.worker.exitcode:
-                    self._held_results.wait_a_moment(serving=False)
-        finally:
-            for attempt in attempts:
-                key = attempt.host.name, task_id
-                del batch.attempts[key], internals.queued_tasks(batch.strategy)[key]
-                internals.expect_one_result_less(batch.strategy)
-            internals.blocked_hosts(batch.strategy).clear()
-            internals.blocked_hosts(batch.strategy).update(blocked)
-        return attempts
+        target, trials = self._run.target, []
+        for name, finished in old.items():
+            host, own = target.inventory.get_host(name), target.batch.at[name]
+            copy = internals.copy_task(target.origins.tasks.edited(own))
+            attempt = Attempt(host, copy, target.info(task), target.batch.play_context, copy.run_once)
+            attempt.reusing = finished
+            trials.append(Trial(attempt, partial(target.fresh_variables, host, own)))
+        if trials:
+            self._trials.run(trials)
+        return [trial.attempt for trial in trials]
 
 
 def _difference(attempt: Attempt) -> str | None:

@@ -112,7 +112,7 @@ class WorkerCalls(Listener):
         if old and not report.difference:
             # The old result is that of the job's end, and of the last try.
             task.async_val, result = 0, old.result_of(index)
-            task.retries = 0 if old.has_failed else task.retries
+            task.until = [True] if old.has_failed else task.until
             task.ignore_errors = old.ignored or task.ignore_errors
         elif self._attempt.is_trial:
             raise AnsibleError("only looked at")

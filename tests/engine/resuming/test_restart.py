@@ -1,0 +1,102 @@
+"""`restart`: what the next runner gets, and what stays when there is none."""
+
+import pytest
+
+from support.console import Console
+from support.processes import processes_of, until
+from support.project import ARGS
+from support.sessions import Attached, headless
+
+SITE = """
+    - hosts: web1
+      gather_facts: false
+      vars_prompt: [{name: word, prompt: Word}]
+      vars: {port: 80}
+      tasks:
+        - {name: secret, work: {name: secret, say: "{{ word }} {{ vaulted }}"}, no_log: true, register: made}
+        - {name: shaky, work: {name: shaky, fails: true}}
+        - {name: need, work: {name: need, fails: true}}
+        - name: report
+          debug: {msg: "SAY {{ port | default('popped') }} {{ colour }} {{ made.said | length }}"}
+"""
+MENDED = "    # A line above.\n" + SITE.replace(
+    "        - {name: need", "        - {name: new, work: {name: new}}\n        - {name: need"
+)
+
+
+@pytest.mark.versions
+def test_results_edits_breakpoints_and_answers_stay(working):
+    project = working({"site.yml": SITE, "group_vars/all.yml": "vaulted: very-secret"})
+    project.encrypt("group_vars/all.yml")
+    replies = ["test vault password", "hidden-word"]
+    with Console(project, f"{ARGS} --ask-vault-pass", replies=replies) as run:
+        run.do(
+            "continue",
+            "ignore",
+            "continue",
+            "arg fails=false",
+            "pop play-vars",
+            "set colour=red",
+            "break report",
+        )
+        assert project.work() == {"web1": "secret shaky need"}
+        project.write({"site.yml": "- hosts: [unclosed"})
+        refused = run.ask("restart")
+        assert not refused["ok"] and "site.yml" in refused["error"]
+        assert run.ask("restart nonsense")["error"].startswith("no task named")
+        assert run.do("result")["status"] == "failed"
+
+        project.write({"site.yml": MENDED})
+        stop = run.do("restart")["stop"]
+        assert stop["because"] == "Reused 2 tasks. new runs on web1, because it is new, or has moved."
+        assert run.do("continue")["stop"]["reason"] == "breakpoint"
+        assert run.do("continue")["exit"]["code"] == 0
+        assert project.work() == {"web1": "new need"}
+        assert "SAY popped red 23" in run.output
+        assert len(run.events("prompt")) == len(replies) and len(run.events("exit")) == 1
+        assert "hidden-word" not in run.everything and "interrupted" not in run.output
+
+        assert run.do("restart 3")["stop"]["task"] == "new"
+        # Nothing has run since, so all is still there.
+        assert run.do("restart")["exit"]["code"] == 0
+        assert project.work() == {}
+    until(lambda: not processes_of(project))
+
+
+TWO = """
+    - hosts: web
+      gather_facts: false
+      strategy: linear
+      tasks:
+        - {name: one, work: {name: one, say: "{{ item }}"}, loop: [a]}
+        - {name: two, work: {name: two, fails: "{{ broken | default(true) }}"}}
+"""
+
+
+def test_a_script_restarts_a_run_that_has_ended_and_its_recording(working):
+    project = working({"site.yml": TWO.replace("linear", "free")})
+    script = [
+        "set --hosts web1 broken=false",
+        "catch --off failed",
+        "continue",
+        "restart",
+        "set broken=false",
+    ]
+    run = project.debug(*script, args=f"--record run.playscope {ARGS}")
+    assert run.answers[2]["exit"]["code"] == 2
+    assert run.answers[3]["stop"]["hosts"] == ["web2"]
+    assert (run.exit["code"], project.work()) == (0, {"web1": "one two", "web2": "one two two"})
+    assert project.command("replay --no-stop run.playscope").returncode == 0
+
+
+def test_every_client_follows_a_restart(working):
+    project = working({"site.yml": TWO})
+    headless(project)
+    watcher = Attached(project, "--watch")
+    assert watcher.read()["stop"]["reason"] == "entry"
+    assert project.command("attach --json --script -", "continue\nrestart two\n").returncode == 0
+    assert watcher.ask("result")["status"] == "changed"
+    project.command("attach --json --script -", "set --hosts all broken=false\ncontinue\n")
+    assert watcher.wait() == 0
+    assert project.work() == dict.fromkeys(["web1", "web2"], "one two two")
+    until(lambda: not processes_of(project))
