@@ -18,7 +18,7 @@ from playscope_engine.model.paths import MISSING, Path
 from playscope_engine.model.references import Reference, computed_references
 from playscope_engine.model.scope import Evaluation, Scope
 from playscope_engine.model.stack import Definition, Resolution
-from playscope_engine.model.target import Target
+from playscope_engine.model.target import Doubt, Target
 from playscope_engine.model.values import type_name
 
 MAX_USES = 500
@@ -49,9 +49,12 @@ class Why:
             ]
             answer["writers"] = [{**one, "task": one["task"] and text(one["task"])} for one in survey.writers]
             notes += survey.notes
+        if any(isinstance(note, Doubt) for note in notes):
+            answer["in_doubt"] = True
         if users:
-            # What holds for the whole scope is said once, at the top.
+            # Each note is said once, where it first applies.
             notes = [note for note in notes if note not in self._said]
+            self._said.update(notes)
         else:
             self._said = set(notes)
         if (scope.host, path) in users:
@@ -131,6 +134,8 @@ class Why:
         ]
         answer = cast(answers.LadderAnswer, variable_of(brief))
         answer["rungs"] = rungs
+        if any(isinstance(note, Doubt) for note in self.target.notes(scope.host, path)):
+            answer["in_doubt"] = True
         return {**answer, "hidden_by": brief["hidden_by"]} if "hidden_by" in brief else answer
 
     def _describe(self, masker: Masker, definition: Definition) -> answers.Definition:

@@ -119,7 +119,23 @@ class Resolved(Variable):
     hidden_by: NotRequired[Definition]
 
 
+class PlayValue(Evaluated, Location):
+    """At the start of a play. The place is the winner's."""
+
+    play: int
+    name: str
+    in_doubt: bool
+
+
 class WhyAnswer(Body, Resolved):
+    # Without a run: another definition may win in one, for a reason that `notes` give.
+    in_doubt: NotRequired[bool]
+    # Without a run, and with no play chosen: the play that the answer is for, and each that has the host.
+    play: NotRequired[int | None]
+    plays: NotRequired[list[PlayValue]]
+    # For named hosts: those that have this answer. For a pattern: each different answer, this one first.
+    hosts: NotRequired[list[str]]
+    groups: NotRequired[list[WhyAnswer]]
     # The variables that its template uses.
     uses: list[WhyAnswer]
     # This use closes a circle.
@@ -139,6 +155,7 @@ class Rung(TypedDict):
 
 
 class LadderAnswer(Body, Variable):
+    in_doubt: NotRequired[bool]
     # Highest first.
     rungs: list[Rung]
     hidden_by: NotRequired[Definition]

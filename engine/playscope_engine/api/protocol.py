@@ -50,6 +50,9 @@ class Start:
     # The file to write in a run, or to read in a replay.
     recording: str | None = None
     overwrite: bool = False
+    # Without a run: the recording to take facts from, and each NAME=VALUE of `--assume`.
+    facts: str | None = None
+    assumptions: list[str] = field(default_factory=list)
     # The recording whose results a run reuses.
     resume: str | None = None
     # After `restart`: what the runner before has left, in a form that only engines read.

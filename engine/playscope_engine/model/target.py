@@ -15,9 +15,14 @@ from playscope_engine.api.views import PlayRow
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.layout import Layout
 from playscope_engine.model.paths import Path
+from playscope_engine.model.plan import Plan, Turn
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.sources import Source, Sources
 from playscope_engine.model.tasks import BAD, Item, Outcome, TaskDetails, TaskInfo
+
+
+class Doubt(str):
+    """A note that says why another definition may win in a run."""
 
 
 @dataclass
@@ -159,6 +164,14 @@ class Target(ABC):
 
     def files_named(self, host: str, folder: str, name: str) -> list[str]:
         """On the search path of the host's task, such as in its `templates`. Ansible uses the first."""
+        return []
+
+    def plan(self, host: str) -> Plan:
+        """With the includes as this host would meet them. In a run, ask only in a process of its own."""
+        return Plan([])
+
+    def recorded_turns(self, host: str) -> list[Turn]:
+        """All that a recording holds of the host, also beyond the task in view."""
         return []
 
     def source(self, file: str) -> Source:

@@ -174,6 +174,32 @@ class Task(_Place):
     handler: OrEmpty[bool]
 
 
+class Keyword(_Place):
+    keyword: str
+    text: Text
+
+
+class PlannedTask(TypedDict):
+    task: Task
+    # Among the play's.
+    include: int | None
+    keywords: OrEmpty[list[Keyword]]
+    left_out: OrEmpty[list[Keyword]]
+    ends: str | None
+    never_changes: OrEmpty[bool]
+    listens_to: OrEmpty[list[Text]]
+
+
+class Planned(TypedDict):
+    """A play with all its tasks, also those that did not run."""
+
+    name: Text
+    hosts: Keyword
+    members: list[str]
+    beyond_limit: OrEmpty[list[str]]
+    steps: list[PlannedTask]
+
+
 class Call(TypedDict):
     args: MappingNumber
     keywords: OrEmpty[list[_Keyword]]
@@ -281,6 +307,7 @@ HEADER = _shape(Header)
 # The first are read when they are asked for. The others say what happened, and are read at once.
 TABLES = (Value, Mapping, Lines, Layer, Step, Stack, Call, Inputs)
 _EVENTS = (
+    Planned,
     Run,
     Source,
     Task,

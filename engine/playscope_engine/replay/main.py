@@ -24,6 +24,7 @@ from playscope_engine.replay.timeline import Timeline, Visit
 from playscope_engine.server.server import Server, SessionEnded
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
 from playscope_engine.session.handlers.timeline import name_of
+from playscope_engine.session.handlers.whynot import explain_unreached
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
@@ -106,6 +107,7 @@ class Player:
         self._target.move(len(self._timeline.visits) - 1, after=True)
         if self._session.default_host is None:
             self._session.default_host = self._target.in_inventory_order(self._target.visit.starts)[0]
+        explain_unreached(self._session)
         self._server.finish({"code": end["code"], "stats": stats})
         return int(end["code"])
 

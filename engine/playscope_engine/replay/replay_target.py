@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from playscope_engine.api.answers import OutOfScope, Writer
@@ -17,6 +18,7 @@ from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer, Step
 from playscope_engine.model.layout import Layout
 from playscope_engine.model.paths import MISSING, Path
+from playscope_engine.model.plan import Plan, Turn
 from playscope_engine.model.scope import KeptScopes, Scope
 from playscope_engine.model.sources import Source, Sources
 from playscope_engine.model.stack import Stack
@@ -32,6 +34,7 @@ from playscope_engine.model.tasks import (
     worst,
 )
 from playscope_engine.recording import entries
+from playscope_engine.recording.planned import plan_of
 from playscope_engine.replay import rendering
 from playscope_engine.replay.sandbox import Sandbox
 from playscope_engine.replay.scope import ReplayScope
@@ -220,6 +223,23 @@ class ReplayTarget(Target):
             {"name": mask(play["name"]), "hosts": play["hosts"]} for play in self._timeline.plays
         ]
         return TaskList(plays, self.visit.play, tasks, self.index)
+
+    def plan(self, host: str) -> Plan:
+        return plan_of(self._timeline.planned, self._timeline.note_end)
+
+    def recorded_turns(self, host: str) -> list[Turn]:
+        turns: list[Turn] = []
+        for visit in self._timeline.visited[host].values if host in self._timeline.visited else ():
+            if visit.attempt > 1 and turns and turns[-1].task.id == visit.task.id:
+                turns.pop()
+            if result := visit.results.get(host):
+                ignored = result["tolerated"] or host in visit.ignored
+                turns.append(
+                    Turn(visit.task, result["status"], ignored, partial(self._store.mapping, result["data"]))
+                )
+            elif short_name(visit.task.action) == "meta":
+                turns.append(Turn(visit.task, "ok", False, dict))
+        return turns
 
     def known_tasks(self) -> Iterable[TaskInfo]:
         return dict.fromkeys(visit.task for visit in self._timeline.visits)

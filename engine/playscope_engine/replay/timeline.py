@@ -73,6 +73,7 @@ class Timeline:
         # None in a recording of an earlier release.
         self.run: entries.Run | None = None
         self.plays: list[entries.Play] = []
+        self.planned: list[entries.Planned] = []
         self.end: entries.End | None = None
         self.inventories: History[entries.Inventory] = History()
         self.edits: History[list[entries.Edit]] = History()
@@ -124,9 +125,15 @@ class Timeline:
         self.sources[entry["file"]].add(self.position, source)
 
     def _read_task(self, task: entries.Task) -> None:
+        self.note_end(task)
+        self._tasks.append(task_info(task))
+
+    def note_end(self, task: entries.Task) -> None:
         if task["line"] and task["end_line"]:
             self._outlines[task["file"]].ends[task["line"]] = task["end_line"]
-        self._tasks.append(task_info(task))
+
+    def _read_planned(self, play: entries.Planned) -> None:
+        self.planned.append(play)
 
     def _read_visit(self, visit: entries.Visit) -> None:
         task, now = self._tasks[visit["task"]], self.position

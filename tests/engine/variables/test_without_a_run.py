@@ -23,7 +23,7 @@ PROJECT = {
           vars_files: ["{{ lookup('pipe', 'touch out/name; echo x') }}.yml", "{{ ansible_system }}.yml"]
           tasks:
             - {name: "Serve {{ port }}", command: touch out/task}
-            - set_fact: {port: 81}
+            - {set_fact: {port: 81}, when: ansible_system is defined}
             - {name: Check, debug: {msg: "{{ item }}"}, loop: "{{ query('lines', 'touch out/loop') }}"}
             - group_by: {key: "os_{{ ansible_system }}"}
         - name: Everyone

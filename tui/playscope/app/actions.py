@@ -120,6 +120,7 @@ _HANDLERS: dict[str, Handler] = {
     "editor": cursor_actions.edit,
     "copy": cursor_actions.copy,
     "break": cursor_actions.toggle_breakpoint,
+    "whynot": cursor_actions.whynot,
     "diff": cursor_actions.diff,
     "menu": _menu,
     "console": Workspace.begin_typing,

@@ -54,7 +54,7 @@ def _show_text(screen: Workspace, asked: Text, told: Text, cut: bool) -> None:
 
 
 def _shown_in_its_own_view(screen: Workspace, line: str, name: str, answer: Answer) -> bool:
-    if name == "why":
+    if name == "why" and not parse(line).options:
         screen.why.follow(parse(line).text)
         screen.focus_pane("why")
     elif name == "explain":

@@ -164,6 +164,12 @@ def toggle_breakpoint(screen: Workspace) -> None:
         screen.run_command(f"break {quote(f'{selection.file}:{selection.line}')}")
 
 
+def whynot(screen: Workspace) -> None:
+    selection = screen.selection
+    place = f"{selection.file}:{selection.line}"
+    run_or_ask(screen, "whynot", quote(place) if selection.breakable and selection.file else None)
+
+
 def diff(screen: Workspace) -> None:
     host, other = screen.state.host or "", screen.selection.host
     run_or_ask(screen, f"diff {quote(host)}", quote(other) if other and other != host else None)

@@ -91,6 +91,7 @@ ACTIONS: tuple[Action, ...] = (
     Action("across", ("A",), CURSOR, "Show the variable on all hosts, grouped by value.", "eval"),
     Action("watch", ("W",), CURSOR, "Stop when the variable changes.", "watch"),
     Action("break", ("b",), CURSOR, "Set or remove a breakpoint on the task or line.", "break"),
+    Action("whynot", ("Y",), CURSOR, "Say why the task does not run on the focused host.", "whynot"),
     Action("diff", ("d",), CURSOR, "Compare the host with the focused one.", "diff"),
     Action("menu", ("m",), CURSOR, "List what can be done here. A right click does too."),
 

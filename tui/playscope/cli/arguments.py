@@ -22,7 +22,7 @@ from playscope.cli.options import (
 from playscope.errors import UsageError
 
 _ANSIBLE_OPTIONS = (*ANSIBLE_SWITCHES, *ANSIBLE_VALUE_OPTIONS)
-_WITH_OPERAND = ("why", "learn", "replay", "completion", "attach")
+_WITH_OPERAND = ("why", "whynot", "learn", "replay", "completion", "attach")
 _CONFLICTS = (
     ("--plain", "--json"),
     *combinations(("--script", "--no-stop", "--headless", "--wait"), 2),
@@ -148,10 +148,8 @@ class Arguments:
             raise UsageError(f"{subcommand.name} needs {subcommand.usage.split()[1]}. {usage}")
         if subcommand.name == "wrap" and not self.command:
             raise UsageError(f"wrap needs a command. {usage}")
-        if subcommand.name == "why" and not self.has("--host"):
-            raise UsageError(f"why needs --host HOST. {usage}")
-        if not (self.value("--play") or "1").isdecimal():
-            raise UsageError(f"--play needs a number, not {self.value('--play')}")
+        if subcommand.name in ("why", "whynot") and not self.has("--host"):
+            raise UsageError(f"{subcommand.name} needs --host HOST. {usage}")
         if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", self.value("--wait") or "1"):
             raise UsageError(f"--wait needs a number of seconds, not {self.value('--wait')}")
         if subcommand.name == "completion" and self.operand not in SHELLS:

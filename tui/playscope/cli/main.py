@@ -35,7 +35,7 @@ def _dispatch(arguments: Arguments) -> int:
             return 0
         case "learn":
             return _learn(arguments)
-        case "why" | "shadowed":
+        case "why" | "whynot" | "shadowed":
             return _query(arguments)
         case "compare":
             from playscope.cli.compare import run_compare

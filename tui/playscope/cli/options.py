@@ -34,7 +34,8 @@ class Flag(NamedTuple):
 SHELLS = ("bash", "zsh", "fish")
 _RUNS = ("run", "demo")
 _DRIVEN = (*_RUNS, "inspect", "replay", "attach")
-_READING = (*_RUNS, "why", "inspect", "shadowed", "compare")
+_FORESEEING = ("why", "whynot", "inspect")
+_READING = (*_RUNS, "why", "whynot", "inspect", "shadowed", "compare")
 
 # fmt: off
 SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
@@ -57,6 +58,9 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("why VAR --host HOST ANSIBLE_ARGS...", "Explain a variable without a run.", (
         "playscope why app.port --host web1 -i hosts.ini site.yml",
         "playscope why port --host web1 --task 'Check port' --json -i hosts.ini site.yml",
+    )),
+    Subcommand("whynot TASK --host HOST ANSIBLE_ARGS...", "Say why a task or handler would not run.", (
+        "playscope whynot 'Restart nginx' --host web1 -i hosts.ini site.yml --tags app",
     )),
     Subcommand("inspect ANSIBLE_ARGS...", "Browse the variable layers without a run.", (
         "playscope inspect -i hosts.ini site.yml",
@@ -96,7 +100,7 @@ FLAGS = {flag.name: flag for flag in (
          (*_RUNS, "replay", "wrap")),
     Flag("--halt-on-error", "", "Quit at the script's first error.", _DRIVEN),
     Flag("--json", "", "Print one JSON object a line. Ansible's output goes to standard error.",
-         (*_DRIVEN, "why", "shadowed", "sessions", "compare")),
+         (*_DRIVEN, "why", "whynot", "shadowed", "sessions", "compare")),
     Flag("--session", "NAME", "Name the session. Default: from the playbook.", (*_RUNS, "wrap")),
     Flag("--headless", "", "Start a session with no client, and print its name.", _RUNS),
     Flag("--wait", "SECONDS", "Run as ansible-playbook does, but hold at a failure for somebody to attach.",
@@ -107,9 +111,13 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--record", "FILE", "Record the run for `playscope replay`. In FOLDER/, each run gets a new file.",
          (*_RUNS, "wrap")),
     Flag("--overwrite", "", "Let --record replace an existing file.", _RUNS),
-    Flag("--host", "HOST", "The host whose variable is explained.", ("why",)),
-    Flag("--play", "N", "The play, counted from 1. Default: the first that has the host.", ("why",)),
-    Flag("--task", "NAME", "Explain the variable as this task sees it.", ("why",)),
+    Flag("--host", "HOST", "The host that is asked about. For why, also a pattern.", ("why", "whynot")),
+    Flag("--play", "PLAY", "The play, by number or name. Default: each that has the host.",
+         ("why", "whynot")),
+    Flag("--task", "TASK", "Explain the variable as this task sees it.", ("why",)),
+    Flag("--facts", "FILE", "Take the hosts' facts from a recording.", _FORESEEING),
+    Flag("--assume", "NAME=VALUE", "Give a fact or result that only a run knows. VALUE is YAML. Repeatable.",
+         _FORESEEING),
     Flag("--rev", "REV", "The old side is the project at this git revision.", ("compare",)),
     Flag("--from", "INVENTORY", "The old side is the project with this inventory alone.", ("compare",)),
     Flag("--pair", "OLD=NEW", "Compare these two hosts with each other. Repeatable.", ("compare",)),

@@ -25,7 +25,7 @@ def run_query(conversation: Conversation, arguments: Arguments) -> int:
     if "exit" in conversation.wait():
         return _failure_code(conversation)
     answer: Answer = {"ok": True}
-    for line in _why_lines(arguments) if name == "why" else [name]:
+    for line in _why_lines(arguments) if name in ("why", "whynot") else [name]:
         answer = conversation.ask(line)
         if conversation.ended:
             return _failure_code(conversation)
@@ -42,9 +42,11 @@ def run_query(conversation: Conversation, arguments: Arguments) -> int:
 def _why_lines(arguments: Arguments) -> list[str]:
     host = quote(arguments.values("--host")[-1])
     scope = [f"--play {quote(play)}" for play in arguments.values("--play")[-1:]]
+    if arguments.subcommand == "whynot":
+        return [f"host {host}", " ".join(["whynot", *scope, quote(str(arguments.operand))])]
     scope += map(quote, arguments.values("--task")[-1:])
     select = [" ".join(["select --host", host, *scope])] if scope else []
-    return [f"host {host}", *select, f"why {arguments.operand}"]
+    return [*select, f"why --hosts {host} {arguments.operand}"]
 
 
 def _failure_code(conversation: Conversation) -> int:

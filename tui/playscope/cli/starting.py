@@ -21,7 +21,13 @@ from playscope.host.plan import Plan
 from playscope_engine.api import end_notes
 from playscope_engine.api.protocol import Mode, Start
 
-_MODES: dict[str, Mode] = {"why": "static", "inspect": "static", "shadowed": "static", "replay": "replay"}
+_MODES: dict[str, Mode] = {
+    "why": "static",
+    "whynot": "static",
+    "inspect": "static",
+    "shadowed": "static",
+    "replay": "replay",
+}
 
 
 def start_of(arguments: Arguments) -> Start:
@@ -35,6 +41,8 @@ def start_of(arguments: Arguments) -> Start:
         secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
         recording=arguments.operand if mode == "replay" else _recording_file(arguments),
         overwrite=arguments.has("--overwrite"),
+        facts=arguments.value("--facts"),
+        assumptions=arguments.values("--assume"),
     )
 
 

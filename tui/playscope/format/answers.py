@@ -13,6 +13,7 @@ from playscope.format import origins, timeline, wording
 from playscope.format.adhoc import module, shell
 from playscope.format.echo import mask_assignments
 from playscope.format.text import block, some
+from playscope.format.whynot import whynot
 from playscope.format.wording import (
     BAD,
     NAME,
@@ -37,6 +38,7 @@ from playscope_engine.api.answers import AnswerType, BodyT
 from playscope_engine.api.events import StopReport
 from playscope_engine.api.requests import Answer
 from playscope_engine.api.timeline import TIMELINE
+from playscope_engine.api.whynot import WHYNOT
 
 PROMPT = "(playscope) "
 _MOST_HOST_ROWS = 30
@@ -268,5 +270,6 @@ _BODIES = (
     | _worded(TIMELINE, timeline.timeline)
     | _worded(answers.TRY, _try)
     | _worded(answers.WHERE, _where)
-    | _worded(answers.WHY, origins.why)
+    | _worded(answers.WHY, origins.why_everywhere)
+    | _worded(WHYNOT, whynot)
 )

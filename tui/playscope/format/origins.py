@@ -28,6 +28,45 @@ from playscope_engine.api import answers
 _LONGEST_RAW_VALUE = 200
 
 
+def why_everywhere(answer: answers.WhyAnswer) -> Lines:
+    """For each group of hosts: the value in each play, where those differ, and then the whole answer."""
+    for group in answer.get("groups") or [answer]:
+        lines = [*_plays(group), *why(group)]
+        if "groups" in answer:
+            yield word(f"{some(group['hosts'], 10)}:", NAME)
+        yield from indented(lines) if "groups" in answer else lines
+
+
+def _plays(answer: answers.WhyAnswer) -> Lines:
+    equal: dict[str, list[answers.PlayValue]] = {}
+    for play in sorted(answer.get("plays", []), key=lambda play: not play["defined"]):
+        equal.setdefault(repr({**play, "play": 0, "name": ""}), []).append(play)
+    if len(equal) < 2:
+        return
+    for first, *others in equal.values():
+        numbers = some([str(play["play"]) for play in (first, *others)], 12)
+        plays = word(f"plays {numbers}:" if others else f"play {numbers} ({first['name']}):", NAME)
+        is_known = first["defined"] and not (first.get("deferred") or first.get("problem"))
+        value = (
+            inline(first["value"])
+            if is_known
+            else word("no value yet" if first["defined"] else "undefined", QUIET)
+        )
+        value.truncate(_LONGEST_RAW_VALUE, overflow="ellipsis")
+        yield spaced(
+            plays,
+            value,
+            location(first),
+            word("(in doubt)" if first["in_doubt"] else None, WARNING),
+            gap="  ",
+        )
+    yield Text(f"\nAt the start of play {answer['play']}:" if answer["play"] else "")
+
+
+def _winner(answer: answers.WhyAnswer | answers.LadderAnswer) -> Text:
+    return word("may win", WARNING) if answer.get("in_doubt") else word("wins", GOOD)
+
+
 def why(answer: answers.WhyAnswer) -> Lines:
     yield from wording.variable(answer)
     uses = answer["uses"]
@@ -43,7 +82,7 @@ def why(answer: answers.WhyAnswer) -> Lines:
 def _chain(answer: answers.WhyAnswer) -> Lines:
     definitions, wins = answer["definitions"], answer["defined"]
     marked = [
-        *((word("wins", GOOD) if wins else word("loses"), each) for each in definitions[:1]),
+        *((_winner(answer) if wins else word("loses"), each) for each in definitions[:1]),
         *((word("loses", WARNING), each) for each in definitions[1:]),
         *((word("popped", QUIET), each) for each in answer.get("popped") or []),
         *((word("hidden by", BAD), each) for each in filter(None, [answer.get("hidden_by")])),
@@ -89,7 +128,7 @@ def ladder(answer: answers.LadderAnswer) -> Lines:
         if not rung["definitions"]:
             rows.append([word(rung["title"], QUIET), word("-", QUIET), Text(), Text()])
         for each in rung["definitions"]:
-            mark = word("wins", GOOD) if each.get("wins") else word("loses", WARNING)
+            mark = _winner(answer) if each.get("wins") else word("loses", WARNING)
             mark = word("popped", QUIET) if each["popped"] else mark
             rows.append([word(rung["title"], NAME), mark, location(each), _raw(each)])
     yield from indented(table(rows))

@@ -47,6 +47,7 @@ class Debugger:
                 with self.run.guard():
                     set_first_breakpoints(self.run.session, self.run.target)
         self.run.target.batch = batch
+        self.run.target.started[internals.uuid(batch.play)] = list(iterator.host_states)
         self.run.target.past_task.clear()
         self.run.target.forget()
         self.run.origins.tasks.forget()

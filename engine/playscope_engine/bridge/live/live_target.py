@@ -20,6 +20,7 @@ from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import Path
+from playscope_engine.model.plan import Plan
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.target import Survey, TaskList
 from playscope_engine.model.tasks import Item, Outcome, TaskInfo
@@ -57,6 +58,8 @@ class LiveTarget(ProjectTarget):
         super().__init__(origins, session.secrets, internals.variable_manager(batch.strategy))
         self._session = session
         self.batch = batch
+        # By id: the hosts of each play that has begun.
+        self.started: dict[str, list[str]] = {}
         # Each host's newest attempt that has a result, and the hosts that have got no further.
         self.last_attempts: dict[str, Attempt] = {}
         self.past_task: set[str] = set()
@@ -101,6 +104,12 @@ class LiveTarget(ProjectTarget):
         if scope not in self._catalogues:
             self._catalogues[scope] = in_own_process(lambda: self._catalogue(host))
         return survey.search(self._catalogues[scope], scope, path)
+
+    def plan(self, host: str | None) -> Plan:
+        from playscope_engine.bridge.live.plan import LivePlan
+
+        current = self.batch.outline.current
+        return LivePlan(self, host, self.started, current and self.info(current))
 
     def _catalogue(self, host: str) -> Json:
         walks = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ansible import constants
@@ -31,6 +32,7 @@ from playscope_engine.model.stack import Stack
 from playscope_engine.model.stops import end_line
 from playscope_engine.model.tasks import Item, TaskDetails, TaskInfo, short_name
 from playscope_engine.model.values import scalars
+from playscope_engine.recording import planned
 from playscope_engine.recording.container import Output
 from playscope_engine.recording.redaction import Redactor
 from playscope_engine.recording.sources import SourceFiles
@@ -108,23 +110,37 @@ class RecordedFields:
     def task(self, target: LiveTarget, info: TaskInfo) -> int:
         for file in (info.file, *(frame.file for frame in info.frames)):
             self._sources.keep(file, target.sources.get(file or ""))
+        return self.writer.once("task", **self._task_fields(target, info))
+
+    def plan(self, target: LiveTarget) -> list[Json]:
+        def is_secret(file: str | None) -> bool:
+            return file is not None and file in target.sources and target.sources[file].vaulted
+
+        def number_of(name: str) -> int:
+            return self._ids.setdefault(name, len(self._ids))
+
+        task_fields = partial(self._task_fields, target)
+        return [
+            planned.fields_of(play, task_fields, number_of, is_secret) for play in target.plan(None).plays
+        ]
+
+    def _task_fields(self, target: LiveTarget, info: TaskInfo) -> Json:
         # Ansible's ids are made from the machine's network address.
         ids = [self._ids.setdefault(one.id, len(self._ids)) for one in (info, *info.frames)]  # type: ignore[attr-defined]
         frames = [
             {"id": number, "kind": frame.kind, "name": frame.name, "file": frame.file, "line": frame.line}
             for number, frame in zip(ids[1:], info.frames, strict=True)
         ]
-        return self.writer.once(
-            "task",
-            id=ids[0],
-            name=info.name,
-            action=info.action,
-            role=info.role,
-            file=info.file,
-            line=info.line,
-            end_line=end_line(info, target),
-            frames=frames,
-            enclosures=[
+        return {
+            "id": ids[0],
+            "name": info.name,
+            "action": info.action,
+            "role": info.role,
+            "file": info.file,
+            "line": info.line,
+            "end_line": end_line(info, target),
+            "frames": frames,
+            "enclosures": [
                 {
                     "id": self._ids.setdefault(one.id, len(self._ids)),
                     "name": one.name,
@@ -133,8 +149,8 @@ class RecordedFields:
                 }
                 for one in info.enclosures
             ],
-            handler=info.handler,
-        )
+            "handler": info.handler,
+        }
 
     def is_alike(self, target: LiveTarget, task: Any) -> bool:
         """Whether the task is described in the same way for all its hosts."""

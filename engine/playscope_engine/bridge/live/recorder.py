@@ -237,8 +237,22 @@ class Recorder(Listener):
             {"host": host, "counts": [{"name": name, "count": count} for name, count in counts.items()]}
             for host, counts in stats.items()
         ]
+        if isinstance(target := self._session.target, LiveTarget):
+            self._note_plan(target)
         self.writer.add("end", code=code, stats=counted)
         self.writer.close()
+
+    def _note_plan(self, target: LiveTarget) -> None:
+        """Only now, since reading the project fills Ansible's caches. A fault must not cost the end."""
+        try:
+            plays = self._fields.plan(target)
+        except Exception as error:
+            self._session.notice(
+                f"Tasks that did not run are left out. This was {self._session.report_bug(error)}"
+            )
+            return
+        for play in plays:
+            self.writer.add("planned", **play)
 
     def _begin(self, target: LiveTarget, visit: _Visit, info: TaskInfo) -> None:
         if self._note_edits():

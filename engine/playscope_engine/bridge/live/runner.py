@@ -29,6 +29,7 @@ from playscope_engine.bridge.live.worker_secrets import WorkerSecrets
 from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.server.server import Retired, Server
+from playscope_engine.session.handlers.whynot import explain_unreached
 
 _STAT_NAMES = {"failures": "failed"}
 
@@ -153,6 +154,8 @@ class Runner:
     def _finish(self, code: int) -> None:
         stats = self._stats()
         self._run.tell("ended", code, stats)
+        with self._run.guard():
+            explain_unreached(self._session)
         self._server.finish({"code": code, "stats": stats})
 
     def _finish_by_force(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ansible.inventory.group import Group
@@ -65,6 +66,28 @@ def _definitions(origins: Origins, manager: Any, walks: list[Walk], host: str) -
                 yield node, extra
     for walk in walks:
         yield from _play_definitions(origins, manager, walk)
+
+
+def names_of_groups(manager: Any, plays: list[Any], *patterns: str) -> set[str]:
+    """The variables of the groups that match these globs, and of the groups above them."""
+    inventory, loader = internals.inventory(manager), internals.loader(manager)
+    folders = list(dict.fromkeys(prediction.folder_of(play) or loader.get_basedir() for play in plays))
+    sources = (
+        one if os.path.isdir(one) else os.path.dirname(one) for one in internals.inventory_sources(inventory)
+    )
+    known = {*inventory.groups, *_names_with_files([*folders, *sources], Group)}
+    groups = [
+        inventory.groups.get(name) or Group(name)
+        for name in known
+        if any(fnmatchcase(name, one) for one in patterns)
+    ]
+    names: set[str] = set()
+    for group in {one for own in groups for one in (own, *own.get_ancestors()) if one.name != "all"}:
+        names.update(
+            group.get_vars(),
+            *(layer.data for node in _plugin_nodes(manager, group, folders) for layer in leaves(node)),
+        )
+    return names
 
 
 def _names_with_files(folders: list[str], kind: Any) -> list[str]:

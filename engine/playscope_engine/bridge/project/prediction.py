@@ -122,10 +122,10 @@ def reaches(task: Any, host: str, is_in_play: bool) -> bool:
     return fnmatchcase(host, as_glob(str(named)))
 
 
-def groups_made(task: Any) -> list[str]:
+def groups_made(task: Any, scope: Scope | None = None) -> list[str]:
     """Globs for the groups that a `group_by` or `add_host` task could put a host in."""
     keys = _GROUP_ARGUMENTS.get(short_name(task.action), ())
-    named = (as_glob(str(part)) for key in keys for part in scalars(task.args.get(key)) if part)
+    named = (as_glob(str(part), scope) for key in keys for part in scalars(task.args.get(key)) if part)
     return [group.strip().replace(" ", "-") for names in named for group in names.split(",")]
 
 

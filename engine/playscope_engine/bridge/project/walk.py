@@ -25,6 +25,8 @@ from playscope_engine.model.references import as_template
 from playscope_engine.model.sources import absolute_path, shown_path
 
 MAX_TASKS = 20_000
+# An include's templated arguments, if they can be known, with the variables of that item.
+_Pass = tuple[Mapping[str, Any] | None, Variables]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +63,29 @@ class Walk:
         self.templated: list[Visit] = []
         # Each role that is made public under a condition, with its include.
         self.conditional_roles: list[tuple[Any, Visit]] = []
+        self._named: dict[Visit, object] = {}
         self._guessed: set[object] = set()
         self._matching: dict[object, list[str]] = {}
         with prediction.within(play, self._loader), looking():
             self._walk(self._play.compile(), (), None, None)
-            self._walk([*self._play.compile_roles_handlers(), *self._play.handlers], (), None, None)
+            # Blocks, in the order in which Ansible searches them.
+            self.handlers = [*self._play.compile_roles_handlers(), *self._play.handlers]
+            self._walk(self.handlers, (), None, None)
+
+    def is_the_same_for(self, host: str | None) -> bool:
+        """Whether its includes name the same for another host."""
+        with prediction.within(self.play, self._loader), looking():
+            return all(self._named_by(visit, host)[1] == named for visit, named in self._named.items())
+
+    def _named_by(self, visit: Visit, host: str | None) -> tuple[list[_Pass], object]:
+        """The arguments of an include for each item, and what tells them from another host's."""
+        task = visit.task
+        naming = {name: raw for name, raw in task.args.items() if name != "apply"}
+        scope = prediction.quick_scope(self._manager, visit.play, host, task)
+        items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
+        passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
+        is_guess = "_raw_params" in naming and not all(args for args, _ in passes)
+        return passes, (repr(passes), is_guess and prediction.globs_for(naming["_raw_params"], task, scope))
 
     def _walk(
         self, blocks: Iterable[Any], open_targets: tuple[str, ...], guessed_at: Any, include: Visit | None
@@ -102,14 +122,12 @@ class Walk:
         is_templated = any(compat.is_template(raw) for raw in naming.values())
         if is_templated:
             self.templated.append(visit)
-        passes: list[tuple[Mapping[str, Any] | None, Variables]] = [(naming, {})]
+        passes: list[_Pass] = [(naming, {})]
         if is_templated or task.loop is not None:
             self.varies_by_host = True
-            scope = prediction.quick_scope(self._manager, visit.play, self.host, task)
-            items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
-            passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
+            passes, self._named[visit] = self._named_by(visit, self.host)
         # Items that name the same thing are followed once, as the first of them.
-        once: dict[str, tuple[Mapping[str, Any] | None, Variables]] = {}
+        once: dict[str, _Pass] = {}
         for args, loop in passes:
             once.setdefault(repr(args), (args, loop))
         targets: dict[str, tuple[Any, bool]] = {}

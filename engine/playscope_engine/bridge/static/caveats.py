@@ -16,12 +16,13 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.walk import Visit, Walk
-from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
+from playscope_engine.bridge.project.writers import Writer, layers_in
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.bridge.static.static_target import StaticTarget
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.paths import Path
+from playscope_engine.model.target import Doubt
 from playscope_engine.model.values import scalars
 
 
@@ -36,6 +37,7 @@ class TargetWithCaveats(StaticTarget):
 
     def notes(self, host: str, path: Path) -> list[str]:
         caveats = self._caveats.setdefault(host, Caveats(self, host))
+        self.go_to(host)
         return [*caveats.about(path), *caveats.about_scope()]
 
 
@@ -50,7 +52,6 @@ class Caveats:
         target, host, play = self._target, self._host, self._play
         if target.selection and target.selection.play is play:
             yield from target.selection.notes
-        yield from target.missing.notes()
         if target.given.facts and host not in target.given.facts:
             yield f"{target.given.facts_file} has facts only for {some(target.given.facts)}."
         if not target.static_plays:
@@ -58,7 +59,7 @@ class Caveats:
         elif play is None:
             yield f"No play has {host} before the run starts, so only its inventory variables count."
         elif host not in play.members:
-            yield f"Only a run can tell whether {host} is in play {play.number}."
+            yield Doubt(f"Only a run can tell whether {host} is in play {play.number}.")
         for other in target.static_plays[: play.number - 1 if play else None]:
             if other.pattern is None:
                 yield f"Only a run can tell the hosts of play {other.number}."
@@ -72,15 +73,25 @@ class Caveats:
         is_defined = not scope.look_up(path).undefined
         yield from self._facts(path, winner, is_defined)
         if winner and winner.level == "vars-prompt":
-            yield f"{name} is asked for when the play starts. This is its default, if it has one."
+            yield Doubt(f"{name} is asked for when the play starts. This is its default, if it has one.")
+        if winner and winner.serial and winner.level != "facts":
+            task = (
+                f"{winner.owner!r}"
+                if winner.level == "include-vars"
+                else f"at {winner.file}:{winner.place.fallback}"
+            )
+            action = {"set-fact": "set_fact", "include-vars": "include_vars"}.get(winner.level, "add_host")
+            yield f"The {action} {task} will write this: it needs no fact, result or lookup."
         if is_defined:
-            yield from self._writes(str(name), winner)
+            yield from map(Doubt, self._writes(str(name), winner))
+        missing = self._target.missing
+        yield from map(Doubt if missing.roles and _yields_to(winner, "role-vars") else str, missing.notes())
         if _yields_to(winner, GROUP_LEVELS[-1]):
-            yield from self._regroupings(path)
+            yield from map(Doubt, self._regroupings(path))
         if _yields_to(winner, "vars-files"):
-            yield from self._vars_files(path)
+            yield from map(Doubt, self._vars_files(path))
         if _yields_to(winner, "register"):
-            yield from self._includes(name)
+            yield from map(Doubt, self._includes(name))
         yield from self._loops(name, winner)
 
     def _facts(self, path: Path, winner: Layer | None, is_defined: bool) -> Iterator[str]:
@@ -100,20 +111,30 @@ class Caveats:
     def _writes(self, name: str, winner: Layer | None) -> Iterator[str]:
         tasks = dict.fromkeys(
             f"{writer.action} at {self._target.place(writer.visit)}"
-            for writer in self._writers
+            for writer in (*self._target.foresight.doubts[self._host].get(name, ()), *self._writers_ahead)
             if name in writer.names and _yields_to(winner, writer.level)
         )
         if tasks:
             yield f"In a run this may be overridden by {some(tasks)}."
 
     def _regroupings(self, path: Path) -> Iterator[str]:
-        for visit in self._earlier:
-            made = prediction.groups_made(visit.task)
+        joined = self._target.scope(self._host).variables.get("group_names", ())
+        undecided = [
+            (one.visit, one.groups)
+            for one in self._target.foresight.regroupings
+            if one.host in (None, self._host)
+        ]
+        for visit, made in (
+            *undecided,
+            *((visit, prediction.groups_made(visit.task)) for visit in self._ahead),
+        ):
             found = survey.having(self._target.catalogue(self._host)["definitions"], path[:1]) if made else ()
             places = [
                 f"{entry['group']} ({entry['file']}:{line})"
                 for entry, line in found
-                if "group" in entry and any(fnmatchcase(entry["group"], pattern) for pattern in made)
+                if "group" in entry
+                and entry["group"] not in joined
+                and any(fnmatchcase(entry["group"], pattern) for pattern in made)
             ]
             if places:
                 yield (
@@ -175,7 +196,7 @@ class Caveats:
         """The tasks that may have reached the host by now. With none selected, the whole play counts."""
         earlier = []
         for play, walk in zip(self._target.static_plays, self._walks, strict=False):
-            is_in_play = play is self._play or self._host in play.members or self._target.may_gain_hosts(play)
+            is_in_play = play is self._play or self._host in play.members or play.is_open
             for visit in walk.visits:
                 if visit is self._visit:
                     break
@@ -184,9 +205,18 @@ class Caveats:
         return earlier
 
     @cached_property
-    def _writers(self) -> list[Writer]:
-        files, manager = self._target.origins.files, self._target.manager
-        return [one for visit in self._earlier for one in writers_at(visit, self._host, files, manager)]
+    def _ahead(self) -> list[Visit]:
+        """With no task selected, the host is at its play's start, and none of those tasks is followed."""
+        own = set(self._walks[-1].visits) if self._play and not self._visit else set()
+        return [visit for visit in self._earlier if visit in own]
+
+    @cached_property
+    def _writers_ahead(self) -> list[Writer]:
+        return [
+            one
+            for visit in self._ahead
+            for one in self._target.foresight.writers(visit, self._walks[-1].host)
+        ]
 
 
 def _yields_to(winner: Layer | None, level: str) -> bool:

@@ -18,9 +18,8 @@ from playscope_engine.session.session import Session
 
 
 class Given:
-    def __init__(
-        self, session: Session, facts_file: str | None = None, assumptions: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, session: Session) -> None:
+        facts_file, assumptions = session.start.facts, session.start.assumptions
         self.facts_file = facts_file
         # By host, under the names that the fact cache has for them.
         self.facts = _recorded_facts(facts_file, session) if facts_file else {}

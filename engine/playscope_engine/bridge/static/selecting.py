@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from playscope_engine.api import answers, wording
 from playscope_engine.api.answers import Body
@@ -10,9 +11,11 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
+from playscope_engine.bridge.static.why_in_plays import WhyInPlays
 from playscope_engine.model.naming import TaskName, find_play
 from playscope_engine.model.stops import Stop
 from playscope_engine.server.server import Server
+from playscope_engine.session.grouped_why import hosts_asked
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
@@ -22,7 +25,8 @@ class Selecting:
         self._server = server
         self._session = session = server.session
         self._target = session.target = target
-        server.dispatcher.register(self)
+        server.dispatcher.register(self, WhyInPlays(target))
+        server.dispatcher.before_each_request = partial(setattr, target, "follows_every_name", True)
         in_plays = (host for play in target.static_plays for host in play.hosts)
         session.default_host = next(in_plays, None) or next(iter(target.host_names()), "localhost")
 
@@ -34,6 +38,7 @@ class Selecting:
     def _stop(self) -> Stop:
         target, host = self._target, str(self._session.default_host)
         target.forget()
+        target.follows_every_name = False
         play = target.play_of(host)
         if play:
             target.loader.set_basedir(prediction.folder_of(play.play))
@@ -59,8 +64,18 @@ class Selecting:
 
     @command("select")
     def _select(self, request: Request) -> Body:
-        target, named = self._target, request.options.get("--host")
-        host = request.known_host(named) if named else request.host
+        named = request.options.get("--host")
+        self._target.follows_every_name = False
+        errors = []
+        for host in hosts_asked(request, named) if named else [request.host]:
+            try:
+                return self._select_for(request, host, bool(named))
+            except CommandError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _select_for(self, request: Request, host: str, named: bool) -> Body:
+        target = self._target
         if not target.static_plays:
             raise CommandError("there is no play or task to select: name a playbook")
         play = self._numbered(request.options["--play"]) if "--play" in request.options else None
@@ -99,7 +114,7 @@ class Selecting:
         return sorted(plays, key=lambda play: host not in play.members)
 
     def _may_have(self, play: StaticPlay, host: str) -> bool:
-        return host in play.members or self._target.may_gain_hosts(play)
+        return host in play.members or play.is_open
 
     def _by_number(self, play: StaticPlay | None, host: str, number: int) -> Selection:
         if play is None:

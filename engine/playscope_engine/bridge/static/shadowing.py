@@ -46,6 +46,7 @@ def shadowed(target: StaticTarget) -> answers.ShadowedAnswer:
     _require_inventory(target.inventory)
     if target.missing.refusal:
         raise CommandError(f"the project does not load: {target.missing.refusal}")
+    target.foresight.reset()
     with looking(), as_command_error():
         found = _Search(target).losers()
     return {"shadowed": sorted(found, key=lambda one: (one["file"] or "", one["line"] or 0, one["name"]))}

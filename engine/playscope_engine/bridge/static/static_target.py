@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import Any
 
 from ansible.inventory.manager import split_host_pattern
@@ -21,31 +21,25 @@ from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.project_target import Location, ProjectTarget
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
+from playscope_engine.bridge.static.foresight import Foresight
 from playscope_engine.bridge.static.given import Given
 from playscope_engine.bridge.static.missing import Missing
+from playscope_engine.bridge.static.static_play import StaticPlay
+from playscope_engine.model import paths
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import Path
+from playscope_engine.model.plan import Plan
+from playscope_engine.model.scope import Scope
 from playscope_engine.model.sources import WORKING_FOLDER, real_path
 from playscope_engine.model.target import Survey, TaskList
 from playscope_engine.model.tasks import TaskInfo
 from playscope_engine.session.session import Session
 
+__all__ = ["Selection", "StaticPlay", "StaticTarget"]
+
+# Up to so many tasks times hosts, every host is followed, for the sake of `hostvars`.
+_SMALL_PROJECT = 2000
 UNANSWERED = "(asked when the play starts)"
-
-
-@dataclass(eq=False)
-class StaticPlay:
-    number: int
-    play: Any
-    # None if only a run can template it.
-    pattern: list[str] | None
-    hosts: list[str]
-    # By host, or under None if the play is the same for all.
-    walks: dict[str | None, Walk] = field(default_factory=dict)
-
-    @cached_property
-    def members(self) -> frozenset[str]:
-        return frozenset(self.hosts)
 
 
 @dataclass
@@ -69,9 +63,6 @@ class StaticTarget(ProjectTarget):
     ) -> None:
         super().__init__(origins, session.secrets, manager)
         self.given, self.missing = given, missing
-        hosts = list(dict.fromkeys([*self.host_names(), "localhost"]))
-        given.put_facts(manager, origins.journal, hosts)
-        given.put_assumed(manager, origins.journal, hosts)
         self._session = session
         self._edits_version = session.edits.version
         self._options: dict[str, Any] = {}
@@ -92,19 +83,73 @@ class StaticTarget(ProjectTarget):
             folders = [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
             # The working folder stands in for the playbook's, unless it is the inventory's anyway.
             manager.safe_basedir = real_path(WORKING_FOLDER) not in folders
+        self.foresight = Foresight(self, self.static_plays, given)
+        self.foresight.find_hosts()
+        self._version = self.foresight.version
+        # False for a command that says which names it needs.
+        self.follows_every_name = False
+        # While `asking`: the host whose place counts for all, and whether the value rests on a run.
+        self._asked_host: str | None = None
+        self.is_unsure = False
 
     def _prepare(self, number: int, play: Any) -> StaticPlay:
         with prediction.within(play, self.loader):
             for prompt in play.vars_prompt or ():
                 if prompt["name"] not in self.manager.extra_vars:
                     play.vars[prompt["name"]] = prompt.get("default", UNANSWERED)
-            pattern = prediction.hosts_of(self.manager, play)
             if play.name and compat.is_template(play.name):
                 play.name = (
                     prediction.quick_scope(self.manager, play, None).look(play.name).value or play.name
                 )
-        hosts = prediction.matching_hosts(self.inventory, pattern, ignore_limits=False)
-        return StaticPlay(number, play, pattern, self.in_inventory_order(hosts))
+        return StaticPlay(number, play)
+
+    @contextlib.contextmanager
+    def asking(self, host: str, path: Path) -> Iterator[None]:
+        """Follows the tasks that the variable rests on. Meanwhile other hosts count as of the same task."""
+        self.forget()
+        play, template = self.play_of(host), compat.trusted(f"{{{{ {paths.as_expression(path)} }}}}")
+        needs = play and self.foresight.ask(play, self.visit_of(host), host, lambda one: one.needs(template))
+        self._asked_host, self.is_unsure = host, bool(needs)
+        try:
+            yield
+        finally:
+            self._asked_host = None
+
+    def go_to(self, host: str, place_of: str | None = None) -> None:
+        """Makes the writes that are sure to come before the host's task, or another's."""
+        leader, foresight = self._asked_host or place_of or host, self.foresight
+        foresight.follow([host], self.follows_every_name)
+        tasks = sum(len(walk.visits) for play in self.static_plays for walk in play.walks.values())
+        if self.follows_every_name and tasks * len(self.inventory.hosts) <= _SMALL_PROJECT:
+            foresight.follow(self.host_names())
+        if play := self.play_of(leader):
+            foresight.ask(play, self.visit_of(leader), leader, None)
+        elif foresight.has_begun:
+            foresight.reset()
+        if self._version != foresight.version:
+            self._version = foresight.version
+            super().forget()
+
+    def scope(self, host: str, item: int | None = None, accepted: bool = True) -> AnsibleScope:
+        self.go_to(host)
+        return super().scope(host, item, accepted)
+
+    def hostvars_scope(self, host: str) -> Scope:
+        self.go_to(host, self._session.default_host)
+        return super().hostvars_scope(host)
+
+    def match(self, pattern: str) -> list[str]:
+        self.foresight.make_groups()
+        return super().match(pattern)
+
+    def has_host(self, name: str) -> bool:
+        return super().has_host(name) or any(name in play.members for play in self.static_plays)
+
+    def plan(self, host: str) -> Plan:
+        from playscope_engine.bridge.static.plan import StaticPlan
+
+        self.foresight.follow([host])
+        return StaticPlan(self, self.foresight, host)
 
     def play_of(self, host: str | None) -> StaticPlay | None:
         chosen = self.selection
@@ -113,13 +158,7 @@ class StaticTarget(ProjectTarget):
         return next((play for play in self.static_plays if host in play.members), None)
 
     def walk(self, play: StaticPlay, host: str | None) -> Walk:
-        if host not in play.members:
-            host = next(iter(play.hosts), host)
-        walk = play.walks.get(None) or play.walks.get(host)
-        if walk is None:
-            walk = Walk(self.manager, play.play, play.hosts, host)
-            play.walks[host if walk.varies_by_host else None] = walk
-        return walk
+        return self.foresight.walk(play, host)
 
     def may_gain_hosts(self, play: StaticPlay) -> bool:
         """Whether a run could have hosts in the play that the inventory does not put there."""
@@ -189,6 +228,8 @@ class StaticTarget(ProjectTarget):
             self._catalogues.clear()
             for play in self.static_plays:
                 play.walks = {host: walk for host, walk in play.walks.items() if not walk.varies_by_host}
+            self.foresight.reset()
+            self.foresight.find_hosts()
 
     def host_states(self) -> dict[str, str]:
         """Of every host, since any can be chosen."""

@@ -13,6 +13,7 @@ from playscope_engine.session.handlers import (
     task,
     timeline,
     variables,
+    whynot,
 )
 
 MODULES = (
@@ -28,4 +29,5 @@ MODULES = (
     task,
     timeline,
     variables,
+    whynot,
 )

@@ -20,6 +20,7 @@ from playscope_engine.model.references import as_template, check_expression, ref
 from playscope_engine.model.scope import Scope, TemplateProblem
 from playscope_engine.model.stack import ShownLayer
 from playscope_engine.session.findings import why_with_findings
+from playscope_engine.session.grouped_why import comparable_value, grouped, hosts_asked
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 from playscope_engine.session.user_files import write_new_file
@@ -79,7 +80,14 @@ def _comparable(request: Request, value: Any) -> str:
 
 @command(answers.WHY)
 def _why(request: Request) -> answers.WhyAnswer:
-    return why_with_findings(request, request.host, paths.parse(request.text))
+    path, pattern = paths.parse(request.text), request.options.get("--hosts")
+    if not pattern:
+        return why_with_findings(request, request.host, path)
+    return grouped(
+        hosts_asked(request, pattern),
+        pattern,
+        lambda host: (why_with_findings(request, host, path), comparable_value(request, host, path)),
+    )
 
 
 @command(answers.LADDER)

@@ -42,6 +42,7 @@ class Selection:
             "history": self.variable,
             "across": self.variable,
             "watch": self.variable,
+            "whynot": self.breakable,
             "copy": True,
         }
         return [name for name, offered in offers.items() if offered]

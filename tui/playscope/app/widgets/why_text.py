@@ -114,7 +114,14 @@ def chain(answer: WhyAnswer, indent: str = "") -> list[Paragraph]:
     paragraphs += _findings(answer.get("findings", []), inner)
     for index, each in enumerate(answer["definitions"]):
         state = "shadowed" if index or not answer["defined"] else "wins"
-        paragraphs += _definition(name, each, state, inner, answer.get("type") if state == "wins" else None)
+        paragraphs += _definition(
+            name,
+            each,
+            state,
+            inner,
+            answer.get("type") if state == "wins" else None,
+            answer.get("in_doubt", False),
+        )
     for each in answer.get("popped", []):
         paragraphs += _definition(name, each, "popped", inner)
     if hiding := answer.get("hidden_by"):
@@ -148,10 +155,12 @@ def _findings(found: list[Finding], indent: str = "") -> list[Paragraph]:
 
 
 def _definition(
-    name: str, each: Definition, state: str, indent: str, kind: str | None = None
+    name: str, each: Definition, state: str, indent: str, kind: str | None = None, in_doubt: bool = False
 ) -> list[Paragraph]:
     selection = _selection(name, each, state, "source")
     style = {"wins": "bold green", "shadowed": "dim"}.get(state, "red")
+    if in_doubt and state == "wins":
+        state, style = "may win", "bold yellow"
     text = Text.assemble(
         indent, (f"{state:<9} ", style), value_text(each["raw"]), (f"  {kind}" if kind else "", "dim")
     )
