@@ -5,6 +5,7 @@ The template is not run. Only the expressions that make up such a name are hande
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from playscope_engine.model.scope import Scope
 from playscope_engine.model.tasks import short_name
 
 _MAY_COMPUTE = re.compile(r"vars\b|\b(lookup|query|q)\s*\(")
+_LONGEST_EXPRESSION = 2000
 _GUARDS = ("default", "d", "defined", "undefined")
 _FOLDER_OF_LOOKUP = {"template": "templates", "file": "files", "unvault": "files"}
 
@@ -56,7 +58,9 @@ def computed_in(scope: Scope, template: str, most_passes: int) -> Computed:
     tree = parsed(template) if _MAY_COMPUTE.search(template) else None
     walk = _Walk(scope, most_passes)
     if tree is not None:
-        walk.visit(tree, {}, guarded=False)
+        # Of a template that is nested too deeply, what has been found so far stands.
+        with contextlib.suppress(RecursionError):
+            walk.visit(tree, {}, guarded=False)
     return Computed(list(walk.references.values()), list(walk.files))
 
 
@@ -157,7 +161,8 @@ class _Walk:
         except _Unknown:
             meant = _Local()
         self.visit(node.target, local, guarded)
-        if isinstance(node.target, nodes.Name):
+        # Names that are made of one another may double in length at each step.
+        if isinstance(node.target, nodes.Name) and len(meant.expression or "") < _LONGEST_EXPRESSION:
             local[node.target.name] = meant
 
     def _filter(self, node: nodes.Filter | nodes.Test, local: _Locals, guarded: bool) -> None:

@@ -42,7 +42,10 @@ class TruthTest(NamedTuple):
 
 def truth_tests(text: str, is_condition: bool = False) -> tuple[TruthTest, ...]:
     """In a template, or in a condition as `when` has it."""
-    return _truth_tests(str.__str__(text), is_condition)
+    try:
+        return _truth_tests(str.__str__(text), is_condition)
+    except RecursionError:
+        return ()
 
 
 @lru_cache(maxsize=4096)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from playscope_engine.analysis import conditions, suspects, written_mistakes
@@ -18,14 +20,16 @@ from playscope_engine.analysis.why import Why
 from playscope_engine.api.answers import WhyAnswer
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.findings import Finding
-from playscope_engine.api.protocol import MASK
+from playscope_engine.api.protocol import MASK, Mode
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
 from playscope_engine.model import paths
 from playscope_engine.model.edits import Inputs
+from playscope_engine.model.layout import Layout
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import looks_templated
 from playscope_engine.model.scope import Scope
+from playscope_engine.model.sources import Source, shown_path
 from playscope_engine.model.tasks import BAD, Status
 from playscope_engine.model.values import scalars
 from playscope_engine.model.yaml_mistakes import Mistake
@@ -33,6 +37,7 @@ from playscope_engine.model.yaml_mistakes import Mistake
 MAX_FINDINGS = 20
 # A definition at these levels holds for a few tasks, and says nothing of a condition in another.
 _NARROW_LEVELS = ("block-vars", "task-vars", "role-params", "include-params", "magic")
+_TEMPLATE_NAME = re.compile(r"\bsrc[:=] *['\"]?([\w./-]+\.j2)\b")
 
 
 @dataclass
@@ -40,8 +45,11 @@ class Findings:
     why: Why
     encoder: Encoder
     masker: Callable[[Scope], Masker]
-    # False for a project that is only read.
-    has_run: bool
+    mode: Mode
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self.why.target.layout()
 
     def of_variable(
         self, scope: Scope, path: Path, answer: WhyAnswer, inputs: Inputs | None
@@ -73,7 +81,7 @@ class Findings:
     ) -> list[Finding]:
         target, scope, details = self.why.target, inputs.before, inputs.details
         task, found = target.task(scope.host), list[Finding]()
-        found += missing_library(target, scope, data) if status == "failed" else ()
+        found += missing_library(target, scope, details, data) if status == "failed" else ()
         modes = {one.path for one in scope.references_in(details.args.get("mode"))}
         for one in used:
             is_needed = one.row["suspect"] == "undefined" and (status is None or status in BAD)
@@ -95,7 +103,7 @@ class Findings:
             line = None if one["kind"] == "unread-file" else one["line"]
             about = (one.get("name"), one.get("host")) if one["kind"] != "unread-file" else None
             once.setdefault((one["kind"], one["file"], line, about), one)
-        kept = [*list(once.values())[:MAX_FINDINGS], *self.why.target.layout().unread_configs]
+        kept = [*list(once.values())[:MAX_FINDINGS], *self._layout.unread_configs]
         return [self._masked(one) for one in kept]
 
     def _masked(self, one: Finding) -> Finding:
@@ -108,14 +116,14 @@ class Findings:
     def _about(
         self, scope: Scope, path: Path, is_needed: bool, only_certain: bool = False
     ) -> Iterator[Finding]:
-        target, hosts = self.why.target, OtherHosts(self.why.target, scope, self.has_run)
+        target, hosts = self.why.target, OtherHosts(self.why.target, scope, self.mode)
         own, inner = self.why.follow_hostvars(scope, path)
         if inner[0] in ("hostvars", "vars"):
             is_unknown = len(inner) > 2 and inner[0] == "hostvars" and scope.look_up(inner).undefined
             yield from hosts.missing_there(inner, is_needed) if is_unknown else ()
             return
         name, is_defined = str(inner[0]), inner[0] in own.variables
-        yield from written_mistakes.unread_files(target, own, name, is_defined)
+        yield from written_mistakes.unread_files(self._layout, own, name, is_defined)
         yield from written_mistakes.dropped_with_a_key(target, own, name)
         for definition in own.stack.resolve(inner[:1]).survivors:
             for mistake in written_mistakes.in_definition(target.sources, definition, inner):
@@ -126,6 +134,8 @@ class Findings:
             yield from hosts.missing_there(("hostvars", own.host, *inner), is_needed)
         elif not is_defined:
             yield from hosts.written_elsewhere(inner)
+        else:
+            yield from hosts.written_for_localhost(inner)
 
     def _shown(self, mistake: Mistake, file: str | None, is_secret: bool) -> Finding:
         assert file
@@ -166,11 +176,24 @@ class Findings:
         alone = re.compile(
             rf"(?:when:|until:|that:|-) +['\"]?{re.escape(name)}[\w.]*['\"]? *(?:$|[,}}#])", re.M
         )
-        for file, source in list(self.why.target.sources.items()):
+        sources = dict(self.why.target.sources)
+        for file, source in (sources if whole else sources | self._templates_beside(sources)).items():
             if name in source.text and not source.vaulted and (not whole or alone.search(source.text)):
                 yield from (
                     (one, file) for one in conditions.truth_tests_in_file(source.text) if one.path == path
                 )
+
+    def _templates_beside(self, sources: Mapping[str, Source]) -> dict[str, Source]:
+        """Those that the files name, and that lie where a playbook's or role's templates do."""
+        found = {}
+        for file, source in sources.items():
+            for name in _TEMPLATE_NAME.findall(source.text):
+                for below in ("templates", "", os.path.join(os.pardir, "templates")):
+                    with contextlib.suppress(CommandError):
+                        path = shown_path(os.path.join(os.path.dirname(file), below, name))
+                        found[path] = self.why.target.source(path)
+                        break
+        return found
 
     def _tests_of_task(
         self, inputs: Inputs, files: TaskFiles, texts: list[str]
@@ -204,8 +227,14 @@ class Findings:
                 continue
             if only and (only, "result") not in (test[:2] for test in tests):
                 continue
-            looked = (inputs.before if is_early else inputs.after).look_at(one.text)
-            if not (looked.deferred or looked.problem or looked.value == MASK):
+            scope = inputs.before if is_early else inputs.after
+            looked = scope.look_at(one.text)
+            # In a replay, a secret of any type is a text.
+            is_secret = (
+                isinstance(looked.value, str)
+                and self.masker(scope).expression(one.text, looked.value) == MASK
+            )
+            if not (looked.deferred or looked.problem or is_secret):
                 file, line = (one.file, one.line) if one.file or not task else (task.file, task.line)
                 yield from filter(None, [conditions.not_boolean(one.text, looked.value, file, line)])
                 decided |= set() if looked.value else {one.keyword}

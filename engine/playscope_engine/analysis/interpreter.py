@@ -10,6 +10,7 @@ from playscope_engine.api.findings import Finding, finding
 from playscope_engine.api.levels import rank
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.target import Target
+from playscope_engine.model.tasks import TaskDetails
 
 _VARIABLE = "ansible_python_interpreter"
 _MISSING = (
@@ -19,15 +20,28 @@ _MISSING = (
     ),
     re.compile(r"No module named '?(?P<library>(?!ansible)[\w.]+)"),
     re.compile(r"Could not import (?:the )?(?P<library>[\w.-]+) python module", re.IGNORECASE),
+    re.compile(r"(?P<library>\S+) must be installed and visible from (?P<python>\S+?)\.?$", re.MULTILINE),
+)
+_IN_A_TEMPLATE = re.compile(
+    r"\b(filter|lookup|test) plugin\b|\btemplating\b|AnsibleFilterError|Finalization of task"
 )
 
 
-def missing_library(target: Target, scope: Scope, data: Mapping[str, Any]) -> Iterator[Finding]:
+def missing_library(
+    target: Target, scope: Scope, details: TaskDetails, data: Mapping[str, Any]
+) -> Iterator[Finding]:
     """`data` is a failed result."""
     said = "\n".join(str(data.get(key, "")) for key in ("msg", "module_stderr", "module_stdout"))
     found = next(filter(None, (pattern.search(said) for pattern in _MISSING)), None)
     task = target.task(scope.host)
     if found is None or task is None:
+        return
+    if _IN_A_TEMPLATE.search(said) or scope.look(details.args).problem:
+        message = (
+            f"A filter, lookup or other plugin needs {found['library']}, and runs under the Python of Ansible"
+            f" itself, whatever {_VARIABLE} says. Install it where Ansible is installed."
+        )
+        yield finding("interpreter", message, task.file, task.line)
         return
     host = (target.connection(scope) or {}).get("delegate_to") or scope.host
     winner = scope.stack.winners.get(_VARIABLE)

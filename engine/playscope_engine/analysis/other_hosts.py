@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.findings import Finding, finding
-from playscope_engine.api.levels import TITLES
+from playscope_engine.api.levels import TITLES, rank
+from playscope_engine.api.protocol import Mode
 from playscope_engine.api.wording import some
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Layer
@@ -20,11 +21,14 @@ _OF_THE_PLAY = ("role-defaults", "play-vars", "vars-prompt", "vars-files", "role
 _CONNECTION_SETTING = re.compile(
     r"ansible_(host|port|user|connection|become|ssh|password|python_interp|winrm)"
 )
+# By a task's file and line: the hosts.
+_Written = dict[tuple[str | None, int | None], list[str]]
 
 
 class OtherHosts:
-    def __init__(self, target: Target, scope: Scope, has_run: bool) -> None:
-        self._target, self._scope, self._has_run = target, scope, has_run
+    def __init__(self, target: Target, scope: Scope, mode: Mode) -> None:
+        self._target, self._scope, self._mode = target, scope, mode
+        self._has_run = mode != "static"
 
     def missing_there(self, path: Path, is_needed: bool) -> Iterator[Finding]:
         """For `hostvars[HOST].NAME`, which is undefined. `is_needed` is false if the task can do without."""
@@ -89,8 +93,20 @@ class OtherHosts:
 
     def written_elsewhere(self, path: Path) -> Iterator[Finding]:
         """For a variable that this host lacks."""
+        if not self._has_run:
+            yield from self._set_for_others(path, self._to_be_written(path[:1]))
+        # A replay reads every host's writes from its file, so it is first asked whether there is any.
+        elif self._mode == "run" or self._target.survey(self._scope.host, path[:1]).writers:
+            yield from self._set_for_others(path, self._written(path[0], self._target.host_names()))
+
+    def written_for_localhost(self, path: Path) -> Iterator[Finding]:
+        """For a variable whose value here a `set_fact` in a play on localhost was likely to override."""
+        winner = self._scope.stack.winners.get(path[0])
+        if winner and rank(winner.level) < rank("set-fact") and not self._target.is_in_play("localhost"):
+            yield from self._set_for_others(path, self._written(path[0], []))
+
+    def _set_for_others(self, path: Path, written: _Written) -> Iterator[Finding]:
         own, name = self._scope.host, str(path[0])
-        written = self._written(path[0]) if self._has_run else self._to_be_written(path[:1])
         for (file, line), hosts in list(written.items())[:3]:
             message = (
                 f"This task sets {name} for {some(hosts, 3)}, and not for {own}."
@@ -98,13 +114,13 @@ class OtherHosts:
             )
             yield finding("other-host", message, file, line, name, hosts[0])
 
-    def _written(self, name: object) -> dict[tuple[str | None, int | None], list[str]]:
-        target, own = self._target, self._scope.host
-        found: dict[tuple[str | None, int | None], list[str]] = {}
+    def _written(self, name: object, hosts: list[str]) -> _Written:
+        own = self._scope.host
+        found: _Written = {}
         if self._last_write(own, name):
             # An edit has taken it away.
             return found
-        for host in dict.fromkeys([*target.host_names(), "localhost", "127.0.0.1"]):
+        for host in dict.fromkeys([*hosts, "localhost", "127.0.0.1"]):
             if host != own and (layer := self._last_write(host, name)):
                 found.setdefault((layer.file, layer.place.line((name,))), []).append(host)
         return found
@@ -113,7 +129,7 @@ class OtherHosts:
         writes = (one for one in reversed(self._target.writes(host)) if one.level in ("set-fact", "register"))
         return next((one for one in writes if name in one.data and not one.pushed), None)
 
-    def _to_be_written(self, path: Path) -> dict[tuple[str | None, int | None], list[str]]:
+    def _to_be_written(self, path: Path) -> _Written:
         """Only if every task that sets it stands in plays whose hosts are known, and are others."""
         target, own = self._target, self._scope.host
         writers = target.survey(own, path).writers
@@ -122,9 +138,7 @@ class OtherHosts:
         hosts_of: dict[str, list[str]] = {}
         for play in target.task_list().plays:
             hosts_of.setdefault(play["name"], []).extend(play["hosts"] or [own])
-        found: dict[tuple[str | None, int | None], list[str]] = {
-            (one["file"], one["line"]): [] for one in writers
-        }
+        found: _Written = {(one["file"], one["line"]): [] for one in writers}
         for task in target.known_tasks():
             if (task.file, task.line) in found:
                 found[task.file, task.line] += hosts_of.get(task.frames[-1].name, [own])

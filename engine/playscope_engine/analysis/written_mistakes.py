@@ -12,6 +12,7 @@ from playscope_engine.analysis.task_files import Template
 from playscope_engine.api.findings import Finding, finding
 from playscope_engine.masking.secrets import is_password_name
 from playscope_engine.model import paths
+from playscope_engine.model.layout import Layout
 from playscope_engine.model.naming import last_line
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import parsed, path_of
@@ -37,10 +38,10 @@ def without_value(mistake: Mistake, is_secret: bool, is_vaulted: bool) -> Mistak
     return replace(mistake, message=LOSSY_SECRET) if is_secret and mistake.kind == "lossy-scalar" else mistake
 
 
-def unread_files(target: Target, scope: Scope, name: str, is_defined: bool) -> Iterator[Finding]:
+def unread_files(layout: Layout, scope: Scope, name: str, is_defined: bool) -> Iterator[Finding]:
     """Those that define the name, unless they are for other hosts."""
     own = {scope.host, "all", *scope.variables.get("group_names", ())}
-    for one in target.layout().unread_files:
+    for one in layout.unread_files:
         concerns = one.meant_for in own if one.meant_for else one.certain or not is_defined
         if name in one.names and concerns and not any(layer.file == one.file for layer in scope.stack.layers):
             yield one.finding(name)

@@ -13,7 +13,7 @@ from playscope_engine.session.request import Request
 
 
 def findings_for(request: Request) -> Findings:
-    return Findings(request.why, request.encoder, request.masker, request.session.start.mode != "static")
+    return Findings(request.why, request.encoder, request.masker, request.session.start.mode)
 
 
 def why_with_findings(request: Request, host: str, path: Path) -> WhyAnswer:

@@ -54,11 +54,20 @@ RUN = {
         from ansible.module_utils.basic import AnsibleModule, missing_required_lib
         AnsibleModule({}).fail_json(msg=missing_required_lib("psycopg2"))
     """,
+    "play/filter_plugins/needs_library.py": """
+        from ansible.errors import AnsibleFilterError
+        from ansible.module_utils.basic import missing_required_lib
+        def needs_library(value):
+            raise AnsibleFilterError(missing_required_lib("netaddr"))
+        class FilterModule:
+            def filters(self):
+                return {"needs_library": needs_library}
+    """,
     "play/site.yml": """
         - hosts: localhost
           gather_facts: false
           tasks:
-            - set_fact: {token: abc}
+            - set_fact: {token: abc, other: 2}
         - hosts: web1
           gather_facts: false
           vars: {ansible_python_interpreter: "{{ ansible_playbook_python }}", shared: 1}
@@ -83,15 +92,25 @@ RUN = {
                 msg: "{{ token }} {{ hostvars.db1.shared }} {{ hostvars.db1.pin }}
                   {{ groups.db | map('extract', hostvars, ['ansible_facts', 'fqdn']) }}"
             - {name: library, needs_library: {}}
+            - {name: filter, debug: {msg: "{{ 1 | needs_library }}"}}
     """,
 }
 STOPS = {
-    "render": ["why backup", "why root_login", "why pin", "why port", "why workers", "why packages"],
+    "render": [
+        "why backup",
+        "why root_login",
+        "why pin",
+        "why port",
+        "why workers",
+        "why packages",
+        "why other",
+    ],
     "gate": ["why packages"],
     "computed": [],
     "pool": [],
     "hosts": ["why token", "why hostvars.db1.pin"],
     "library": [],
+    "filter": [],
 }
 
 
@@ -142,6 +161,7 @@ def test_a_run_and_its_replay_name_each_cause(make_project):
     assert found(render["why port"]) == ["duplicate-key group_vars/all.yml:1"]
     assert found(render["why workers"]) == ["unread-file group_vars/web.yml:1"]
     assert (render["why packages"]["type"], found(render["why packages"])) == ("list", [])
+    assert found(render["why other"]) == ["other-host play/site.yml:4 localhost"]
     assert (render["why pin"]["type"], found(render["why pin"])) == (None, [])
 
     assert sorted(found(answers["gate"]["explain"])) == [
@@ -180,6 +200,7 @@ def test_a_run_and_its_replay_name_each_cause(make_project):
     library = answers["library"]["explain"]
     assert found(library) == ["interpreter play/site.yml:7 web1"]
     assert "psycopg2" in said(library) and "ansible_python_interpreter chose" in said(library)
+    assert "where Ansible is installed" in said(answers["filter"]["explain"])
 
     message = render["why workers"]["findings"][0]["message"]
     assert message in describe("why", render["why workers"]).plain
@@ -218,7 +239,9 @@ SILENT = {
     "roles/os/vars/Debian.yml": "included_by_name: 1\n",
 }
 PLAYBOOK = {
-    "roles/app/tasks/main.yml": "- debug:\n",
+    "roles/app/tasks/main.yml": "- template: {src: app.j2, dest: out/app}\n",
+    "roles/app/templates/app.j2": "{% if verbose %}-v{% endif %}\n",
+    "roles/app/vars/main.yml": "verbose: 'off'\n",
     "roles/os/tasks/main.yml": "- include_vars: '{{ ansible_facts.os_family }}.yml'\n",
     "site.yml": """
         - hosts: web
@@ -247,7 +270,7 @@ def test_without_a_run_only_what_ansible_passes_over_is_named(make_project):
     project.encrypt("group_vars/vault.yml")
     names = {name_in(text): file for file, text in UNREAD.items()}
     silent = [name_in(text) for text in SILENT.values() if ":" in text]
-    others = ["dropped", "wipe", "packages", "token", "hostvars.db1.port"]
+    others = ["dropped", "verbose", "wipe", "packages", "token", "hostvars.db1.port"]
     lines = [f"why {name}" for name in dict.fromkeys([*names, *silent, *others])]
     answers = ask(project, *lines, args=f"{ARGS} {VAULT} -e wipe=false")
     for name, file in names.items():
@@ -271,6 +294,7 @@ def test_without_a_run_only_what_ansible_passes_over_is_named(make_project):
         assert words in said(answers[f"why {name}"])
     assert found(answers["why dropped"]) == ["duplicate-key site.yml:2"]
     assert found(answers["why wipe"]) == ["string-boolean None:None", "not-boolean site.yml:7"]
+    assert found(answers["why verbose"]) == ["string-boolean roles/app/vars/main.yml:1"]
     assert found(answers["why packages"]) == ["not-boolean site.yml:8"]
     assert found(answers["why token"]) == ["other-host site.yml:12 db1"]
     assert "db1 has no port" in said(answers["why hostvars.db1.port"])
