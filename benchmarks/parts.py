@@ -9,7 +9,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import comparing, jobs, keys, looking_back, rewinding, sessions
+from benchmarks import comparing, jobs, keys, looking_back, resuming, rewinding, sessions
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
 from benchmarks.table import Row, at_once, in_turns
@@ -204,5 +204,7 @@ PARTS = {
     "attach": Part(sessions.rows, 10),
     "rewind": Part(rewinding.rows, 5),
     "redo": Part(_redo, 1),
+    "resume": Part(resuming.rows, 1),
+    "registers": Part(resuming.registering_rows, 3),
     "past": Part(looking_back.rows, 2),
 }

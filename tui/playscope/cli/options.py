@@ -43,6 +43,7 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
         "playscope -i hosts.ini site.yml",
         "playscope -i hosts.ini site.yml --continue --break 'Restart *'",
         "playscope -i hosts.ini site.yml --no-stop --record run.playscope",
+        "playscope -i hosts.ini site.yml --resume run.playscope",
     )),
     Subcommand("attach [NAME]", "Go back to a session, or join it. With one session, NAME may be left out.", (
         "playscope attach",
@@ -110,6 +111,8 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--watch", "", "Only look, and leave control to another client.", ("attach",)),
     Flag("--record", "FILE", "Record the run for `playscope replay`. In FOLDER/, each run gets a new file.",
          (*_RUNS, "wrap")),
+    Flag("--resume", "FILE", "Reuse a recording's results, and stop before the first task that has to run.",
+         ("run",)),
     Flag("--overwrite", "", "Let --record replace an existing file.", _RUNS),
     Flag("--host", "HOST", "The host that is asked about. For why, also a pattern.", ("why", "whynot")),
     Flag("--play", "PLAY", "The play, by number or name. Default: each that has the host.",

@@ -41,6 +41,7 @@ def start_of(arguments: Arguments) -> Start:
         secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
         recording=arguments.operand if mode == "replay" else _recording_file(arguments),
         overwrite=arguments.has("--overwrite"),
+        resume=arguments.value("--resume"),
         facts=arguments.value("--facts"),
         assumptions=arguments.values("--assume"),
     )
