@@ -59,8 +59,8 @@ class OtherHosts:
             )
         if winner and winner.serial and host != own:
             return (
-                f"{winner.file}:{winner.place.line(path)} set {name} for {own}, and not for {host}, which"
-                f" delegate_to does not change. Use plain {name}, or run that task for {host}."
+                f"{winner.file}:{winner.place.line(path)} set {name} for {own}, and not for {host}: a task"
+                f" writes for its own host, even with delegate_to. Use plain {name}, or run it for {host}."
             )
         return None
 
