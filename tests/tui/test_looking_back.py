@@ -18,7 +18,7 @@ PROJECT = {
 
 async def test_the_trail_leads_to_the_past_and_back(make_project):
     async with open_screen(make_project(PROJECT), stop_at_entry=False) as user:
-        assert "! port = 80 in the task Configure host_vars/web1.yml:1" in user.rows("why")
+        assert "! port = 80 integer in the task Configure host_vars/web1.yml:1" in user.rows("why")
         assert "± Configure wrote out/app.conf site.yml:4" in user.rows("why")
         await user.press("2", "g", "enter")
         assert "Configure" in user.lines[0] and "later" not in user.pane("layers")

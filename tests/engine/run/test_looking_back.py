@@ -83,7 +83,7 @@ def test_every_look_answers_as_it_did_at_that_task(make_project):
         assert run.do("goto now")["stop"]["task"] == "last"
         assert (run.value("port"), run.value("hostvars.web1.count")) == (81, 7)
         assert run.do("continue")["exit"]["stats"]["db1"]["ok"] == 1
-        assert run.do("goto again", "eval count")["value"] == 2
+        assert run.do("goto again", "eval count | int")["value"] == 2
         assert [one for one in run.events("stop") if one["stop"]["reason"] == "past"] == []
         assert run.notices == []
 
