@@ -1,5 +1,6 @@
 """A run that was rewound replays as it went."""
 
+from support.project import ARGS
 from support.replaying import FILE, recording, replaying
 
 SITE = """
@@ -41,3 +42,10 @@ def test_each_stop_after_a_rewind_replays_as_it_was(make_project):
         for number, stop in enumerate(stops, 5):
             replay.do(f"goto {number}")
             assert seen(replay) == stop
+
+
+def test_a_resumed_run_reuses_nothing_that_was_dropped(make_project):
+    tasks = "".join(f"  - {{name: {name}, raw: echo {name} >> out/log}}\n" for name in "abc")
+    project = make_project({"site.yml": f"- hosts: web1\n  gather_facts: false\n  tasks:\n{tasks}"})
+    project.debug("step", "step", "rewind b", "quit", args=f"{ARGS} --record {FILE}")
+    assert project.debug(args=f"{ARGS} --resume {FILE}").outcome.files == {"log": "a\nb\nb\nc\n"}
