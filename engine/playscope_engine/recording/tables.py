@@ -8,10 +8,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from playscope_engine.masking.secrets import is_password_name
-from playscope_engine.model.layers import Layer, Node, Place, Variables
+from playscope_engine.model.layers import Layer, Node, Place, Step, Variables
 from playscope_engine.model.paths import Path
 from playscope_engine.model.stack import Stack
 from playscope_engine.recording.codec import MAX_DEPTH
@@ -38,6 +38,13 @@ class _Seen:
     base: _Seen | None = None
 
 
+class _StackParts(NamedTuple):
+    steps: tuple[int, ...]
+    popped: tuple[tuple[str, frozenset[Path]], ...]
+    fresh_after: int
+    notes: tuple[str, ...]
+
+
 class Tables:
     def __init__(
         self, writer: Writer, redactor: Redactor, merges: bool, on_layer: Callable[[Layer], None]
@@ -53,6 +60,11 @@ class Tables:
         self._lines: dict[Hashable, int] = {}
         self._steps: dict[Hashable, int] = {}
         self._stacks: dict[Hashable, int] = {}
+        # By number: each step's level, and what each stack consists of.
+        self._levels: dict[int, str] = {}
+        self._parts: dict[int, _StackParts] = {}
+        # By serial. A host's stack has every result that it has registered, and none of them changes.
+        self._registered: dict[int, tuple[Layer, int]] = {}
         self._keys: dict[str, int] = {}
         self._reloads = 0
 
@@ -63,24 +75,41 @@ class Tables:
         self._lines.clear()
 
     def stack(self, stack: Stack, host: str) -> int:
-        steps = []
-        for step in stack.steps:
-            if (node := self._node(step.node, host)) is not None:
-                key = step.level, step.deep, node
-                if key not in self._steps:
-                    self._steps[key] = self._writer.add("step", level=step.level, deep=step.deep, node=node)
-                steps.append(self._steps[key])
-        identity = tuple(steps), tuple(stack.popped.items()), stack.fresh_after, tuple(stack.notes)
-        if identity not in self._stacks:
+        steps = tuple(one for step in stack.steps if (one := self._step(step, host)) is not None)
+        return self._stack(
+            _StackParts(steps, tuple(stack.popped.items()), stack.fresh_after, tuple(stack.notes))
+        )
+
+    def stacks_with(self, stacks: list[int], step: Step, fresh_after: int, host: str) -> list[int]:
+        """Each with this step in place of the one that it has at that level."""
+        new, changed = self._step(step, host), []
+        assert new is not None
+        for parts in map(self._parts.__getitem__, stacks):
+            steps = tuple(new if self._levels[one] == step.level else one for one in parts.steps)
+            changed.append(self._stack(_StackParts(steps, parts.popped, fresh_after, parts.notes)))
+        return changed
+
+    def _step(self, step: Step, host: str) -> int | None:
+        if (node := self._node(step.node, host)) is None:
+            return None
+        key = step.level, step.deep, node
+        if key not in self._steps:
+            self._steps[key] = self._writer.add("step", level=step.level, deep=step.deep, node=node)
+            self._levels[self._steps[key]] = step.level
+        return self._steps[key]
+
+    def _stack(self, parts: _StackParts) -> int:
+        if parts not in self._stacks:
             popped = [
                 {"key": self._key(key), "path": [self._redactor.pack(part) for part in path]}
-                for key, taken in stack.popped.items()
+                for key, taken in parts.popped
                 for path in taken
             ]
-            self._stacks[identity] = self._writer.add(
-                "stack", steps=steps, popped=popped, fresh_after=stack.fresh_after, notes=stack.notes
+            number = self._writer.add(
+                "stack", steps=parts.steps, popped=popped, fresh_after=parts.fresh_after, notes=parts.notes
             )
-        return self._stacks[identity]
+            self._stacks[parts], self._parts[number] = number, parts
+        return self._stacks[parts]
 
     def mapping(self, data: Variables, sealed: bool = False) -> int:
         """One that is no layer's, such as a result."""
@@ -88,6 +117,8 @@ class Tables:
         return self._writer.once("mapping", names=list(map(self._redactor.pack, data)), values=values)
 
     def layer(self, layer: Layer, host: str) -> int:
+        if (known := self._registered.get(layer.serial)) and known[0] is layer:
+            return known[1]
         seen, place = self._data(layer, host), layer.place
         where = place.source, place.start, place.prefix, place.fallback, place.overwritten
         # Each field that can differ between two layers of one key and content.
@@ -96,6 +127,8 @@ class Tables:
         if key not in self._layers:
             self._on_layer(layer)
             self._layers[key] = self._add_layer(layer, seen, where)
+        if layer.level == "register" and layer.serial:
+            self._registered[layer.serial] = layer, self._layers[key]
         return self._layers[key]
 
     def _node(self, node: Node, host: str) -> Any:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants
 
@@ -25,7 +25,7 @@ from playscope_engine.masking.encoder import Encoder
 from playscope_engine.masking.masker import Masker
 from playscope_engine.masking.secrets import is_password_name
 from playscope_engine.model import paths
-from playscope_engine.model.layers import Layer, Step
+from playscope_engine.model.layers import Layer, Merge, Step
 from playscope_engine.model.references import references
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.stack import Stack
@@ -96,6 +96,9 @@ class RecordedFields:
         self._tables = Tables(self.writer, self._redactor, merges, self._on_new_layer)
         self._ids: dict[str, int] = {}
         self._asked: _SharedCall | None = None
+        # By host: its newest stack at a task's start, and as `hostvars` has it.
+        self._start_stacks: dict[str, int] = {}
+        self._hostvars_stacks: dict[str, int] = {}
         self._connections: dict[Hashable, int | None] = {}
 
     def forget(self, files_too: bool = False) -> None:
@@ -176,13 +179,15 @@ class RecordedFields:
         key = _connection_key(host, asked, stack)
         if key is None or key not in self._connections:
             self._connections[key] = self._connection(target, target.scope(host, accepted=False))
+        self._start_stacks[host] = self._tables.stack(stack, host)
         return {
-            "stack": self._tables.stack(stack, host),
+            "stack": self._start_stacks[host],
             "call": asked.call,
             "connection": self._connections[key],
         }
 
-    def result(self, target: LiveTarget, attempt: Attempt) -> Json:
+    def result(self, target: LiveTarget, attempt: Attempt, after: int | None = None) -> Json:
+        """`after` is the stack with what the task wrote, if that is at hand."""
         assert attempt.result
         host, outcome = attempt.host.name, attempt.outcome()
         data = outcome.data
@@ -193,7 +198,8 @@ class RecordedFields:
         asked = attempt.result.wants_debugger(target.batch.strategy.debugger_active)
         with self.masking_as(target, host):
             items = [self._item(target, attempt, index, item) for index, item in enumerate(outcome.items)]
-            after = self._stack_with(target, attempt) if any(writes_of(attempt.result)) else None
+            if after is None and any(writes_of(attempt.result)):
+                after = self._stack_with(target, attempt)
             data = self._without_derived_facts(attempt, data)
         return {
             "status": outcome.status,
@@ -217,12 +223,23 @@ class RecordedFields:
 
     def host(self, target: LiveTarget, host: str, writes: list[Layer], in_scope: bool) -> Json:
         edited = self._edits.as_writes(host, target.is_in_inventory(host))
-        return {
+        fields = {
             "edited": [self._tables.layer(layer, host) for layer in edited],
             "writes": [self._tables.layer(layer, host) for layer in writes],
             "hostvars": self._tables.stack(target.hostvars_scope(host).stack, host),
             "stack": self._tables.stack(target.scope(host).stack, host) if in_scope else None,
         }
+        self._hostvars_stacks[host] = cast(int, fields["hostvars"])
+        return fields
+
+    def registered(
+        self, host: str, writes: list[Layer], assigned: Merge, fresh_after: int
+    ) -> tuple[int, Json]:
+        """The stack after a task that has only registered, and the host's entry, without merging again."""
+        before = [self._start_stacks[host], self._hostvars_stacks[host]]
+        after, hostvars = self._tables.stacks_with(before, Step("register", assigned), fresh_after, host)
+        self._hostvars_stacks[host] = hostvars
+        return after, {"writes": [self._tables.layer(layer, host) for layer in writes], "hostvars": hostvars}
 
     @contextlib.contextmanager
     def masking_as(self, target: LiveTarget, host: str) -> Iterator[None]:

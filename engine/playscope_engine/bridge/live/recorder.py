@@ -22,7 +22,7 @@ from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.tasks import is_include, runs_for_one
 from playscope_engine.bridge.readonly.looking import looking, without_plugins
 from playscope_engine.model.edits import EVERYONE
-from playscope_engine.model.layers import Layer
+from playscope_engine.model.layers import Layer, Merge
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, TaskInfo, short_name
 from playscope_engine.recording.container import Output
@@ -94,6 +94,8 @@ class Recorder(Listener):
         self._merged: dict[str, tuple[str, Stack]] = {}
         self._writes: dict[str, list[Layer]] = {}
         self._stale: set[str] = set()
+        # Those whose result is written once Ansible has registered it.
+        self._registering: set[Attempt] = set()
         self._groups: dict[str, list[str]] = {}
         self._edits_version = self._serial = 0
         # For each task that the run has reached, how many visits had been written before.
@@ -186,9 +188,48 @@ class Recorder(Listener):
         if visit is None or attempt.result is None:
             return
         visit.results += 1
+        self._registering.discard(attempt)
+        if visit.can_wait and self._only_registers(target, attempt):
+            self._registering.add(attempt)
+            return
         self._later(self._finished, target, visit, attempt)
         is_plain = not (attempt.reason or attempt.status in BAD or any(writes_of(attempt.result)))
         if not (visit.can_wait and is_plain and visit.results < len(visit.hosts)):
+            self._catch_up()
+
+    def _only_registers(self, target: LiveTarget, attempt: Attempt) -> bool:
+        """Whether all that changes for its host is a step that the host's stacks have already."""
+        assert attempt.result
+        host, edits = attempt.host.name, self._session.edits
+        if (
+            attempt.reason
+            or attempt.status in BAD
+            or edits.version
+            or self._has_rewound
+            or host in self._stale
+        ):
+            return False
+        return (
+            [level for level, _, _ in writes_of(attempt.result)] == ["register"]
+            and bool(self._origins.journal.hosts[host].assigned)
+            and not self._lags(host)
+            and "{" not in str(target.batch.play.vars_files or "")
+        )
+
+    def _registered(self, target: LiveTarget, visit: _Visit, attempt: Attempt) -> None:
+        host = attempt.host.name
+        now, kept = self._origins.journal.hosts[host], len(self._writes[host])
+        self._writes[host] = list(now.history)
+        state = now.history[kept:], Merge([*now.assigned.values()], False), now.fresh_after
+
+        def write() -> None:
+            after, fields = self._fields.registered(host, *state)
+            result = self._fields.result(target, attempt, after)
+            self.writer.add("result", visit=visit.number, host=host, **result)
+            self.writer.add("host", host=host, visit=visit.number, kept=kept or None, **fields)
+
+        self._later(write)
+        if visit.results == len(visit.hosts) and not self._registering:
             self._catch_up()
 
     def _finished(self, target: LiveTarget, visit: _Visit, attempt: Attempt) -> None:
@@ -213,7 +254,10 @@ class Recorder(Listener):
         self._redone = None
         if short_name(attempt.info.action) in CHANGES_HOSTS:
             self._stale.update(self._writes if short_name(attempt.info.action) == "add_host" else [host])
-        if visit and (attempt.ignored or self._serial != self._origins.journal.serial):
+        if visit and attempt in self._registering:
+            self._registering.remove(attempt)
+            self._registered(target, visit, attempt)
+        elif visit and (attempt.ignored or self._serial != self._origins.journal.serial):
             self._note_effects(target, attempt, visit.number)
 
     @_recorded

@@ -105,8 +105,10 @@ class WorkerCalls(Listener):
         assert self._attempt
         report, task, index = self._report, actions.task_of(action), workers.item_index()
         is_retry = index in report.inputs
-        inputs = task_inputs.describe(action, variables, index, rendered, self._with_texts)
-        report.inputs[index], old = inputs, self._attempt.reusing
+        # Only at the first try, since an action may change its arguments as it runs.
+        if not is_retry:
+            report.inputs[index] = task_inputs.describe(action, variables, index, rendered, self._with_texts)
+        inputs, old = report.inputs[index], self._attempt.reusing
         if old and not report.difference:
             report.difference = "its old result does not satisfy `until`" if is_retry else old.differs(inputs)
         if old and not report.difference:
