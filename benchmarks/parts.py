@@ -9,7 +9,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import comparing, jobs, keys, looking_back, resuming, rewinding, sessions
+from benchmarks import checking, comparing, jobs, keys, looking_back, resuming, rewinding, sessions
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
 from benchmarks.table import Row, at_once, in_turns
@@ -201,6 +201,8 @@ PARTS = {
     "recording": Part(_recording, 1),
     "start": Part(_start, 3),
     "compare": Part(comparing.rows, 3),
+    "check": Part(checking.rows, 2),
+    "roles": Part(checking.tenfold_rows, 1),
     "attach": Part(sessions.rows, 10),
     "rewind": Part(rewinding.rows, 5),
     "redo": Part(_redo, 1),

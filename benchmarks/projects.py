@@ -78,10 +78,9 @@ def generate(
     for role in role_names:
         files[f"roles/{role}/defaults/main.yml"] = _variables(role, in_role)
         files[f"roles/{role}/tasks/main.yml"] = [_debug(f"Set up {role}")]
-    texts = {name: yaml.safe_dump(content, sort_keys=False) for name, content in files.items()}
-    texts["hosts.ini"] = "".join(f"[rack{n % _GROUPS}]\n{name}\n" for n, name in enumerate(names))
-    texts["ansible.cfg"] = f"[defaults]\ntransport = local\ninterpreter_python = {sys.executable}\n"
-    _write(folder, texts)
+    files["hosts.ini"] = "".join(f"[rack{n % _GROUPS}]\n{name}\n" for n, name in enumerate(names))
+    files["ansible.cfg"] = f"[defaults]\ntransport = local\ninterpreter_python = {sys.executable}\n"
+    write(folder, files)
     return Project(folder, names, roles + len(steps))
 
 
@@ -103,7 +102,9 @@ def _variables(prefix: str, count: int) -> dict[str, object]:
     return {f"{prefix}_{number}": value(number) for number in range(count)}
 
 
-def _write(folder: Path, texts: Mapping[str, str]) -> None:
-    for name, text in texts.items():
+def write(folder: Path, files: Mapping[str, object]) -> None:
+    """What is not text goes in as YAML."""
+    for name, content in files.items():
+        text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)

@@ -110,6 +110,8 @@ COMMANDS: tuple[Command, ...] = (
             "Looking", subject="variable", verbatim=True),
     Command("history VAR", "List each change of a variable on the focused host, with the task that made it.",
             "Looking", modes=_STEPPING, subject="variable", verbatim=True),
+    Command("uses VAR", "List the lines that read a variable, and the tasks that it reaches.",
+            "Looking", subject="variable", verbatim=True),
     Command("explain", "List the variables that this task uses, suspects first.", "Looking"),
     Command("diff HOST HOST", "List the variables that differ between two hosts, facts and magic aside.",
             "Looking", subject="host"),
@@ -174,7 +176,10 @@ COMMANDS: tuple[Command, ...] = (
 
     Command("select [--host HOST] [--play PLAY] [TASK]", "Choose the play and the task.",
             "Without a run", modes=("static",), subject="task"),
-    Command("shadowed", "List the definitions that can never win.", "Without a run", modes=("static",)),
+    Command("check [--kind KINDS] [--baseline FILE] [--format FORMAT]",
+            "List what is wrong with the project's variables and files.", "Without a run", modes=("static",)),
+    Command("shadowed", "List the definitions that can never win. `check` leaves out role defaults.",
+            "Without a run", modes=("static",)),
 
     Command("detach", "Leave the session as it is. `playscope attach` comes back to it.",
             "Sessions", (), _RUN, _ALWAYS),

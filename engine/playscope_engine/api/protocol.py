@@ -50,6 +50,8 @@ class Start:
     # The file to write in a run, or to read in a replay.
     recording: str | None = None
     overwrite: bool = False
+    # For `check`: a file or playbook that Ansible cannot load counts as empty, and does not end the session.
+    passes_over_mistakes: bool = False
     # Without a run: the recording to take facts from, and each NAME=VALUE of `--assume`.
     facts: str | None = None
     assumptions: list[str] = field(default_factory=list)

@@ -44,6 +44,21 @@ class TaskList:
     current: int | None
 
 
+@dataclass
+class ProjectFiles:
+    """Everything in which a variable could be read or defined."""
+
+    sources: dict[str, Source]
+    # The files that Ansible has read, and those that it takes its hosts from.
+    loaded: set[str]
+    inventories: set[str] = field(default_factory=set)
+    # Vaulted files that no given password opens.
+    locked: list[str] = field(default_factory=list)
+    # Of every play, in the order of the run.
+    tasks: list[TaskInfo] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 class Target(ABC):
     sources: Sources
 
@@ -158,6 +173,13 @@ class Target(ABC):
     def notes(self, host: str, path: Path) -> list[str]:
         """What may make a run's answer differ from this one."""
         return []
+
+    def project_files(self) -> ProjectFiles:
+        """It may load more of the project, so in a run it belongs in a process of its own."""
+        notes = ["A replay knows only the files and tasks that the recorded run came to."]
+        # A recording's own outlines have only the lines of keys.
+        sources = {file: Source(one.content, one.vaulted) for file, one in self.sources.items()}
+        return ProjectFiles(sources, set(sources), tasks=list(self.known_tasks()), notes=notes)
 
     def layout(self) -> Layout:
         return Layout()

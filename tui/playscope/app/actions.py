@@ -109,7 +109,7 @@ _HANDLERS: dict[str, Handler] = {
     "now": lambda screen: screen.run_command("goto now"),
     "shell": lambda screen: screen.begin_typing("shell "),
     "suspend": lambda screen: screen.app.action_suspend_process(),
-    **{name: partial(_about_variable, name) for name in ("why", "ladder", "history", "watch")},
+    **{name: partial(_about_variable, name) for name in ("why", "ladder", "history", "uses", "watch")},
     "across": partial(_about_variable, "eval --hosts all"),
     "pop": cursor_actions.pop,
     "pop-here": partial(cursor_actions.pop, for_all=False),

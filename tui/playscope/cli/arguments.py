@@ -22,7 +22,7 @@ from playscope.cli.options import (
 from playscope.errors import UsageError
 
 _ANSIBLE_OPTIONS = (*ANSIBLE_SWITCHES, *ANSIBLE_VALUE_OPTIONS)
-_WITH_OPERAND = ("why", "whynot", "learn", "replay", "completion", "attach")
+_WITH_OPERAND = ("why", "uses", "whynot", "learn", "replay", "completion", "attach")
 _CONFLICTS = (
     ("--plain", "--json"),
     *combinations(("--script", "--no-stop", "--headless", "--wait"), 2),

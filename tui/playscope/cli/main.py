@@ -35,7 +35,7 @@ def _dispatch(arguments: Arguments) -> int:
             return 0
         case "learn":
             return _learn(arguments)
-        case "why" | "whynot" | "shadowed":
+        case "why" | "uses" | "check" | "whynot" | "shadowed":
             return _query(arguments)
         case "compare":
             from playscope.cli.compare import run_compare
@@ -60,6 +60,10 @@ def _learn(arguments: Arguments) -> int:
 
 
 def _query(arguments: Arguments) -> int:
+    if arguments.subcommand == "check" and arguments.playbook is None:
+        from playscope.cli.checking import playbooks_here
+
+        arguments.ansible += playbooks_here()
     plan = plan_for(start_of(arguments), arguments.value("--python"))
     plan.keep_stdout = True
     conversation = Conversation(launch(plan, "script"))

@@ -35,7 +35,7 @@ SHELLS = ("bash", "zsh", "fish")
 _RUNS = ("run", "demo")
 _DRIVEN = (*_RUNS, "inspect", "replay", "attach")
 _FORESEEING = ("why", "whynot", "inspect")
-_READING = (*_RUNS, "why", "whynot", "inspect", "shadowed", "compare")
+_READING = (*_RUNS, "why", "whynot", "uses", "inspect", "check", "shadowed", "compare")
 
 # fmt: off
 SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
@@ -63,10 +63,18 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("whynot TASK --host HOST ANSIBLE_ARGS...", "Say why a task or handler would not run.", (
         "playscope whynot 'Restart nginx' --host web1 -i hosts.ini site.yml --tags app",
     )),
+    Subcommand("uses VAR ANSIBLE_ARGS...", "List what reads a variable, and the tasks that it reaches.", (
+        "playscope uses app_port -i hosts.ini site.yml",
+    )),
+    Subcommand("check ANSIBLE_ARGS...", "Find mistakes in variables and their files. Exits 1 on any.", (
+        "playscope check -i hosts.ini site.yml",
+        "playscope check -i hosts.ini site.yml --json > baseline.json",
+        "playscope check -i hosts.ini site.yml --baseline baseline.json --format sarif",
+    )),
     Subcommand("inspect ANSIBLE_ARGS...", "Browse the variable layers without a run.", (
         "playscope inspect -i hosts.ini site.yml",
     )),
-    Subcommand("shadowed ANSIBLE_ARGS...", "List definitions that can never win. Exits 1 if there are any.", (
+    Subcommand("shadowed ANSIBLE_ARGS...", "List all definitions that never win. For CI, see `check`.", (
         "playscope shadowed -i hosts.ini site.yml",
     )),
     Subcommand("compare OLD NEW | --rev REV ANSIBLE_ARGS... | --from INVENTORY ANSIBLE_ARGS...",
@@ -101,7 +109,7 @@ FLAGS = {flag.name: flag for flag in (
          (*_RUNS, "replay", "wrap")),
     Flag("--halt-on-error", "", "Quit at the script's first error.", _DRIVEN),
     Flag("--json", "", "Print one JSON object a line. Ansible's output goes to standard error.",
-         (*_DRIVEN, "why", "whynot", "shadowed", "sessions", "compare")),
+         (*_DRIVEN, "why", "whynot", "uses", "check", "shadowed", "sessions", "compare")),
     Flag("--session", "NAME", "Name the session. Default: from the playbook.", (*_RUNS, "wrap")),
     Flag("--headless", "", "Start a session with no client, and print its name.", _RUNS),
     Flag("--wait", "SECONDS", "Run as ansible-playbook does, but hold at a failure for somebody to attach.",
@@ -126,9 +134,13 @@ FLAGS = {flag.name: flag for flag in (
     Flag("--pair", "OLD=NEW", "Compare these two hosts with each other. Repeatable.", ("compare",)),
     Flag("--all", "", "Also show what differs only through a host's name, the folder or the time.",
          ("compare",)),
-    Flag("--format", "FORMAT", "Print `text`, or `markdown` for a comment.", ("compare",)),
+    Flag("--format", "FORMAT", "Print `text`; for compare also `markdown`, and for check `sarif`.",
+         ("check", "compare")),
     Flag("--against", "FILE", "Mark the variables that differ from this recording of a good run.",
          (*_RUNS, "replay")),
+    Flag("--kind", "KINDS", "Report only these kinds of finding, separated by commas.", ("check",)),
+    Flag("--baseline", "FILE", "Leave out the findings in FILE, the output of an earlier `check --json`.",
+         ("check",)),
     Flag("--show-secrets", "", "Do not mask vaulted values, passwords and no_log results.",
          (*_READING, "attach", "wrap")),
     Flag("--secret", "PATTERN", "Also mask variables and keys whose name matches a glob. Repeatable.",

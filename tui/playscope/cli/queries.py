@@ -1,14 +1,16 @@
-"""`playscope why` and `playscope shadowed`: one question to a project that is not run."""
+"""`playscope why`, `uses`, `check` and their like: one question to a project that is not run."""
 
 from __future__ import annotations
 
 from playscope.cli.arguments import Arguments
+from playscope.cli.checking import check_line
 from playscope.client.conversation import Conversation
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text
 from playscope_engine.api.answers import SHADOWED
 from playscope_engine.api.commands import quote
 from playscope_engine.api.requests import Answer
+from playscope_engine.api.usage import CHECK
 
 _FOUND_CODE = 1
 _ERROR_CODE = 2
@@ -25,18 +27,30 @@ def run_query(conversation: Conversation, arguments: Arguments) -> int:
     if "exit" in conversation.wait():
         return _failure_code(conversation)
     answer: Answer = {"ok": True}
-    for line in _why_lines(arguments) if name in ("why", "whynot") else [name]:
+    for line in _lines(arguments):
         answer = conversation.ask(line)
         if conversation.ended:
             return _failure_code(conversation)
         if not answer["ok"]:
             raise UsageError(answer["error"])
-    if as_json:
+    checked = CHECK.read(answer) if name == CHECK.name else None
+    if checked and "sarif" in checked:
+        print_json(checked["sarif"])
+    elif as_json:
         print_json({key: value for key, value in answer.items() if key != "ok"})
     else:
         print_text(describe(name, answer))
     found = SHADOWED.read(answer) if name == SHADOWED.name else None
-    return _FOUND_CODE if found and found["shadowed"] else 0
+    return _FOUND_CODE if (found and found["shadowed"]) or (checked and checked["findings"]) else 0
+
+
+def _lines(arguments: Arguments) -> list[str]:
+    match arguments.subcommand:
+        case "why" | "whynot":
+            return _why_lines(arguments)
+        case "check":
+            return [check_line(arguments)]
+    return [" ".join(filter(None, (arguments.subcommand, arguments.operand)))]
 
 
 def _why_lines(arguments: Arguments) -> list[str]:

@@ -24,6 +24,8 @@ from playscope_engine.api.protocol import Mode, Start
 _MODES: dict[str, Mode] = {
     "why": "static",
     "whynot": "static",
+    "uses": "static",
+    "check": "static",
     "inspect": "static",
     "shadowed": "static",
     "replay": "replay",
@@ -41,6 +43,7 @@ def start_of(arguments: Arguments) -> Start:
         secret_names=[*_configured_secret_names(), *arguments.values("--secret")],
         recording=arguments.operand if mode == "replay" else _recording_file(arguments),
         overwrite=arguments.has("--overwrite"),
+        passes_over_mistakes=arguments.subcommand == "check",
         resume=arguments.value("--resume"),
         facts=arguments.value("--facts"),
         assumptions=arguments.values("--assume"),

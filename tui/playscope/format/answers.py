@@ -9,7 +9,7 @@ from typing import Any
 
 from rich.text import Text
 
-from playscope.format import origins, timeline, wording
+from playscope.format import origins, timeline, usage, wording
 from playscope.format.adhoc import module, shell
 from playscope.format.echo import mask_assignments
 from playscope.format.text import block, some
@@ -38,6 +38,7 @@ from playscope_engine.api.answers import AnswerType, BodyT
 from playscope_engine.api.events import StopReport
 from playscope_engine.api.requests import Answer
 from playscope_engine.api.timeline import TIMELINE
+from playscope_engine.api.usage import CHECK, USES
 from playscope_engine.api.whynot import WHYNOT
 
 PROMPT = "(playscope) "
@@ -249,6 +250,7 @@ def _worded(command: AnswerType[BodyT], lines: Callable[[BodyT], Lines]) -> dict
 _BODIES = (
     _worded(answers.ARGS, _args)
     | _worded(answers.BREAKPOINTS, _breakpoints)
+    | _worded(CHECK, usage.check)
     | _worded(answers.DIFF, _diff)
     | _worded(answers.EDITS, _edits)
     | _worded(answers.EVAL, _value)
@@ -269,6 +271,7 @@ _BODIES = (
     | _worded(answers.SHADOWED, origins.shadowed)
     | _worded(TIMELINE, timeline.timeline)
     | _worded(answers.TRY, _try)
+    | _worded(USES, usage.uses)
     | _worded(answers.WHERE, _where)
     | _worded(answers.WHY, origins.why_everywhere)
     | _worded(WHYNOT, whynot)

@@ -190,4 +190,6 @@ def shadowed(answer: answers.ShadowedAnswer) -> Lines:
         winners = table([Text("loses to"), location(by), level(by)] for by in each["by"])
         yield from indented(winners)
         yield from indented(wording.paragraph(each["because"], QUIET))
+    if any(each["level"] == "role-defaults" for each in found):
+        yield Text("`check` leaves out overridden role defaults, and finds other mistakes too.", QUIET)
     yield Text(f"{counted(len(found), 'definition')} can never win." if found else "Nothing is shadowed.")

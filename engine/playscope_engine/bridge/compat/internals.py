@@ -86,6 +86,11 @@ def plays_with_folders(playbook: Any) -> list[Any]:
     return list(playbook.get_plays())
 
 
+def collection_role_path(name: str) -> str | None:
+    found = _collection_finder._get_collection_role_path(name)
+    return found[1] if found else None
+
+
 def find_playbook(name: str) -> tuple[str, str | None]:
     """Its path, and the collection that it lies in."""
     found = _collection_finder._get_collection_playbook_path(name)

@@ -22,7 +22,7 @@ from playscope_engine.bridge.readonly.looking import PLACE, looking, state
 from playscope_engine.masking.secrets import Secrets, mentions_password
 from playscope_engine.model.layers import Layer, Place
 from playscope_engine.model.paths import Path
-from playscope_engine.model.sources import Source, Sources, real_path, shown_path
+from playscope_engine.model.sources import Source, Sources, absolute_path, real_path, shown_path
 from playscope_engine.model.values import scalars
 from playscope_engine.model.yaml_positions import LOADER, Outline, Position
 
@@ -38,6 +38,9 @@ class Files:
         self.reloads = ReloadLog()
         # By file of variables: each text that the run's own merges have read, and since when.
         self._merged: dict[str, list[tuple[float, Source]]] = {}
+        # Files that did not load, and that Ansible was told are empty.
+        self.passed_over: set[str] = set()
+        self._passes_over = False
         self._secrets = secrets
         self._notice = notice
         self._searched: set[Source] = set()
@@ -77,6 +80,14 @@ class Files:
         pinned = {file: (source.content, not source.vaulted) for file, source in then.items()}
         with replaced(self.sources, **then), replaced(vars(self), pinned=self.pinned | pinned, last_read={}):
             yield
+
+    @contextlib.contextmanager
+    def passing_over_mistakes(self, wanted: bool = True) -> Iterator[None]:
+        before, self._passes_over = self._passes_over, wanted
+        try:
+            yield
+        finally:
+            self._passes_over = before
 
     def layer(
         self, level: str, file: str, data: Any, prefix: Path = (), source: Source | None = None
@@ -153,6 +164,9 @@ class Files:
         try:
             data = original(loader, file_name, *args, **kwargs)
         except AnsibleError as error:
+            if self._passes_over and os.path.isfile(absolute_path(file)):
+                self.passed_over.add(file)
+                return None
             self._note_mistake(file, error)
             raise
         self._note_loaded(file, data)

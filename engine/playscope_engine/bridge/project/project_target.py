@@ -7,6 +7,7 @@ import stat
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ansible import constants
@@ -18,9 +19,11 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.project import details, prediction, rendering
 from playscope_engine.bridge.project.layout import layout_of
 from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.project.project_files import project_files, walks_of
 from playscope_engine.bridge.project.search_path import files_named
 from playscope_engine.bridge.project.tasks import tasks_of_play
 from playscope_engine.bridge.project.templating import AnsibleScope
+from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.readonly import fork
 from playscope_engine.bridge.readonly.looking import as_command_error, looking
 from playscope_engine.masking.secrets import Secrets, is_password_name
@@ -29,7 +32,7 @@ from playscope_engine.model.layers import Layer, Step, Variables
 from playscope_engine.model.layout import Layout
 from playscope_engine.model.scope import KeptScopes, Scope
 from playscope_engine.model.sources import Source, absolute_path
-from playscope_engine.model.target import Target
+from playscope_engine.model.target import ProjectFiles, Target
 from playscope_engine.model.tasks import Item, TaskDetails, TaskInfo
 
 MAX_FILE_BYTES = 20_000_000
@@ -174,6 +177,19 @@ class ProjectTarget(Target):
 
     def writes(self, host: str) -> list[Layer]:
         return self.origins.journal.hosts[host].history
+
+    def play_walks(self) -> list[list[Walk]]:
+        """For each play, one for each way that its hosts take through it."""
+        found = []
+        for play in self.plays:
+            with prediction.within(play, self.loader):
+                hosts = prediction.matching_hosts(self.inventory, prediction.hosts_of(self.manager, play))
+            found.append(walks_of(self.manager, play, hosts, partial(Walk, self.manager, play, hosts)))
+        return found
+
+    def project_files(self) -> ProjectFiles:
+        with looking():
+            return project_files(self.origins, self.manager, self.play_walks(), self.source)
 
     def layout(self) -> Layout:
         return layout_of(self.manager, self.plays, self.sources, self.source)

@@ -28,8 +28,10 @@ def main(server: Server) -> int:
         target = reader.load()
     except SystemExit as stop:
         return startup.failed(server, stop)
+    from playscope_engine.bridge.static.checking import command
     from playscope_engine.bridge.static.selecting import Selecting
 
+    server.dispatcher.register(command)
     if server.session.start.is_compared:
         from playscope_engine.bridge.static.side import ProjectSide
         from playscope_engine.session.comparing import Comparing

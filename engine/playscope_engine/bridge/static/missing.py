@@ -23,6 +23,8 @@ class Missing:
     def __init__(self) -> None:
         self.roles: dict[str, None] = {}
         self.modules: dict[str, None] = {}
+        # Those that Ansible could not load, where `check` goes on without them.
+        self.playbooks: dict[str, AnsibleError] = {}
         # Set once the playbooks are loaded: why Ansible would not have got that far, if anything is missing.
         self.refusal: str | None = None
         self._is_loading = True

@@ -96,8 +96,15 @@ class Reader:
             internals.forget_facts(variable_manager)
         # It hands itself to the manager.
         HostVars(inventory=inventory, variable_manager=variable_manager, loader=loader)
-        with looking():
-            plays = [play for name in playbooks for play in _plays_of(name, variable_manager)]
+        goes_on, plays = self._session.start.passes_over_mistakes, []
+        with looking(), self._origins.files.passing_over_mistakes(goes_on):
+            for name in playbooks:
+                try:
+                    plays += _plays_of(name, variable_manager)
+                except AnsibleError as error:
+                    if not goes_on:
+                        raise
+                    self._missing.playbooks[name] = error
             self._missing.loaded()
             self._target = TargetWithCaveats(
                 self._origins, self._session, variable_manager, plays, self._given, self._missing

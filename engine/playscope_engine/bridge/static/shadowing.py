@@ -42,29 +42,31 @@ _UP_TO_VARS_FILES = (*_INVENTORY_LEVELS, "play-vars", "vars-prompt", "vars-files
 _TASK_LISTS = ("vars", "roles", "pre_tasks", "tasks", "post_tasks", "handlers")
 
 
-def shadowed(target: StaticTarget) -> answers.ShadowedAnswer:
-    _require_inventory(target.inventory)
+def shadowed(target: StaticTarget, names: Collection[str] | None = None) -> answers.ShadowedAnswer:
+    """With `names`, only for those, and without regard to role defaults."""
+    for source in unparsed_inventories(target.inventory):
+        raise CommandError(f"the inventory {shown_path(source)} could not be parsed")
     if target.missing.refusal:
         raise CommandError(f"the project does not load: {target.missing.refusal}")
     target.foresight.reset()
     with looking(), as_command_error():
-        found = _Search(target).losers()
+        found = _Search(target, names).losers()
     return {"shadowed": sorted(found, key=lambda one: (one["file"] or "", one["line"] or 0, one["name"]))}
 
 
-def _require_inventory(inventory: Any) -> None:
+def unparsed_inventories(inventory: Any) -> Iterator[str]:
     """Ansible only warns of a source that it cannot parse, and with no hosts a check in CI would pass."""
     parsed = [real_path(source) for source in internals.inventory(inventory).processed_sources if source]
     for source in internals.inventory_sources(inventory):
         is_default = source == "/etc/ansible/hosts" and not os.path.exists(source)
         path = real_path(source)
         if not is_default and not any(one == path or one.startswith(path + os.sep) for one in parsed):
-            raise CommandError(f"the inventory {shown_path(source)} could not be parsed")
+            yield source
 
 
 class _Search:
-    def __init__(self, target: StaticTarget) -> None:
-        self._target, self._manager = target, target.manager
+    def __init__(self, target: StaticTarget, names: Collection[str] | None) -> None:
+        self._target, self._manager, self._names = target, target.manager, names
         self._tally = Tally(constants.DEFAULT_HASH_BEHAVIOUR == "merge")
         # A host that only a run adds, of which nothing is known but that it is in `all`.
         self._added_host = Host("(added in a run)")
@@ -91,7 +93,8 @@ class _Search:
         for name in chains.names:
             for (chain,) in chains.of(name):
                 self._tally.judge(name, chain)
-        return list(self._tally.losers(self._may_win_unseen))
+        losers = self._tally.losers(self._may_win_unseen)
+        return [one for one in losers if self._names is None or one["name"] in self._names]
 
     def _judge_play(self, play: StaticPlay, named: list[str]) -> None:
         target = self._target
@@ -101,10 +104,12 @@ class _Search:
         is_open = target.may_gain_hosts(play)
         hosts = [target.inventory.get_host(name) for name in (target.host_names() if is_open else named)]
         hosts += [self._added_host] if is_open or adds_hosts or not hosts else []
-        walk = Walk(self._manager, play.play, named, next(iter(named), None), every_candidate=True)
+        walk = target.walk(play, None)
+        if walk.templated or walk.conditional_roles or named != play.hosts:
+            walk = Walk(self._manager, play.play, named, next(iter(named), None), every_candidate=True)
         self._walks.append(walk)
         self._note_uncertainties(walk, hosts)
-        locations = _different_locations(walk)
+        locations = _different_locations(walk, self._names)
         if constants.PLAYBOOK_VARS_ROOT != "top":
             # Then the task decides which group_vars a host has.
             for visit in locations:
@@ -227,7 +232,7 @@ def _at(steps: list[tuple[str, Layer]], levels: Collection[str]) -> list[Layer]:
     return [layer for level, layer in steps if level in levels]
 
 
-def _different_locations(walk: Walk) -> list[Visit]:
+def _different_locations(walk: Walk, names: Collection[str] | None) -> list[Visit]:
     """One task for each different scope. Gathering facts is a task in the bare play."""
     play = walk.play
     gathers = constants.DEFAULT_GATHERING != "explicit" if play.gather_facts is None else play.gather_facts
@@ -237,5 +242,24 @@ def _different_locations(walk: Walk) -> list[Visit]:
         holders = (internals.uuid(one) for one in lineage(task) if one.vars or isinstance(one, IncludeRole))
         roles = map(id, (internals.role(task), *(task.get_dep_chain() or ())))
         search_path = task.get_search_path() if constants.PLAYBOOK_VARS_ROOT != "top" else ()
-        locations.setdefault((id(visit.play), *roles, *holders, *search_path), visit)
+        if names is None or search_path or _defines_any(task, names):
+            locations.setdefault((id(visit.play), *roles, *holders, *search_path), visit)
+        else:
+            exporting = (role for role in visit.play.roles[len(play.roles) :] if _has_any(role, names))
+            locations.setdefault(("", *map(id, exporting)), visit)
     return list(locations.values())
+
+
+def _defines_any(task: Any, names: Collection[str]) -> bool:
+    roles = filter(None, (internals.role(task), *(task.get_dep_chain() or ())))
+    in_vars = any(name in names for one in lineage(task) for name in one.vars)
+    return in_vars or any(_has_any(role, names) for role in roles)
+
+
+def _has_any(role: Any, names: Collection[str]) -> bool:
+    parts = (
+        part
+        for one in (role, *role.get_all_dependencies())
+        for part in (internals.role_vars(one), one.vars, internals.role_params(one))
+    )
+    return any(name in names for part in parts for name in part or ())

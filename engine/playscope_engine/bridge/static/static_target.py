@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from ansible.inventory.manager import split_host_pattern
@@ -18,6 +19,7 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.catalogue import catalogue
 from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.project.project_files import walks_of
 from playscope_engine.bridge.project.project_target import Location, ProjectTarget
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
@@ -159,6 +161,11 @@ class StaticTarget(ProjectTarget):
 
     def walk(self, play: StaticPlay, host: str | None) -> Walk:
         return self.foresight.walk(play, host)
+
+    def play_walks(self) -> list[list[Walk]]:
+        return [
+            walks_of(self.manager, one.play, one.hosts, partial(self.walk, one)) for one in self.static_plays
+        ]
 
     def may_gain_hosts(self, play: StaticPlay) -> bool:
         """Whether a run could have hosts in the play that the inventory does not put there."""

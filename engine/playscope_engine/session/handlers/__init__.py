@@ -12,6 +12,7 @@ from playscope_engine.session.handlers import (
     sharing,
     task,
     timeline,
+    uses,
     variables,
     whynot,
 )
@@ -28,6 +29,7 @@ MODULES = (
     sharing,
     task,
     timeline,
+    uses,
     variables,
     whynot,
 )

@@ -40,6 +40,7 @@ class Selection:
             "ladder": self.variable,
             "source": self.file,
             "history": self.variable,
+            "uses": self.variable,
             "across": self.variable,
             "watch": self.variable,
             "whynot": self.breakable,

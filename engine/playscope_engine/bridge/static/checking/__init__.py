@@ -1,0 +1,1 @@
+"""`check`: the findings of a whole project, without a run."""
