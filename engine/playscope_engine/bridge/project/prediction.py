@@ -18,6 +18,7 @@ from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model import paths
+from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import Path
 from playscope_engine.model.references import references
 from playscope_engine.model.scope import Deferred, Scope
@@ -64,6 +65,10 @@ def quick_scope(manager: Any, play: Any, host: str | None, task: Any = None) -> 
     if task is not None and task.loop is not None:
         # That would be the item of a loop further out.
         variables.pop(task.loop_control.loop_var or "item", None)
+    return scope_of(manager, host, variables)
+
+
+def scope_of(manager: Any, host: str | None, variables: Variables) -> AnsibleScope:
     return AnsibleScope(host or "", Stack([], tracing.combine), variables, internals.loader(manager), False)
 
 

@@ -79,7 +79,10 @@ class TaskRules:
         task, play = visit.task, visit.play
         if isinstance(task, Handler):
             return True
-        is_templated = any(map(compat.is_template, scalars(task.tags)))
+        tags = list(scalars(task.tags))
+        is_templated = any(map(compat.is_template, tags))
+        if not (is_templated or play.skip_tags or "never" in tags) and "all" in play.only_tags:
+            return True
         variables = prediction.quick_scope(self._manager, play, None).variables if is_templated else {}
         with prediction.attempt():
             return bool(task.evaluate_tags(play.only_tags, play.skip_tags, variables))

@@ -7,11 +7,13 @@ import copy
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from ansible.playbook.handler import Handler
 from ansible.playbook.helpers import load_list_of_blocks
 from ansible.playbook.included_file import IncludedFile
+from ansible.playbook.task_include import TaskInclude
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
@@ -21,8 +23,9 @@ from playscope_engine.bridge.project.tasks import is_include, tasks_in
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
-from playscope_engine.model.references import as_template
+from playscope_engine.model.references import as_template, references
 from playscope_engine.model.sources import absolute_path, shown_path
+from playscope_engine.model.values import scalars
 
 MAX_TASKS = 20_000
 # An include's templated arguments, if they can be known, with the variables of that item.
@@ -123,7 +126,9 @@ class Walk:
         if is_templated:
             self.templated.append(visit)
         passes: list[_Pass] = [(naming, {})]
-        if is_templated or task.loop is not None:
+        if task.loop is None and is_templated and (folders := self._folders_for(task)):
+            passes = [(prediction.scope_of(self._manager, None, folders).look(naming).value, {})]
+        elif is_templated or task.loop is not None:
             self.varies_by_host = True
             passes, self._named[visit] = self._named_by(visit, self.host)
         # Items that name the same thing are followed once, as the first of them.
@@ -181,8 +186,26 @@ class Walk:
         result = compat.foreseen_include(visit.task, host, args, loop)
         with prediction.attempt():
             iterator = internals.iterator_of(visit.play)
-            return IncludedFile.process_include_results([result], iterator, self._loader, self._manager)[0]
+            folders = None if loop else self._folders_for(visit.task)
+            manager = SimpleNamespace(get_vars=lambda *args, **kwargs: folders) if folders else self._manager
+            return IncludedFile.process_include_results([result], iterator, self._loader, manager)[0]
         return None
+
+    def _folders_for(self, task: Any) -> Variables | None:
+        """All that it and the includes around it need, if that is only folders. `get_vars` costs far more."""
+        role = internals.role(task)
+        folders = {
+            "playbook_dir": self._loader.get_basedir(),
+            **({"role_path": internals.role_path(role)} if role else {}),
+        }
+        naming = [
+            [raw for name, raw in one.args.items() if name != "apply"]
+            for one in lineage(task)
+            if isinstance(one, TaskInclude)
+        ]
+        texts = [one for one in scalars([naming, task.no_log]) if compat.is_template(one)]
+        is_enough = all(found.path[0] in folders for one in texts for found in references(one))
+        return folders if is_enough and not any("(" in one for one in texts) else None
 
     def _load(self, included: Any) -> list[Any] | None:
         # A file that a run never loads may hold anything, and Ansible fails on that in many ways.

@@ -106,7 +106,7 @@ class Caveats:
             return
         elif name == "ansible_facts" or (_yields_to(winner, "facts") and _could_be_a_fact(name)):
             outcome = "the gathered value overrides this one" if is_defined else "a run may define it"
-            yield f"Facts are gathered only in a run: if {paths.spell(path)} is one, {outcome}."
+            yield Doubt(f"Facts are gathered only in a run: if {paths.spell(path)} is one, {outcome}.")
 
     def _writes(self, name: str, winner: Layer | None) -> Iterator[str]:
         tasks = dict.fromkeys(
@@ -128,6 +128,7 @@ class Caveats:
             *undecided,
             *((visit, prediction.groups_made(visit.task)) for visit in self._ahead),
         ):
+            made = made if made and path[0] in self._target.foresight.names_of_groups(*made) else []
             found = survey.having(self._target.catalogue(self._host)["definitions"], path[:1]) if made else ()
             places = [
                 f"{entry['group']} ({entry['file']}:{line})"

@@ -64,7 +64,7 @@ class Foresight:
         self._follows_all_names = False
         self.writers = cache(self._writers)
         self._names_at = cache(self._names_by_visit)
-        self._names_of_groups = cache(partial(names_of_groups, target.manager, [one.play for one in plays]))
+        self.names_of_groups = cache(partial(names_of_groups, target.manager, [one.play for one in plays]))
         # How often the variables have changed.
         self.version = 0
         self.reset()
@@ -95,16 +95,17 @@ class Foresight:
 
     @property
     def has_begun(self) -> bool:
-        return bool(self._way)
+        return bool(self._way) or self._is_stale
 
     def find_hosts(self) -> None:
-        """Of every play."""
+        """Of every play. The hosts and groups that were made stay, for looks at the whole project."""
         while self.plays:
             self._go(self.plays[-1], None, None)
             if not self._is_stale:
                 break
-        self._ever_changes_inventory = self._has_changed_inventory
+        self._ever_changes_inventory, self._has_changed_inventory = self._has_changed_inventory, False
         self.reset()
+        self._has_changed_inventory = self._is_stale = self._ever_changes_inventory
 
     def make_groups(self) -> None:
         """Goes to where the inventory has all the hosts and groups that a play can have."""
@@ -409,7 +410,7 @@ class Foresight:
             for one in self.regroupings:
                 is_own = of_another_host or one.host in (host, None)
                 if name == "groups" or (
-                    is_own and (name == "group_names" or name in self._names_of_groups(*one.groups))
+                    is_own and (name == "group_names" or name in self.names_of_groups(*one.groups))
                 ):
                     return f"{name}, which rests on groups that a run makes"
             if name in prompted:

@@ -47,8 +47,7 @@ class WhyInPlays:
 
         def ask(host: str) -> tuple[answers.WhyAnswer, object]:
             # The console's other commands stay in the first play, so only `--hosts` moves on.
-            with_value = [play for play, row, _ in rows[host] if row["defined"] and pattern]
-            lead = min(with_value, key=lambda play: host not in play.members, default=None)
+            lead = _lead(rows[host], host) if pattern else None
             with self._at(lead, host, path):
                 answer, value = why_with_findings(request, host, path), comparable_value(request, host, path)
                 shown = target.play_of(host)
@@ -87,3 +86,15 @@ class WhyInPlays:
             "in_doubt": host not in play.members or self._target.is_unsure,
             **templated(brief),
         }
+
+
+def _lead(rows: list[tuple[StaticPlay, answers.PlayValue, str]], host: str) -> StaticPlay | None:
+    """The host's first play if that has a value, or else the first with the answer that most plays have."""
+    sure = [one for one in rows if host in one[0].members]
+    if sure and sure[0][1]["defined"]:
+        return sure[0][0]
+    equal: dict[object, list[StaticPlay]] = {}
+    for play, row, value in [one for one in sure if one[1]["defined"]] or rows:
+        if row["defined"]:
+            equal.setdefault((value, row["file"], row["line"]), []).append(play)
+    return max(equal.values(), key=len)[0] if equal else None
