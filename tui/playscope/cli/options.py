@@ -85,6 +85,7 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     )),
     Subcommand("demo [ANSIBLE_ARGS...]", "Mend a small failing play, in a scratch folder.", (
         "playscope demo",
+        "playscope demo upgrade.yml",
     )),
     Subcommand("learn [PATH]", "Take the lessons on variable precedence, or those in PATH.", (
         "playscope learn",

@@ -123,7 +123,7 @@ def plan_of(arguments: Arguments, kind: Kind) -> Plan:
     start.raw_output = kind != "TUI" and not has("--headless")
     folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
     plan = plan_for(start, python, folder, env)
-    plan.playbook = "site.yml" if folder else arguments.playbook
+    plan.playbook = start.args[2] if folder else arguments.playbook
     plan.ends_with_owner = not (is_run and at_terminal)
     plan.keep_stdin = arguments.value("--script") in ("-", "/dev/stdin") or kind == "prompt"
     plan.keep_stdout = has("--json")
@@ -196,10 +196,10 @@ def _require_screen() -> None:
 def _prepare_demo(start: Start) -> tuple[Path, dict[str, str]]:
     import tempfile
 
-    from playscope.demo import ARGS, copy_demo, demo_environment
+    from playscope.demo import copy_demo, demo_args, demo_environment
 
     folder = copy_demo(Path(tempfile.mkdtemp(prefix="playscope-demo-")))
     warn(f"the demo project is in {folder}")
-    start.args = [*ARGS, *start.args]
+    start.args = demo_args(start.args)
     start.recording = start.recording and os.path.abspath(start.recording)
     return folder, demo_environment()

@@ -8,7 +8,7 @@ from playscope_engine.api.answers import ExplainAnswer
 from playscope_engine.api.events import StopReport
 from playscope_engine.api.requests import Answer
 
-# A message about a stale lock names its path too.
+# That says little of a path: a message about a stale lock names the right one.
 _MERELY_NAMED = "its value is in the message"
 
 
@@ -37,8 +37,10 @@ class Advice:
         self.has_no_suspect = False
 
     def explained(self, answer: ExplainAnswer) -> None:
-        reasons = {each["suspect"] for each in (*answer.get("suspects", ()), *answer["variables"])}
-        self.has_no_suspect = answer["status"] == "failed" and reasons <= {None, _MERELY_NAMED}
+        self.has_no_suspect = answer["status"] == "failed" and not any(
+            each["suspect"] and not (each["suspect"] == _MERELY_NAMED and "/" in str(each["value"]))
+            for each in (*answer.get("suspects", ()), *answer["variables"])
+        )
 
     def answered(self, name: str, answer: Answer, stop: StopReport | None) -> None:
         self.needs_restart |= answer.get("needs_restart", False)

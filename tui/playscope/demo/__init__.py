@@ -1,4 +1,4 @@
-"""A small project with a precedence bug, for `playscope demo`."""
+"""A small project with a precedence bug, and an upgrade that has to go back, for `playscope demo`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,13 @@ import shutil
 from pathlib import Path
 
 ARGS = ("-i", "hosts.ini", "site.yml")
+_UPGRADE = "upgrade.yml"
+
+
+def demo_args(given: list[str]) -> list[str]:
+    """The playbook about going back takes the usual one's place, and stands third as that does."""
+    others = [word for word in given if word != _UPGRADE]
+    return [*ARGS[:2], _UPGRADE if _UPGRADE in given else ARGS[2], *others]
 
 
 def copy_demo(folder: Path) -> Path:
