@@ -26,7 +26,7 @@ def shell(answer: AdHocAnswer) -> Lines:
             yield spaced(_place(each), word(f"exit code {result['rc']}", BAD if result["rc"] else QUIET))
         else:
             yield spaced(_place(each), status(each["status"]))
-            yield from indented(paragraph(result.get("msg", "")))
+            yield from indented(paragraph(result["msg"])) if result.get("msg") else ()
 
 
 def module(answer: AdHocAnswer) -> Lines:

@@ -67,7 +67,7 @@ class CommandRelay:
         if self._newline is None:
             said = f"{self._preamble.decode(errors='replace')} {result['stderr']}".strip()
             raise AnsibleError(f"The command did not start: {said}")
-        return {"rc": self._finish()}
+        return self._finish()
 
     def _prepare(self, action: Any, command: str) -> str:
         if self._is_local and os.getpgrp() != os.getpid():
@@ -75,11 +75,11 @@ class CommandRelay:
             os.setpgid(0, 0)
         return self._script.running(command, actions.environment_prefix(action), actions.executable(action))
 
-    def _finish(self) -> int:
+    def _finish(self) -> dict[str, Any]:
         self._send("stdout", self._script.rest())
         if self._script.exit_code is None:
             raise AnsibleError("The command's exit code did not arrive: its shell or connection was ended.")
-        return self._script.exit_code
+        return {"rc": self._script.exit_code}
 
     def _start_process(self, original: Function, process: Any, *args: Any, **options: Any) -> None:
         if self._script.mark not in repr((args, options.get("args"))):
@@ -179,8 +179,8 @@ class TerminalRelay(CommandRelay):
             )
         return self._script.interactive(actions.environment_prefix(action), actions.executable(action))
 
-    def _finish(self) -> int:
-        return 0
+    def _finish(self) -> dict[str, Any]:
+        return {}
 
     def _spawn(self, original: Function, process: Any, args: Any, options: dict[str, Any]) -> int:
         master, slave = os.openpty()
