@@ -14,11 +14,11 @@ QUESTIONS = {"layers": "layers", "why": f"why {VARIABLE}", "eval": f"eval {VARIA
 
 
 def plain(project: Project, *extra: str) -> Cost:
-    return _whole_run(project, "ansible-playbook", *extra)
+    return whole_run(project, "ansible-playbook", *extra)
 
 
 def unstopped(project: Project, *extra: str) -> Cost:
-    return _whole_run(project, "playscope", "--no-stop", *extra)
+    return whole_run(project, "playscope", "--no-stop", *extra)
 
 
 def in_tui(project: Project) -> Cost:
@@ -149,7 +149,7 @@ def bring_collection_due(script: Script) -> None:
     script.ask("os.register_at_fork(after_in_child=lambda: gc.set_threshold(700, 1, 0))")
 
 
-def _whole_run(project: Project, *command: str) -> Cost:
+def whole_run(project: Project, *command: str) -> Cost:
     with Terminal(project, [*command, *ARGS]) as terminal:
         return _finish_with_recap(terminal, project)
 

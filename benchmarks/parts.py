@@ -9,7 +9,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import checking, comparing, jobs, keys, looking_back, resuming, rewinding, sessions
+from benchmarks import checking, comparing, jobs, keys, looking_back, resuming, rewinding, sessions, wrapping
 from benchmarks.processes import Cost, Script, Seconds
 from benchmarks.projects import ARGS, GOOD_VALUE, Project, demo, generate
 from benchmarks.table import Row, at_once, in_turns
@@ -205,6 +205,7 @@ PARTS = {
     "roles": Part(checking.tenfold_rows, 1),
     "attach": Part(sessions.rows, 10),
     "rewind": Part(rewinding.rows, 5),
+    "wrap": Part(wrapping.rows, 5),
     "redo": Part(_redo, 1),
     "resume": Part(resuming.rows, 1),
     "registers": Part(resuming.registering_rows, 3),

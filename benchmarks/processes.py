@@ -54,12 +54,12 @@ class Cost(Seconds):
 class _Measured:
     def __init__(self, project: Project, command: Sequence[str], **streams: Any) -> None:
         self._name = " ".join(command)
-        self._has_ui = command[0] == "playscope" and not {"attach", "--headless"} & set(command)
+        self._has_ui = command[0] == "playscope" and not {"attach", "--headless", "wrap"} & set(command)
         self._peaks: dict[int, int] = {}
         self._ended = threading.Event()
         self.began = time.perf_counter()
         self._process = subprocess.Popen(
-            [Path(sys.executable).with_name(command[0]), *command[1:]],
+            [Path(sys.executable).parent / command[0], *command[1:]],
             cwd=project.root,
             env=project.env,
             start_new_session=True,

@@ -35,6 +35,7 @@ class Project:
             "ANSIBLE_HOME": str(self.root / ".ansible"),
             "XDG_STATE_HOME": str(self.root / ".state"),
             "XDG_CONFIG_HOME": str(self.root / ".config"),
+            "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
             "TERM": "xterm-256color",
         }
 

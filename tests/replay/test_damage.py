@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import subprocess
 import types
@@ -147,9 +148,11 @@ def test_what_is_no_recording_is_refused_in_one_line(sample, tmp_path):
         sample.write_bytes(content)
         with pytest.raises(Refused, match=cause):
             replay_in_this_process(sample, [])
+    (tmp_path / "empty").mkdir()
     for path, cause in (
         (sample, "holds no task"),
-        (tmp_path, "not a file"),
+        (os.devnull, "not a file"),
+        (tmp_path / "empty", "holds no recording"),
         (tmp_path / "no", "No such file"),
     ):
         done = subprocess.run([*PLAYSCOPE, "replay", path, "--no-stop"], capture_output=True, text=True)

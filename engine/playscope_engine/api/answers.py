@@ -339,6 +339,8 @@ class ListedBreakpoint(Location):
 
 class BreakpointsAnswer(Body):
     breakpoints: list[ListedBreakpoint]
+    # One of them holds where the run is stopped, whatever it stopped for.
+    here: bool
     catching: list[str]
 
 

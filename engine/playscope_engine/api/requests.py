@@ -34,6 +34,8 @@ class RequestMessage(TypedDict):
     fields: NotRequired[Mapping[str, object]]
     # The most characters of each value in the answer.
     limit: NotRequired[int | None]
+    # False for what is evaluated without the user's asking.
+    lookups: NotRequired[bool]
     # The host adds these two.
     client: NotRequired[str]
     watching: NotRequired[bool]

@@ -148,6 +148,12 @@ class StopRules:
             return self.resume_stop
         if self.goal and all(frame.id != self.goal.outside for frame in task.frames):
             return Stop(self.goal.reason, "before", task, hosts, list(self.goal.notes))
+        if stop := self.at_breakpoint(task, hosts, target):
+            return stop
+        changed = [host for host in hosts if self.changed_watches(target, host)]
+        return Stop("watch", "before", task, changed) if changed else None
+
+    def at_breakpoint(self, task: TaskInfo, hosts: list[str], target: Target) -> Stop | None:
         notes: list[str] = []
         hit: set[str] = set()
         for point in self.breakpoints:
@@ -155,10 +161,8 @@ class StopRules:
                 point.reached = True
                 allowed = set(target.hosts_of(point.hosts) if point.hosts else hosts)
                 hit.update(host for host in hosts if host in allowed and _holds(point, target, host, notes))
-        if hit:
-            return Stop("breakpoint", "before", task, [host for host in hosts if host in hit], notes[:1])
-        changed = [host for host in hosts if self.changed_watches(target, host)]
-        return Stop("watch", "before", task, changed) if changed else None
+        hosts = [host for host in hosts if host in hit]
+        return Stop("breakpoint", "before", task, hosts, notes[:1]) if hosts else None
 
     def after(self, task_id: str, host: str, status: Status, tolerated: bool, asked: bool) -> str | None:
         """Why to hold a result, watches aside. `asked` is what the `debugger` keyword says."""

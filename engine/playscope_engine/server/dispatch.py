@@ -54,8 +54,9 @@ class Dispatcher:
         session, watching = self._session, message.get("watching", False)
         focus = message["focus"].copy()
         focus["reveal"] &= not watching and session.start.mode != "replay"
+        lookups = message.get("lookups", True) and not watching
         before, version = focus.copy(), session.edits.version
-        with session.secrets.revealed(focus["reveal"]), allowing_lookups(not watching):
+        with session.secrets.revealed(focus["reveal"]), allowing_lookups(lookups):
             encoder = Encoder(session.secrets, message.get("limit"))
             request = Request(session, encoder, focus, watching)
             answer = self._carry_out(request, message)

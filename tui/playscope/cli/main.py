@@ -12,7 +12,7 @@ from pathlib import Path
 from playscope.cli.arguments import Arguments
 from playscope.cli.exit_codes import guarded
 from playscope.cli.sessions import show_sessions
-from playscope.cli.starting import join_session, start_of, start_session
+from playscope.cli.starting import join_session, open_session, start_of, start_session
 from playscope.client.conversation import Conversation
 from playscope.client.launch import find_python, launch, plan_for
 
@@ -47,9 +47,21 @@ def _dispatch(arguments: Arguments) -> int:
             from playscope.cli.wrap.command import run_wrapped
 
             return run_wrapped(arguments)
+        case "dap":
+            return _dap()
         case "attach":
             return join_session(arguments)
     return start_session(arguments)
+
+
+def _dap() -> int:
+    from playscope.dap.adapter import Adapter
+    from playscope.dap.editor import Editor
+
+    # Not sys.stdin, whose lock a thread that still reads would hold when Python exits.
+    editor = Editor(open(0, "rb", closefd=False), sys.stdout.buffer)  # noqa: SIM115
+    Adapter(editor, lambda words: open_session(Arguments(words), "editor")[0]).serve()
+    return 0
 
 
 def _learn(arguments: Arguments) -> int:

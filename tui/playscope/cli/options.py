@@ -93,6 +93,9 @@ SUBCOMMANDS = {subcommand.name: subcommand for subcommand in (
     Subcommand("replay FILE", "Step through a recorded run, or the last that failed in a folder.", (
         "playscope replay run.playscope",
     )),
+    Subcommand("dap", "Serve the Debug Adapter Protocol to an editor, on standard input and output.", (
+        "playscope dap",
+    )),
     Subcommand("completion SHELL", "Print the completion script for bash, zsh or fish.", (
         "source <(playscope completion bash)",
         "playscope completion fish | source",

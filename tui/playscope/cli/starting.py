@@ -30,6 +30,7 @@ _MODES: dict[str, Mode] = {
     "shadowed": "static",
     "replay": "replay",
 }
+_WITH_A_SCREEN = ("TUI", "editor")
 
 
 def start_of(arguments: Arguments) -> Start:
@@ -50,8 +51,7 @@ def start_of(arguments: Arguments) -> Start:
     )
 
 
-def start_session(arguments: Arguments) -> int:
-    kind, commands = _client_for(arguments)
+def open_session(arguments: Arguments, kind: Kind) -> tuple[Client, Plan]:
     plan, notices, listener = plan_of(arguments, kind), [], None
     is_headless, at_terminal = arguments.has("--headless"), not plan.ends_with_owner
     if plan.start.mode == "run" and not arguments.lists_only:
@@ -60,17 +60,22 @@ def start_session(arguments: Arguments) -> int:
         if at_terminal or is_headless or kind == "job" or arguments.has("--session"):
             listener = listen(plan, arguments.value("--session"), at_terminal, notices)
     plan.start.reports_commands = bool(listener or plan.audit_file)
-    if kind in ("TUI", "prompt") or is_headless:
+    if kind in ("TUI", "prompt", "editor") or is_headless:
         notices += end_notes.take(registry.notes_file())
-    for notice in notices if kind != "TUI" else ():
+    for notice in notices if kind not in _WITH_A_SCREEN else ():
         warn(notice)
-
-    had_terminal = os.isatty(2)
     client = launch(plan, kind, listener)
-    if is_headless:
-        return _leave_waiting(client, arguments.has("--json"))
-    for notice in notices if kind == "TUI" else ():
+    for notice in notices if kind in _WITH_A_SCREEN else ():
         client.events.put({"event": "notice", "text": notice})
+    return client, plan
+
+
+def start_session(arguments: Arguments) -> int:
+    kind, commands = _client_for(arguments)
+    had_terminal = os.isatty(2)
+    client, plan = open_session(arguments, kind)
+    if arguments.has("--headless"):
+        return _leave_waiting(client, arguments.has("--json"))
     try:
         return drive(client, kind, commands, arguments)
     finally:
@@ -116,11 +121,11 @@ def _configured_secret_names() -> list[str]:
 def plan_of(arguments: Arguments, kind: Kind) -> Plan:
     has, python, start = arguments.has, find_python(arguments.value("--python")), start_of(arguments)
     is_run = start.mode == "run" and not arguments.lists_only
-    at_terminal = kind == "TUI" or (kind == "prompt" and os.isatty(0) and os.isatty(1))
+    at_terminal = kind in _WITH_A_SCREEN or (kind == "prompt" and os.isatty(0) and os.isatty(1))
     start.no_stop = kind == "script" and not (has("--script") or has("--headless") or has("--json"))
     can_be_left = at_terminal or has("--headless") or (has("--script") and has("--session"))
-    start.screen = kind == "TUI" or (is_run and can_be_left)
-    start.raw_output = kind != "TUI" and not has("--headless")
+    start.screen = kind in _WITH_A_SCREEN or (is_run and can_be_left)
+    start.raw_output = kind not in _WITH_A_SCREEN and not has("--headless")
     folder, env = _prepare_demo(start) if arguments.subcommand == "demo" else (None, None)
     plan = plan_for(start, python, folder, env)
     plan.playbook = start.args[2] if folder else arguments.playbook

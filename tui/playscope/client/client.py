@@ -28,7 +28,7 @@ _UNINTERRUPTIBLE = (
     "Wait for it, or end the run: {how}."
 )
 
-Kind = Literal["TUI", "prompt", "script", "job"]
+Kind = Literal["TUI", "prompt", "script", "job", "editor"]
 
 
 class Client:
@@ -98,11 +98,18 @@ class Client:
         self.wait_for_greeting()
         return self._runner
 
+    @property
+    def focused_host(self) -> str | None:
+        """None until this client has chosen one at this stop."""
+        return self._focus["host"]
+
     def wait_for_greeting(self) -> bool:
         return self._greeted.wait(_PARTING_SECONDS)
 
-    def command(self, line: str, limit: int | None = None) -> Future[Answer]:
-        return self._request({"id": next(self._ids), "focus": self._focus, "line": line, "limit": limit})
+    def command(self, line: str, limit: int | None = None, lookups: bool = True) -> Future[Answer]:
+        return self._request(
+            {"id": next(self._ids), "focus": self._focus, "line": line, "limit": limit, "lookups": lookups}
+        )
 
     def view(self, name: str, /, limit: int | None = None, **fields: object) -> Future[Answer]:
         return self._request(

@@ -107,6 +107,13 @@ def _catch(request: Request) -> Body:
     return {"message": f"Stopping on {request.text} results."}
 
 
+def _holds_here(request: Request) -> bool:
+    stop = request.session.stop
+    if stop is None or stop.task is None or stop.when != "before":
+        return False
+    return request.rules.at_breakpoint(stop.task, stop.hosts, request.target) is not None
+
+
 @command(answers.BREAKPOINTS)
 def _breakpoints(request: Request) -> answers.BreakpointsAnswer:
     rules = request.rules
@@ -138,6 +145,7 @@ def _breakpoints(request: Request) -> answers.BreakpointsAnswer:
         )
     return {
         "breakpoints": sorted(listed, key=lambda entry: entry["number"]),
+        "here": _holds_here(request),
         "catching": [kind for kind in CATCH_KINDS if kind in rules.catching],
     }
 

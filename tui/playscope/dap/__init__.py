@@ -1,0 +1,1 @@
+"""`playscope dap`: a client of the session that speaks the Debug Adapter Protocol to an editor."""
