@@ -14,7 +14,7 @@ from playscope_engine.model.yaml_positions import Node, Outline
 Key = tuple[str, int]
 
 LOSSY_SECRET = "YAML reads this value as another type than text, which changes it. Put it in quotes."
-_NUMBER_START = frozenset("0123456789+-.")
+_MAY_CHANGE = re.compile(r"(?![1-9]\d*$)[\d+-][^\n]{1,50}|(?i:yes|no|on|off)").fullmatch
 _BOOLEAN_WORDS = frozenset(["yes", "no", "on", "off"])
 _FILE_MODE = re.compile("mode|mask|perm", re.IGNORECASE)
 _TAKES_CODES = re.compile("(^|_)(country|lang|language|locale|province|layout)(_code)?$", re.IGNORECASE)
@@ -43,16 +43,33 @@ def mistakes_in(outline: Outline) -> list[Mistake]:
     pending: list[tuple[tuple[Key, ...], Node]] = [((), outline.root)] if outline.root else []
     while pending:
         above, holder = pending.pop()
-        for index, (name, key, value) in enumerate(holder.entries):
-            last = holder.entries[holder.indexes[name]][1]
-            keys = (*above, (str(name), outline.line_of(last)))
-            if holder.indexes[name] != index and name != "<<":
+        for name, key, value, winner in _entries(holder):
+            if winner is key and not (value.children or _may_change(value.resolved)):
+                continue
+            keys = (*above, (name, outline.line_of(winner)))
+            if winner is not key:
                 found.append(_duplicate(name, outline.line_of(key), keys, value))
-            elif value.kind in ("mapping", "sequence"):
+            elif value.children:
                 pending.append((keys, value))
             else:
                 found += _lossy(value.resolved, holder, keys, outline)
     return sorted(found, key=lambda one: one.line)
+
+
+def _entries(holder: Node) -> Iterator[tuple[str, Node, Node, Node]]:
+    """Each name, key and value, and the key of that name that wins. It spares most keys being resolved."""
+    if holder.kind == "sequence":
+        yield from ((str(index), item, item, item) for index, item in enumerate(holder.children))
+        return
+    keys = holder.children[::2]
+    repeats = len({key.text for key in keys}) < len(keys)
+    for key, value in zip(keys, holder.children[1::2], strict=True):
+        entry = holder.entry(key.resolved.name) if repeats and key.text != "<<" else None
+        yield key.resolved.text, key, value, entry[0] if entry else key
+
+
+def _may_change(node: Node) -> bool:
+    return node.kind == "scalar" and not (node.style or node.tag) and bool(_MAY_CHANGE(node.text))
 
 
 def _duplicate(name: object, line: int, keys: tuple[Key, ...], value: Node) -> Mistake:
@@ -66,9 +83,6 @@ def _duplicate(name: object, line: int, keys: tuple[Key, ...], value: Node) -> M
 
 def _lossy(node: Node, holder: Node, keys: tuple[Key, ...], outline: Outline) -> Iterator[Mistake]:
     text, name = node.text, keys[-1][0]
-    may_change = (text[:1] in _NUMBER_START and len(text) < 50) or text.lower() in _BOOLEAN_WORDS
-    if node.kind != "scalar" or node.style or node.tag or not may_change:
-        return
     value, certain = node.name, True
     if isinstance(value, bool):
         is_code = _TAKES_CODES.search(name) and text.lower() in ("no", "on")
