@@ -347,12 +347,23 @@ class WhyNot:
 
     def _false(self, condition: Keyword, task: TaskInfo, verb: str) -> Finding:
         said = f"The condition `{condition.value}` {verb} false for {self._host}."
-        if condition.file != task.file or (condition.line or 0) < (task.line or 0):
+        if self._has_turned_false(condition, task):
             said += (
-                " The task inherits it, and Ansible tests it anew for each task."
+                " It held for an earlier task, but Ansible tests it anew for each."
                 " To test it once, put it on an `include_tasks` or `include_role`."
             )
+        elif condition.file != task.file or (condition.line or 0) < (task.line or 0):
+            said += " The task inherits it."
         return finding("condition", said, condition.file, condition.line, host=self._host)
+
+    def _has_turned_false(self, condition: Keyword, task: TaskInfo) -> bool:
+        step = self._step_of(task)
+        if step is None or not task.enclosures:
+            return False
+        around = {one.id for one in step.task.enclosures}
+        beside = (one for one in step.play.steps if any(outer.id in around for outer in one.task.enclosures))
+        first = next((one for one in beside if one is step or condition in one.rules.conditions), step)
+        return first is not step and bool(self._own(first).runs)
 
     def _empty_loop(self, loop: Keyword) -> Finding:
         shown = f" `{loop.value}`" if isinstance(loop.value, str) else ""

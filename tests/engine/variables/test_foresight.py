@@ -11,7 +11,8 @@ PROJECT = {
     "group_vars/cluster.yml": "plugin: calico\n",
     "group_vars/os_Linux.yml": "tuning: linux\n",
     "vars/large.yml": "workers: 8\n",
-    "more.yml": "- set_fact: {done: true}\n- set_fact: {second: 2}\n",
+    "tasks/small.yml": "- set_fact: {second: 3}\n",
+    "tasks/large.yml": "- set_fact: {done: true}\n- set_fact: {second: 2}\n",
     "site.yml": """
         - name: Preflight
           hosts: web
@@ -27,7 +28,7 @@ PROJECT = {
               loop: [1, 2]
             - set_fact: {size: never}
               when: false
-            - include_tasks: more.yml
+            - include_tasks: "tasks/{{ size }}.yml"
               when: done is undefined
             - {command: "true", register: probe}
             - set_fact: {colour: red}

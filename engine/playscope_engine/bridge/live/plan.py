@@ -35,7 +35,11 @@ class LivePlan(ProjectPlan):
                 # Under `serial`, later batches have not begun.
                 members = allowed if begun is None or play.serial else begun
                 walk = Walk(
-                    target.manager, play, members, host if host in members else next(iter(members), host)
+                    target.manager,
+                    play,
+                    members,
+                    host if host in members else next(iter(members), host),
+                    written=(),
                 )
                 is_open = begun is None and (pattern is None or may_regroup)
                 self.add(walk, members, [*({*matched} - {*allowed})], pattern, is_open)

@@ -25,6 +25,7 @@ from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.references import as_template, references
 from playscope_engine.model.sources import absolute_path, shown_path
+from playscope_engine.model.tasks import short_name
 from playscope_engine.model.values import scalars
 
 MAX_TASKS = 20_000
@@ -49,10 +50,17 @@ class Walk:
 
     Includes are templated for `host`. With `every_candidate`, a templated name also stands for each other
     file that fits it. A file is guessed at once, or includes that could name each other would multiply.
+    Given `written`, the names that earlier plays set, a name that rests on a task's write is guessed at too.
     """
 
     def __init__(
-        self, manager: Any, play: Any, hosts: list[str], host: str | None, every_candidate: bool = False
+        self,
+        manager: Any,
+        play: Any,
+        hosts: list[str],
+        host: str | None,
+        every_candidate: bool = False,
+        written: Iterable[str] | None = None,
     ) -> None:
         self._manager, self._loader = manager, internals.loader(manager)
         self._hosts, self.host = hosts, host
@@ -66,6 +74,9 @@ class Walk:
         self.templated: list[Visit] = []
         # Each role that is made public under a condition, with its include.
         self.conditional_roles: list[tuple[Any, Visit]] = []
+        self._minds_writes = written is not None
+        self.written = set(written or ())
+        self._unsure: dict[Visit, set[str]] = {}
         self._named: dict[Visit, object] = {}
         self._guessed: set[object] = set()
         self._matching: dict[object, list[str]] = {}
@@ -80,11 +91,17 @@ class Walk:
         with prediction.within(self.play, self._loader), looking():
             return all(self._named_by(visit, host)[1] == named for visit, named in self._named.items())
 
+    def _scope_for_names(self, visit: Visit, host: str | None) -> AnsibleScope:
+        scope = prediction.quick_scope(self._manager, visit.play, host, visit.task)
+        unsure = self._unsure.setdefault(visit, self.written - self._manager.extra_vars.keys())
+        scope.variables = {name: value for name, value in scope.variables.items() if name not in unsure}
+        return scope
+
     def _named_by(self, visit: Visit, host: str | None) -> tuple[list[_Pass], object]:
         """The arguments of an include for each item, and what tells them from another host's."""
         task = visit.task
         naming = {name: raw for name, raw in task.args.items() if name != "apply"}
-        scope = prediction.quick_scope(self._manager, visit.play, host, task)
+        scope = self._scope_for_names(visit, host)
         items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
         passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
         is_guess = "_raw_params" in naming and not all(args for args, _ in passes)
@@ -98,6 +115,8 @@ class Walk:
             self.visits.append(visit := Visit(task, self._play, guessed_at, include, loaded))
             if is_include(task):
                 self._include(visit, open_targets)
+            elif self._minds_writes and short_name(task.action) == "set_fact":
+                self.written.update(map(str, task.args))
 
     def _include(self, visit: Visit, open_targets: tuple[str, ...]) -> None:
         before = self._play
@@ -157,11 +176,7 @@ class Walk:
 
     def _candidates(self, visit: Visit) -> list[str]:
         task = visit.task
-        scope = (
-            None
-            if self._every_candidate
-            else prediction.quick_scope(self._manager, visit.play, self.host, task)
-        )
+        scope = None if self._every_candidate else self._scope_for_names(visit, self.host)
         patterns = prediction.globs_for(task.args["_raw_params"], task, scope)
         places = (compat.position(internals.as_written(one)) for one in lineage(task))
         around = {shown_path(place[0]) for place in places if place}

@@ -145,7 +145,9 @@ class Foresight:
             walk = next(
                 (one for one in dict.fromkeys(play.walks.values()) if one.is_the_same_for(host)), None
             )
-            walk = walk or Walk(self._target.manager, play.play, play.hosts, host)
+            earlier = (one for before in self.plays[: play.number - 1] for one in before.walks.values())
+            written = {name for one in earlier for name in one.written}
+            walk = walk or Walk(self._target.manager, play.play, play.hosts, host, written=written)
             play.walks[host if walk.varies_by_host else None] = walk
         return walk
 
