@@ -23,6 +23,7 @@ from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.readonly.looking import looking
+from playscope_engine.bridge.static import file_copies
 from playscope_engine.bridge.static.caveats import TargetWithCaveats
 from playscope_engine.bridge.static.given import Given
 from playscope_engine.bridge.static.missing import Missing
@@ -35,6 +36,8 @@ class Reader:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._origins = Origins(session)
+        # First, so that the hooks around it see the copy.
+        hooks.wrap("DataLoader.load_from_file", file_copies.load_from_file)
         self._origins.install()
         derived_secrets.install(session.secrets, self._origins.files)
         self._target: StaticTarget | None = None
