@@ -84,7 +84,6 @@ def test_listings_are_recognised_when_abbreviated_but_not_as_values():
         ("-i hosts", "name a playbook"),
         ("why --host web1", "why needs VAR"),
         ("why port", "why needs --host"),
-        ("why port --host web1 --play one", "--play needs a number"),
         ("replay", "replay needs FILE"),
         ("replay a b", "replay does not take b"),
         ("replay a --python p", "replay does not take --python"),

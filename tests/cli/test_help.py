@@ -53,7 +53,7 @@ def test_tab_completes_in_a_real_shell(make_project, shell):
     terminal = Terminal(project, SHELLS[shell])
     terminal.type("source ./setup\n")
     for typed, completed in [
-        ("wh\tport --ho\tweb1 --inventory-f\thos\t", "why port --host web1 --inventory-file hosts.ini"),
+        ("wh\t port --ho\tweb1 --inventory-f\thos\t", "why port --host web1 --inventory-file hosts.ini"),
         ("si\t--no-s\t", "site.yml --no-stop"),
         ("completion f\t", "completion fish"),
     ]:

@@ -335,7 +335,7 @@ class WhyNot:
             false = part["false_condition"]
             written = next((one for one in rules.conditions if str(one.value) == str(false)), None)
             if written or false is not False:
-                return self._false(written or own._replace(value=false), task, "was")
+                return self._false(written or own.having(false), task, "was")
             return finding("condition", "It was passed over with `skip`.", task.file, task.line)
         if rules.check_mode or "check mode" in str(part.get("msg")):
             return self._check_mode(task, rules.check_mode or own)

@@ -26,6 +26,9 @@ class Keyword(NamedTuple):
     file: str | None
     line: int | None
 
+    def having(self, value: Any) -> Keyword:
+        return self._replace(value=value)
+
 
 @dataclass
 class Rules:

@@ -41,7 +41,7 @@ def fields_of(
         keywords = [keyword(name, value) for name in _SINGLE if (value := getattr(rules, name))]
         keywords += (keyword("when", condition) for condition in rules.conditions)
         keywords += (
-            (keyword("notify", rules.notify._replace(value=name)) for name in rules.notify.value)
+            (keyword("notify", rules.notify.having(name)) for name in rules.notify.value)
             if rules.notify
             else ()
         )
@@ -100,7 +100,7 @@ def _rules(entry: entries.PlannedTask) -> Rules:
         ],
         conditions=named("when"),
         ends=entry["ends"],
-        notify=notified[0]._replace(value=[str(one.value) for one in notified]) if notified else None,
+        notify=notified[0].having([str(one.value) for one in notified]) if notified else None,
         never_changes=entry["never_changes"],
         listens_to=entry["listens_to"],
     )

@@ -33,7 +33,7 @@ class ProjectPlan(Plan):
         target, steps = self.target, dict[Visit | None, Step]()
         rules = TaskRules(target.origins, target.manager, walk, self._has_started)
         self._has_started = self._has_started or (bool(members) and rules.start is not None)
-        hosts = rules.hosts()._replace(value=",".join(pattern or map(str, scalars(walk.play.hosts))))
+        hosts = rules.hosts().having(",".join(pattern or map(str, scalars(walk.play.hosts))))
         beyond = sorted({*matched} - {*members})
         play = PlannedPlay(len(self.plays) + 1, str(walk.play.get_name()), hosts, members, beyond, is_open)
         for visit in walk.visits:

@@ -48,17 +48,11 @@ class TaskRules:
             rules.left_out.append(self._about_start(visit))
         if task.loop is not None:
             name = f"with_{task.loop_with}" if task.loop_with else "loop"
-            rules.loop = self.keyword(visit, name)._replace(
-                value=task.loop if isinstance(task.loop, str) else None
-            )
+            rules.loop = self.keyword(visit, name).having(task.loop if isinstance(task.loop, str) else None)
         if self.runs_once(visit):
-            rules.run_once = self.keyword(visit, "run_once")._replace(
-                value="serial" if visit.play.serial else None
-            )
+            rules.run_once = self.keyword(visit, "run_once").having("serial" if visit.play.serial else None)
         if self._is_true(visit, task.check_mode):
-            rules.check_mode = self.keyword(visit, "check_mode")._replace(
-                value=_is_skipped_in_check_mode(task)
-            )
+            rules.check_mode = self.keyword(visit, "check_mode").having(_is_skipped_in_check_mode(task))
         rules.section, rules.rescuer = self.blocks_around(visit)
         if first := self.first_runs.get(id(internals.role(task))) if not isinstance(task, Handler) else None:
             (file, line), (first_file, first_line) = map(self._entry, (internals.role(task), first))
@@ -69,7 +63,7 @@ class TaskRules:
             rules.ends = "fail"
         if task.notify:
             names = [self._templated(visit, name) for name in scalars(task.notify)]
-            rules.notify = self.keyword(visit, "notify")._replace(value=[str(one) for one in scalars(names)])
+            rules.notify = self.keyword(visit, "notify").having([str(one) for one in scalars(names)])
             rules.never_changes = any(one is False for one in scalars(task.changed_when))
         if isinstance(task, Handler) and visit.include is None:
             self._add_notifications(visit, rules)
@@ -142,7 +136,7 @@ class TaskRules:
                 line = self._origins.tasks.place(written)[1]
             elif isinstance(written, Mapping) and ("rescue" in written or "always" in written):
                 parts = (
-                    self._written(written, key)._replace(value=key)
+                    self._written(written, key).having(key)
                     for key in ("block", "rescue", "always")
                     if key in written
                 )
@@ -154,16 +148,14 @@ class TaskRules:
                 if own and own.value != "block":
                     section = section or own
                 elif "rescue" in written:
-                    rescuer = rescuer or self._written(written, "rescue")._replace(
-                        value=internals.uuid(holder)
-                    )
+                    rescuer = rescuer or self._written(written, "rescue").having(internals.uuid(holder))
         return section, rescuer
 
     def keyword(self, visit: Visit, name: str, value: Any = None) -> Keyword:
         """Where the task gets the keyword from, or this one of its values."""
         for written in self._holders(visit):
             if name in written and (value is None or value in _values(name, written[name])):
-                return self._written(written, name)._replace(value=value)
+                return self._written(written, name).having(value)
         # An `import_playbook` leaves no trace but in its texts.
         if position := compat.position(value):
             return Keyword(value, shown_path(position[0]), position[1])
