@@ -121,12 +121,17 @@ class SideFields(TypedDict):
     stands_for: list[str] | None
 
 
-class QuestionsFields(TypedDict):
-    old: Side
+class Options(TypedDict):
     pairs: list[Pair]
     everything: bool
     # The new side has only some of its hosts.
     is_limited: bool
+    # Those that git knows to differ.
+    changed_files: list[str]
+
+
+class QuestionsFields(Options):
+    old: Side
 
 
 class Questions(Body):

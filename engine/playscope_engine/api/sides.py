@@ -48,6 +48,13 @@ class Task(Location):
     args: dict[str, str]
 
 
+class Assignment(TypedDict):
+    """One name of a `set_fact`, with the part of the task's reads that goes into it."""
+
+    reads: list[str]
+    is_random: bool
+
+
 class Call(TypedDict):
     """What a task asks for on one host."""
 
@@ -61,6 +68,7 @@ class Call(TypedDict):
     is_conditional: bool
     # It reads the time or a random number.
     is_random: bool
+    sets: dict[str, Assignment]
     needs: list[str]
 
 
@@ -90,6 +98,8 @@ class Host(TypedDict):
 class Side(Body):
     is_recording: bool
     is_complete: bool
+    # Of collections that are not installed, or misspelt.
+    missing_modules: list[str]
     # Whether mappings of one name are merged.
     merges: bool
     # The version of ansible-core, and the arguments that are no variables.
@@ -103,6 +113,8 @@ class Side(Body):
     calls: list[Call]
     # The digest of each file of tasks.
     files: dict[str, str]
+    # Of every kind.
+    files_read: list[str]
 
 
 class Question(TypedDict):

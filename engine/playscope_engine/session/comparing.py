@@ -35,9 +35,7 @@ class Comparing:
 
     @view(comparison.QUESTIONS)
     def _questions(self, request: Request, fields: comparison.QuestionsFields) -> comparison.Questions:
-        self._comparer = Comparer(
-            fields["old"], self._side, fields["pairs"], fields["everything"], fields["is_limited"]
-        )
+        self._comparer = Comparer(fields["old"], self._side, fields)
         return self._comparer.questions()
 
     @view(comparison.REPLIES)

@@ -86,10 +86,13 @@ def test_a_plan_names_causes_and_tasks_and_touches_nothing(edited):
     assert [one[:3] for one in changes(answer)] == [
         ("Write the config", "file", [*WEB, "db1"]),
         ("Only on high ports", "runs", WEB),
+        ("On Debian", "args", WEB),
         ("Send", "file", [*WEB, "db1"]),
         ("Going", "removed", [*WEB, "db1"]),
-        ("Coming `x`", "added", [*WEB, "db1"]),
+        ("Coming `x`", "added", WEB),
+        ("Coming `x`", "added", ["db1"]),
     ]
+    assert answer["tasks"][2]["if_it_runs"] and answer["tasks"][5]["status"]["new"] == "failed"
     write = answer["tasks"][0]
     assert sorted(write["because"]) == ["port", "token"]
     assert changed_lines(write["diff"]) == [
@@ -226,3 +229,48 @@ def test_a_recording_of_the_first_release_compares(tmp_path):
     shutil.copy(Path(__file__).parents[2] / "replay/version-1.playscope", tmp_path / "old.playscope")
     answer = project.compare("old.playscope old.playscope", code=0)
     assert answer["hosts"]["pairs"] and answer["variables"] == answer["tasks"] == []
+
+
+FOLLOWED = {
+    "group_vars/all.yml": "tier: front\nusers: [ann]\n",
+    "group_vars/tier_front.yml": "level: 1\n",
+    "vars/Linux.yml": "package: nginx\n",
+    "filter_plugins/own.py": "class FilterModule:\n"
+    "    def filters(self):\n        return {'own': lambda text: text.lower()}\n",
+    "user.yml": "- {name: Greet, debug: {msg: '{{ item }}'}}\n",
+    "site.yml": """
+        - hosts: web1
+          gather_subset: ["!all", "!min", platform]
+          tasks:
+            - {name: Early, debug: {msg: "{{ level | default(0) }}"}}
+            - group_by: key=tier_{{ tier }}
+            - add_host: {name: extra, groups: tier_front}
+            - include_vars: "{{ ansible_facts.system }}.yml"
+            - {name: Install, debug: {msg: "{{ package }}"}}
+            - {name: Filter, debug: {msg: "{{ 'Text' | own }}"}}
+            - {include_tasks: user.yml, loop: "{{ users }}"}
+        - hosts: tier_front
+          gather_facts: false
+          tasks:
+            - {name: Late, debug: {msg: "{{ level }}"}}
+    """,
+}
+
+
+@pytest.mark.versions
+def test_a_plan_follows_groups_and_plugins_and_facts_narrow_it(tmp_path):
+    project = Repository(tmp_path, FOLLOWED)
+    project.commit(ignored="__pycache__\n")
+    project.record("facts")
+    project.write({"group_vars/tier_front.yml": "level: 2\n", "vars/Linux.yml": "package: apache\n"})
+    project.edit("group_vars/all.yml", "[ann]", "[ann, bob]")
+    project.edit("filter_plugins/own.py", "lower", "upper")
+    known = [("Filter", "args", ["web1"], []), ("Greet", "added", ["web1"], ["users"])]
+    known += [("Late", "args", ["web1", "extra"], ["level"])]
+
+    answer = project.compare(f"--rev HEAD {ARGS}")
+    assert changes(answer) == known
+    assert [one["name"] for one in answer["unknown"] if one["reached"]] == ["Install"]
+    answer = project.compare(f"--rev HEAD --facts facts.playscope {ARGS}")
+    assert changes(answer) == [("Install", "args", ["web1"], ["package"]), *known]
+    assert answer["unknown"] == []

@@ -18,7 +18,7 @@ from playscope.client.launch import plan_for
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text, warn
 from playscope.host.plan import Plan
-from playscope_engine.api.comparison import Comparison, Pair, differs
+from playscope_engine.api.comparison import Comparison, Options, Pair, differs
 
 _DIFFERS_CODE = 1
 _ERROR_CODE = 2
@@ -37,13 +37,18 @@ def run_compare(arguments: Arguments) -> int:
         raise UsageError(f"compare has no format {style}; choose from {', '.join(_FORMATS)}")
     if style and arguments.has("--json"):
         raise UsageError("--format and --json cannot be used together")
+    options: Options = {
+        "pairs": pairs,
+        "everything": arguments.has("--all"),
+        "is_limited": arguments.has("--from") and bool(_split(arguments.ansible, *_LIMIT)[0]),
+        "changed_files": [],
+    }
     with ExitStack() as cleanup:
-        old, new = _start_sides(arguments, cleanup)
+        old, new = _start_sides(arguments, options, cleanup)
         if not arguments.has("--json"):
             # Rich loads while the engines do.
             import playscope.format.comparison  # noqa: F401
-        is_limited = arguments.has("--from") and bool(_split(arguments.ansible, *_LIMIT)[0])
-        found = compare(old, new, pairs, arguments.has("--all"), is_limited)
+        found = compare(old, new, options)
         _show(found, old, new, arguments)
     for warning in found.get("warnings", ()):
         warn(warning)
@@ -76,7 +81,7 @@ def _pairs(arguments: Arguments) -> list[Pair]:
     return pairs
 
 
-def _start_sides(arguments: Arguments, cleanup: ExitStack) -> tuple[SideEngine, SideEngine]:
+def _start_sides(arguments: Arguments, options: Options, cleanup: ExitStack) -> tuple[SideEngine, SideEngine]:
     def started(which: str, title: str, plan: Plan, stands_for: list[str] | None = None) -> SideEngine:
         engine = SideEngine(which, title, plan, stands_for)
         cleanup.callback(engine.close)
@@ -84,6 +89,7 @@ def _start_sides(arguments: Arguments, cleanup: ExitStack) -> tuple[SideEngine, 
 
     revision, inventory = arguments.value("--rev"), arguments.value("--from")
     plan = plan_for(replace(start_of(arguments), mode="static"), arguments.value("--python"))
+    plan.start.facts = plan.start.facts and os.path.abspath(plan.start.facts)
     if revision and inventory:
         raise UsageError("--rev and --from cannot be used together")
     if not (revision or inventory):
@@ -104,7 +110,9 @@ def _start_sides(arguments: Arguments, cleanup: ExitStack) -> tuple[SideEngine, 
     scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="playscope-compare-"))
     working_tree = started("new", "the working tree", plan)
     checkout = check_out(revision, Path(scratch).resolve())
-    checkout.borrow(_password_files(arguments.ansible))
+    passwords = list(_password_files(arguments.ansible))
+    options["changed_files"] = [os.path.relpath(file) for file in checkout.changed if file not in passwords]
+    checkout.borrow(passwords)
     copy = replace(
         plan,
         start=replace(plan.start, args=[checkout.rewritten(word) for word in arguments.ansible]),

@@ -34,7 +34,7 @@ class Flag(NamedTuple):
 SHELLS = ("bash", "zsh", "fish")
 _RUNS = ("run", "demo")
 _DRIVEN = (*_RUNS, "inspect", "replay", "attach")
-_FORESEEING = ("why", "whynot", "inspect")
+_FORESEEING = ("why", "whynot", "inspect", "compare")
 _READING = (*_RUNS, "why", "whynot", "uses", "inspect", "check", "shadowed", "compare")
 
 # fmt: off

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from playscope.errors import UsageError
@@ -27,6 +27,8 @@ class Checkout:
     # `scratch` stands for `top`, which holds the repository.
     scratch: Path
     top: Path
+    # The files below the working folder that differ from the revision.
+    changed: list[Path] = field(default_factory=list)
 
     def path(self, original: Path) -> Path:
         return self.scratch / original.relative_to(self.top)
@@ -88,6 +90,11 @@ def _export(checkout: Checkout, repository: Path, commit: str, index: Path) -> N
     index.unlink(missing_ok=True)
     _git(repository, "read-tree", commit, **own)
     _git(repository, "checkout-index", "--all", f"--prefix={checkout.path(repository)}/", **own)
+    if repository == checkout.repository:
+        here = Path.cwd()
+        changed = _git(here, "diff", "-z", "--name-only", "--relative", "--ignore-submodules", **own)
+        changed += _git(here, "ls-files", "-z", "--others", "--exclude-standard", **own)
+        checkout.changed = [here / name for name in changed.split("\0") if name]
     for entry in _git(repository, "ls-tree", "-r", "-z", commit).split("\0"):
         if entry.startswith(_SUBMODULE):
             described, _, name = entry.partition("\t")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
@@ -13,9 +12,10 @@ from typing import Any, cast
 from playscope.client.conversation import Conversation
 from playscope.client.launch import launch
 from playscope.errors import UsageError
+from playscope.format.text import some
 from playscope.host.plan import Plan
 from playscope_engine.api import comparison
-from playscope_engine.api.comparison import Comparison, Pair
+from playscope_engine.api.comparison import Comparison, Options
 from playscope_engine.api.protocol import Start
 from playscope_engine.api.requests import Answer
 from playscope_engine.api.sides import Side
@@ -75,17 +75,15 @@ def describe_good_run(plan: Plan, file: str) -> Side:
         return describe(engine)[0]
 
 
-def compare(
-    old: SideEngine, new: SideEngine, pairs: list[Pair], everything: bool, is_limited: bool
-) -> Comparison:
+def compare(old: SideEngine, new: SideEngine, options: Options) -> Comparison:
     sides = describe(old, new, key=secrets.token_hex(16))
-    fields: Mapping[str, Any] = {
-        "old": sides[0],
-        "pairs": pairs,
-        "everything": everything,
-        "is_limited": is_limited,
-    }
-    questions = new.answer(new.client.view(comparison.QUESTIONS.name, **fields), names_side=False)
+    for engine, own, other in ((old, sides[0], sides[1]), (new, sides[1], sides[0])):
+        # A plan needs no module, so a collection that neither side has installed does not matter.
+        if missing := [name for name in own["missing_modules"] if name not in other["missing_modules"]]:
+            raise UsageError(f"{engine.name} does not load: there is no module {some(missing)}")
+    questions = new.answer(
+        new.client.view(comparison.QUESTIONS.name, old=sides[0], **options), names_side=False
+    )
     engines = {"old": old, "new": new}
     requests = {
         which: engine.client.view(comparison.REPLIES.name, questions=questions[which])

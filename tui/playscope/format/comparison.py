@@ -195,7 +195,7 @@ def task_title(task: ChangedTask) -> Text:
 def task_details(task: ChangedTask) -> Lines:
     if task["because"]:
         yield spaced(word("because of", QUIET), word(some(task["because"], _MOST_KEYS)))
-    if statuses := task.get("status"):
+    if (statuses := task.get("status")) and (task["change"] not in ("runs", "skipped") or "message" in task):
         said = [wording.status(status) for status in (statuses["old"], statuses["new"]) if status]
         yield spaced(Text(" → ").join(said), word(task.get("message", "")[:300]), gap=": ")
     if task["variants"]:
@@ -234,7 +234,7 @@ def about_unknown(found: Comparison) -> Iterator[str]:
         if one["reached"]:
             yield _unknown(one)
         else:
-            others.setdefault((one["kind"], one["needs"][0]), []).append(one["name"])
+            others.setdefault((one["kind"], one["needs"][0].partition(" (")[0]), []).append(one["name"])
     for (kind, needs), names in others.items():
         names = list(dict.fromkeys(names))
         yield f"Resting on {needs}, with no known change: {counted(len(names), kind)} ({some(names, 4)})"

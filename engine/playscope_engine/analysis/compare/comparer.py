@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterable
 from typing import Any, cast
 
 from playscope_engine.analysis.compare.leads import CauseLead, Leads, TaskLead
@@ -12,32 +13,26 @@ from playscope_engine.analysis.compare.report import Report
 from playscope_engine.analysis.compare.tasks import TaskJudge
 from playscope_engine.analysis.compare.variables import Rewritten
 from playscope_engine.analysis.compare.work import values_differ
-from playscope_engine.api.comparison import Comparison, Pair, Questions, Setting, Spots
+from playscope_engine.api.comparison import Comparison, Options, Questions, Setting, Spots
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.sides import Definition, Question, Replies, Side, Value, Work
 from playscope_engine.api.wording import some
 
+_FOR_PEOPLE = re.compile(r"(^|/)\.[^./]|\.(md|rst|playscope)$").search
 _Asked = tuple[str, int | None, str | None]
 
 
 class Comparer:
-    def __init__(
-        self,
-        old: Side,
-        new: Side,
-        chosen: Sequence[Pair] = (),
-        everything: bool = False,
-        is_limited: bool = False,
-    ) -> None:
+    def __init__(self, old: Side, new: Side, options: Options) -> None:
         self._old, self._new = old, new
-        self._hosts = pair_hosts(_at_work(old, new), _at_work(new, old), chosen)
+        self._hosts = pair_hosts(_at_work(old, new), _at_work(new, old), options["pairs"])
         if not self._hosts["pairs"] and (self._hosts["added"] or self._hosts["removed"]):
             raise CommandError(
                 f"the hosts cannot be paired: the old side has {some(self._hosts['removed']) or 'none'}"
                 f" and the new side has {some(self._hosts['added']) or 'none'},"
                 " with no name or group in common; pair them with --pair OLD=NEW"
             )
-        if is_limited:
+        if options["is_limited"]:
             self._hosts["removed"] = []
         pairs = self._hosts["pairs"]
         # Those that no play has still count where a task names them.
@@ -47,7 +42,13 @@ class Comparer:
             for side, names in zip((old, new), taken, strict=True)
         )
         idle = pair_hosts(olds, news)["pairs"]
-        self._leads = Leads(old, new, [*pairs, *idle], everything)
+        self._leads = Leads(old, new, [*pairs, *idle], options["everything"])
+        read = {*old["files_read"], *new["files_read"]}
+        self._unread = [
+            file for file in options["changed_files"] if file not in read and not _FOR_PEOPLE(file)
+        ]
+        # A filter or a setting may change what any template gives.
+        self._leads.doubts_every_task = any(file.endswith((".py", ".cfg")) for file in self._unread)
         for pair in pairs:
             self._leads.follow(pair)
         # For the old side and the new: the number of each question.
@@ -78,6 +79,8 @@ class Comparer:
         judge = TaskJudge(self._leads, report, held, settings, self._works)
         for pair in self._hosts["pairs"]:
             judge.judge_host(pair)
+        if self._unread:
+            report.note(f"Changed too, with no effect that a plan can follow: {some(self._unread)}")
         return report.comparison()
 
     def _replies_to(self, at: Spots, name: str | None) -> list[Any]:

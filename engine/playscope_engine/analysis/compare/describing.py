@@ -88,6 +88,7 @@ class Describer:
         return {
             "is_recording": source.is_recording,
             "is_complete": source.is_complete,
+            "missing_modules": list(source.missing_modules),
             "merges": self._merges,
             "settings": self._settings,
             "hosts": hosts,
@@ -97,6 +98,7 @@ class Describer:
             "tasks": self._tasks.entries,
             "calls": self._calls.entries,
             "files": self._files,
+            "files_read": [str(self._values.file(file)) for file in self._target.sources],
         }
 
     def _steps(self, moments: Iterable[Moment]) -> list[sides.Step]:
@@ -140,7 +142,7 @@ class Describer:
     def _layer(self, scope: Scope, layer: Layer) -> int | None:
         data = scope.stack.remaining(layer)
         identity: Hashable = layer.key, layer.level, id(data)
-        if layer.level in READ_LEVELS:
+        if layer.level in READ_LEVELS or "ansible_failed_task" in data:
             data = {name: data[name] for name in noise.PLACES if name in data}
             identity = tuple(data.items()) if layer.level == "magic" else ()
         if not data or not identity:
@@ -201,15 +203,31 @@ class Describer:
             "loop_names": details.loop_names,
             "is_conditional": "when" in details.keywords,
             "is_random": CHANCE in needs,
+            "sets": self._sets(moment),
             "needs": [one for one in dict.fromkeys(needs) if one != CHANCE],
         }
         return self._calls.add((digest, *numbers.items(), *described["needs"]), described)
+
+    def _sets(self, moment: Moment) -> dict[str, sides.Assignment]:
+        scope, details, found = moment.scope, moment.call.details, {}
+        for name, raw in details.args.items() if short_name(moment.task.action) == "set_fact" else ():
+            templates = [
+                *scope.templates_in(raw),
+                *details.keywords.get("when", ()),
+                *details.keywords.get("loop", ()),
+            ]
+            reads = self._reader.of(scope, templates, details.loop_names)
+            found[str(name)] = sides.Assignment(
+                reads=[self._values.encoder.text(paths.spell(path)) for path in reads.paths],
+                is_random=CHANCE in reads.needs,
+            )
+        return found
 
     def _read(self, scope: Scope, path: Path, doubt: Doubt | None) -> int:
         if doubt:
             found: sides.Definition = {
                 "value": None,
-                "digest": "",
+                "digest": self._values.digest(doubt.candidates) if doubt.candidates else "",
                 "needs": [doubt.needs],
                 "level": doubt.level,
                 "file": self._values.file(doubt.file),

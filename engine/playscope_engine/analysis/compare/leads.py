@@ -41,6 +41,8 @@ class Influence:
     is_noisy: bool = False
     # It is written differently, or rests on a task that is.
     is_edited: bool = False
+    # For a `set_fact`: what makes each of its names differ.
+    by_name: dict[str, Influence] = field(default_factory=dict)
 
     def add(self, other: Influence) -> None:
         self.causes |= other.causes
@@ -73,6 +75,7 @@ class Leads:
         self.matches = cache(self._matches)
         self.of_others = cache(self._of_others)
         self.same_but_for_hosts = cache(self._same_but_for_hosts)
+        self.doubts_every_task = False
         self._pairs = pairs
 
     def follow(self, pair: Pair) -> None:
@@ -154,6 +157,7 @@ class _HostLeads:
             return
         task, influence = self._leads.new["tasks"][lead.new["task"]], Influence()
         influence.add(lead.influence)
+        influence.by_name = lead.influence.by_name
         if lead.include and not lead.old:
             influence.add(lead.include.influence)
         self._by_place[task["file"]][task["line"] or 0] = influence
@@ -169,6 +173,7 @@ class _HostLeads:
         in_scopes = self._in_scopes(scopes, lead.at)
         lead.is_rewritten = influence.is_edited = one["digest"] != other["digest"]
         influence.is_noisy = other["is_random"]
+        by_path: defaultdict[str, Influence] = defaultdict(Influence)
         for path in {**one["reads"], **other["reads"]}:
             numbers = one["reads"].get(path), other["reads"].get(path)
             before, after = (
@@ -176,22 +181,45 @@ class _HostLeads:
                 for side, number in zip((leads.old, leads.new), numbers, strict=True)
             )
             if after and "needs" in after and (writer := self._writer(path, after)):
-                influence.add(writer)
+                by_path[path].add(writer)
             if before and after and before["digest"] == after["digest"]:
                 continue
             if root_of(path) in in_scopes:
-                influence.add(in_scopes[root_of(path)])
+                by_path[path].add(in_scopes[root_of(path)])
+            elif (
+                before
+                and after
+                and before["digest"]
+                and after["digest"]
+                and "needs" in after
+                and is_hidden(after)
+            ):
+                # One of the files that a run may load defines it otherwise.
+                by_path[path].is_edited = not leads.new["is_recording"]
             elif before and after and {before["level"], after["level"]} & {*READ_LEVELS}:
-                influence.add(
+                by_path[path].add(
                     self._of_read(path, before, after, leads.same_but_for_hosts(*numbers), lead.at, scopes)
                 )
+        for found in by_path.values():
+            influence.add(found)
         for pattern in {*one["reads_of_others"], *other["reads_of_others"]}:
             lead.reads_others = True
             influence.causes |= leads.of_others(pattern)
+        written = leads.old["tasks"][old["task"]]["args"], leads.new["tasks"][new["task"]]["args"]
+        for name, assignment in other["sets"].items() if not lead.reads_others else ():
+            is_edited = written[0].get(name) != written[1].get(name) or (
+                lead.is_rewritten and written[0] == written[1]
+            )
+            own = influence.by_name[name] = Influence(is_noisy=assignment["is_random"], is_edited=is_edited)
+            for path in assignment["reads"]:
+                own.add(by_path[path])
+            if lead.include and not (own.causes or own.is_noisy):
+                own.causes |= lead.include.influence.causes
         is_recording = leads.new["is_recording"]
         lead.is_open = bool(
             influence.causes
             or influence.is_edited
+            or leads.doubts_every_task
             or old.get("seen") != new.get("seen")
             or (lead.reads_others and (is_recording or self._pair["old"] != self._pair["new"]))
             or (not is_recording and influence.is_noisy and other["is_conditional"])
@@ -255,7 +283,7 @@ class _HostLeads:
             return None
         tasks, line = self._by_place[definition["file"]], definition["line"] or 0
         start = line if line in tasks else max((one for one in tasks if one <= line), default=None)
-        return None if start is None else tasks[start]
+        return None if start is None else tasks[start].by_name.get(root_of(name), tasks[start])
 
 
 def _as_noise(change: Rewritten) -> Influence:

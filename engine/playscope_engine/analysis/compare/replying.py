@@ -77,7 +77,8 @@ class Replier:
                     found[str(name)] = values.of(value, MASK if hidden else masker.derived(value, raw))
                     work["needs"] += [*needs, *found[str(name)].get("needs", ())]
             for name, value in plan.keywords.items():
-                found[f":{name}"] = values.of(value, values.encoder.encode(value))
+                if value is not None:
+                    found[f":{name}"] = values.of(value, values.encoder.encode(value))
             work["passes"].append(found)
         for file in plan.files:
             is_hidden = (details.no_log or file.is_secret) and values.encoder.masking

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,8 @@ class Doubt:
     level: str
     file: str | None = None
     line: int | None = None
+    # The values of which a run may choose one.
+    candidates: Any = None
 
 
 @dataclass(eq=False)
@@ -92,6 +94,7 @@ class Plan:
 class SideSource(ABC):
     is_recording: bool
     is_complete = True
+    missing_modules: Sequence[str] = ()
 
     @abstractmethod
     def groups(self) -> dict[str, list[str]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable
 
 from playscope_engine.analysis.compare.leads import CauseLead, Leads, TaskLead
 from playscope_engine.analysis.compare.matching import moved, place_of
@@ -32,11 +33,18 @@ class TaskJudge:
         self._noted: set[int] = set()
         # For the host in hand: how each task changed.
         self._changes: dict[TaskLead, ChangedTask] = {}
+        # And on each side, how often it comes to a task, as in a loop over an include.
+        self._turns: list[Counter[Hashable]] = []
 
     def judge_host(self, pair: Pair) -> None:
         leads, host = self._leads.tasks[pair["new"]], pair["new"]
         self._note_moves(pair)
         self._changes = {}
+        if not all(lead.old and lead.new for lead in leads):
+            self._turns = [
+                Counter(place_of(side["tasks"][step["task"]]) for step in side["hosts"][name]["steps"])
+                for side, name in ((self._old, pair["old"]), (self._new, host))
+            ]
         ends = self._old["hosts"][pair["old"]]["cut_short"], self._new["hosts"][host]["cut_short"]
         last_shared = max((index for index, lead in enumerate(leads) if lead.old and lead.new), default=-1)
         for index, lead in enumerate(leads):
@@ -105,9 +113,10 @@ class TaskJudge:
         status = work["status"] if work else step.get("status")
         around = self._changes.get(lead.include) if lead.include else None
         own, other = (self._new, self._old) if is_new else (self._old, self._new)
-        exists = _exists(task, own, other, bool(lead.include)) and not _repeats(step, own, lead)
+        repeats = self._turns[is_new][place_of(task)] > 1
+        exists = _exists(task, own, other, bool(lead.include)) and not repeats
         exists |= bool(around and around["change"] in ("runs", "skipped"))
-        exists |= not around and place_of(task) in self._places[not is_new] and not _repeats(step, own, lead)
+        exists |= not around and place_of(task) in self._places[not is_new] and not repeats
         if status == "skipped" and (exists or lead.include):
             return None
         kinds: tuple[ChangeKind, ChangeKind] = ("skipped", "runs") if exists else ("removed", "added")
@@ -150,6 +159,10 @@ class TaskJudge:
         if influence.is_noisy and not (because or influence.is_edited or lead.reads_others):
             return None
         renaming = Renaming(influence.noise, self._leads.renaming)
+        if self._task(lead)["action"].startswith("include_"):
+            # Another number of items shows in the tasks that it includes.
+            for work in (old, new):
+                work["passes"] = list({str(one): one for one in work["passes"]}.values())
         args = changed_arguments(old, new, renaming)
         diffs = changed_files(old, new, renaming)
         if not (args or diffs):
@@ -184,13 +197,6 @@ class TaskJudge:
 
 def _status(step: Step) -> str | None:
     return step.get("status")
-
-
-def _repeats(step: Step, side: Side, lead: TaskLead) -> bool:
-    """Whether the host comes to the task more than once, as in a loop over an include."""
-    steps = side["hosts"][lead.at["new" if lead.new else "old"]["host"]]["steps"]
-    place = place_of(side["tasks"][step["task"]])
-    return sum(place_of(side["tasks"][one["task"]]) == place for one in steps) > 1
 
 
 def _exists(task: Task, own: Side, other: Side, is_included: bool) -> bool:

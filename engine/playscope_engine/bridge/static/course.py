@@ -6,12 +6,11 @@ import contextlib
 import copy
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from itertools import pairwise
 from typing import Any
 
 from ansible.playbook.handler import Handler
-from ansible.playbook.task_include import TaskInclude
 
 from playscope_engine.analysis.compare.reading import Reader
 from playscope_engine.analysis.compare.source import Doubt
@@ -21,19 +20,26 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
+from playscope_engine.bridge.project.knowing import Knowing
 from playscope_engine.bridge.project.project_target import Location
-from playscope_engine.bridge.project.tasks import is_include, is_meta
+from playscope_engine.bridge.project.task_rules import TaskRules
+from playscope_engine.bridge.project.tasks import is_meta
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import layers_in, writers_at
+from playscope_engine.bridge.readonly.looking import looking
+from playscope_engine.bridge.static import writing
+from playscope_engine.bridge.static.foresight import Regrouping
 from playscope_engine.bridge.static.planning import Planner
 from playscope_engine.bridge.static.static_target import StaticPlay, StaticTarget
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.masking.taint import Taint
 from playscope_engine.model.layers import Layer, Place, with_layer
 from playscope_engine.model.scope import Scope
+from playscope_engine.model.sources import shown_path
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
+from playscope_engine.model.values import scalars
 
 _WRITERS = ("set_fact", "include_vars")
 
@@ -66,7 +72,8 @@ class _Node:
     # Equal for tasks that get the same variables.
     context: Hashable
     is_tagged: bool
-    is_rescue: bool
+    runs_once: bool
+    needs: list[str]
     children: list[_Node] = field(default_factory=list)
 
 
@@ -75,56 +82,85 @@ class Course:
         self.target, self.planner, self.reader, self.secrets = target, planner, reader, secrets
         self.tree = cache(self._tree)
         self._passes: dict[Station, tuple[bool | None, list[str]]] = {}
+        visits = [(play, visit) for play in target.static_plays for visit in target.walk(play, None).visits]
+        target.foresight.reset()
+        self._groups_at_first = {name: list(host.groups) for name, host in target.inventory.hosts.items()}
+        self._rules: dict[Walk, TaskRules] = {}
+        self._has_started: dict[StaticPlay, bool] = {}
+        has_started = False
+        for play in target.static_plays:
+            self._has_started[play] = has_started
+            has_started |= self.rules(play, target.walk(play, None)).start is not None
+        self.regroupings: list[Regrouping] = []
+        if changes := [
+            at for at, (_, one) in enumerate(visits) if short_name(one.task.action) in CHANGES_HOSTS
+        ]:
+            last = visits[min(changes[-1] + 1, len(visits) - 1)]
+            self._make_groups(
+                *((target.static_plays[-1], None) if last[0] is not target.static_plays[-1] else last)
+            )
 
-    def of(self, host: str) -> list[Station]:
-        run = _HostRun(self, host)
-        for play in self.target.static_plays:
-            if host in play.members:
-                with prediction.within(play.play, self.target.loader):
-                    run.play(play)
+    def _make_groups(self, play: StaticPlay, visit: Visit | None) -> None:
+        """For all hosts at once. Each host then joins its groups when it comes to the task."""
+        target, journal = self.target, self.target.origins.journal
+        target.foresight.ask(play, visit, next(iter(play.hosts), "localhost"), None)
+        self.regroupings = list(target.foresight.regroupings)
+        internals.forget_writes(target.manager)
+        journal.hosts.clear()
+        hosts = list(dict.fromkeys([*target.inventory.hosts, "localhost"]))
+        target.given.put_facts(target.manager, journal, hosts)
+        target.given.put_assumed(target.manager, journal, hosts)
+
+    def rules(self, play: StaticPlay, walk: Walk) -> TaskRules:
+        if walk not in self._rules:
+            self._rules[walk] = TaskRules(
+                self.target.origins, self.target.manager, walk, self._has_started[play]
+            )
+        return self._rules[walk]
+
+    def groups_of(self, name: str) -> list[Any]:
+        """Before any task has run."""
+        return self._groups_at_first.get(name) or list(self.target.inventory.get_host(name).groups)
+
+    def of(self, name: str) -> list[Station]:
+        with looking():
+            host = self.target.inventory.get_host(name)
+        at_last, host.groups = host.groups, list(self.groups_of(name))
+        run = _HostRun(self, host, at_last)
+        try:
+            for play in self.target.static_plays:
+                may_join = play.pattern is None or any(one.host in (name, None) for one in self.regroupings)
+                if name in play.members or (play.is_open and may_join):
+                    with prediction.within(play.play, self.target.loader):
+                        run.play(play)
+        finally:
+            host.groups = at_last
         return run.stations
 
-    def _tree(self, walk: Walk) -> list[_Node]:
+    def _tree(self, play: StaticPlay, walk: Walk) -> list[_Node]:
         top: list[_Node] = []
-        includes: dict[str, _Node] = {}
+        nodes: dict[Visit, _Node] = {}
+        rules = self.rules(play, walk)
         for visit in walk.visits:
-            task, holders = visit.task, list(lineage(visit.task))
-            around = (
-                includes.get(internals.uuid(one)) for one in holders[1:] if isinstance(one, TaskInclude)
-            )
+            task = visit.task
             context = (
                 id(visit.play),
                 id(internals.role(task)),
                 *map(id, task.get_dep_chain() or ()),
-                *(internals.uuid(one) for one in holders if one.vars),
+                *(internals.uuid(one) for one in lineage(task) if one.vars),
             )
-            is_rescue = any(
-                internals.uuid(inner) in map(internals.uuid, getattr(outer, "rescue", None) or ())
-                for inner, outer in pairwise(holders)
-            )
-            node = _Node(visit, context, self._is_tagged(visit, walk), is_rescue)
-            parent = next(filter(None, around), None)
-            (parent.children if parent else top).append(node)
-            if is_include(task):
-                includes[internals.uuid(task)] = node
+            is_repeated = id(internals.role(task)) in rules.first_runs and not isinstance(task, Handler)
+            is_tagged = rules.has_tags_to_run(visit) and not rules.is_before_start(visit)
+            section = rules.blocks_around(visit)[0]
+            needs = ["a failure in its block"] * bool(section and section.value == "rescue")
+            needs += ["the name of the file that includes it"] * bool(visit.guessed_at)
+            needs += ["whether its role has run before"] * is_repeated
+            nodes[visit] = _Node(visit, context, is_tagged, rules.runs_once(visit), needs)
+            (nodes[visit.include].children if visit.include else top).append(nodes[visit])
         return top
 
-    def _is_tagged(self, visit: Visit, walk: Walk) -> bool:
-        task, play = visit.task, visit.play
-        is_templated = any(map(compat.is_template, task.tags))
-        variables = (
-            prediction.quick_scope(self.target.manager, play, walk.host, task).variables
-            if is_templated
-            else {}
-        )
-        with prediction.attempt():
-            return isinstance(task, Handler) or bool(
-                task.evaluate_tags(play.only_tags, play.skip_tags, variables)
-            )
-        return True
-
     def untagged(self, play: StaticPlay) -> Iterator[Visit]:
-        pending = [(node, False) for node in self.tree(self.target.walk(play, None))]
+        pending = [(node, False) for node in self.tree(play, self.target.walk(play, None))]
         for node, is_inside in pending:
             pending += ((child, is_inside or not node.is_tagged) for child in node.children)
             if is_inside or not node.is_tagged:
@@ -184,8 +220,6 @@ class Course:
 
     def unread(self, station: Station) -> str | None:
         """For a task after which a run may go another way than the one that is followed here."""
-        if short_name(station.visit.task.action) in CHANGES_HOSTS:
-            return "the groups that it makes"
         return "the tasks that it includes" if station.visit in station.walk.unknown else None
 
     @cached_property
@@ -203,20 +237,24 @@ class Course:
 
 
 class _HostRun:
-    def __init__(self, course: Course, host: str) -> None:
-        self._course, self._target, self._host = course, course.target, host
+    def __init__(self, course: Course, host: Any, groups_at_last: list[Any]) -> None:
+        self._course, self._target, self._host = course, course.target, host.name
+        self._groups, self._groups_at_last = host.groups, groups_at_last
         self.stations: list[Station] = []
         self._layers: list[Layer] = []
         self._doubts: dict[Any, Doubt] = {}
         self._bases: dict[Hashable, AnsibleScope] = {}
         self._scopes: dict[Hashable, AnsibleScope] = {}
+        self._of_play: dict[Any, Doubt] = {}
         self._has_ended = False
         self._may_have_ended: list[str] = []
 
     def play(self, play: StaticPlay) -> None:
-        self._has_ended, self._may_have_ended = False, []
+        self._has_ended = False
+        self._may_have_ended = [] if self._host in play.members else ["the hosts that a run gives its play"]
+        self._of_play = self._in_unknown_vars_files(play)
         self._play, self._walk = play, self._target.walk(play, self._host)
-        self._follow(self._course.tree(self._walk), None, ())
+        self._follow(self._course.tree(play, self._walk), None, ())
 
     def _follow(self, nodes: list[_Node], include: int | None, items: tuple[Layer | str, ...]) -> None:
         """`items` has a layer for each loop around these tasks, or its variable's name if in doubt."""
@@ -225,9 +263,8 @@ class _HostRun:
                 continue
             task, around = node.visit.task, None if include is None else self.stations[include]
             station = Station(self._play, self._walk, node.visit, self._scope(node, items), include, around)
-            station.needs += [*self._may_have_ended, *["a failure in its block"] * node.is_rescue]
-            station.needs += ["the name of the file that includes it"] * bool(node.visit.guessed_at)
-            if not task.run_once or self._host == self._play.hosts[0]:
+            station.needs += [*self._may_have_ended, *node.needs]
+            if not node.runs_once or self._is_first:
                 self.stations.append(station)
             if node.children:
                 number = len(self.stations) - 1 if self.stations[-1:] == [station] else include
@@ -235,6 +272,8 @@ class _HostRun:
                     self._follow(node.children, number, (*items, *item))
             elif short_name(task.action) in _WRITERS:
                 self._write(station)
+            elif short_name(task.action) in CHANGES_HOSTS:
+                self._join_groups(station)
             elif is_meta(task) and task.args.get("_raw_params") in ("end_play", "end_host"):
                 self._end(station)
             info = self._target.info(node.visit)
@@ -264,9 +303,11 @@ class _HostRun:
             self._bases[node.context] = self._target.scope_at(self._host, location, accepted=False)
         scope = base = self._bases[node.context]
         layers = [*self._layers, *(one for one in items if isinstance(one, Layer))]
-        doubts = self._doubts | {
-            one: Doubt("the items of a loop", "magic") for one in items if isinstance(one, str)
-        }
+        doubts = (
+            self._of_play
+            | self._doubts
+            | {one: Doubt("the items of a loop", "magic") for one in items if isinstance(one, str)}
+        )
         if layers or doubts:
             steps = base.stack.steps
             for layer in layers:
@@ -279,6 +320,34 @@ class _HostRun:
             scope.doubts = doubts
         self._scopes[key] = scope
         return scope
+
+    @property
+    def _is_first(self) -> bool:
+        return self._play.hosts[:1] in ([self._host], [])
+
+    def _join_groups(self, station: Station) -> None:
+        target, info = self._target, self._target.info(station.visit)
+        globs = prediction.groups_made(station.visit.task)
+        joined = (one for one in self._groups_at_last if any(fnmatchcase(one.name, glob) for glob in globs))
+        made = {group for one in joined for group in (one, *one.get_ancestors())}
+        self._groups += (one for one in self._groups_at_last if one in made and one not in self._groups)
+        self._bases.clear()
+        self._scopes.clear()
+        for one in self._course.regroupings:
+            if one.host in (self._host, None) and target.info(one.visit).key == info.key:
+                for name in ("groups", "group_names", *target.foresight.names_of_groups(*one.groups)):
+                    self._doubt(name, Doubt("the groups that a run makes", "magic", info.file, info.line))
+
+    def _in_unknown_vars_files(self, play: StaticPlay) -> dict[Any, Doubt]:
+        target, layers = self._target, []
+        for named in filter(compat.is_template, scalars(play.play.vars_files)):
+            scope = prediction.quick_scope(target.manager, play.play, self._host)
+            if prediction.needs_a_run(named, scope):
+                folders = [*play.play.get_search_path(), target.loader.get_basedir()]
+                for file in prediction.files_matching(prediction.as_glob(named, scope), folders, "vars"):
+                    layers += layers_in("vars-files", file, target.origins.files, target.loader)
+        doubt = Doubt("the name of a file in vars_files", "vars-files")
+        return {name: _with_candidates(doubt, name, layers) for layer in layers for name in layer.data}
 
     def _end(self, station: Station) -> None:
         needs: list[str] = []
@@ -295,73 +364,63 @@ class _HostRun:
             runs, scopes = None, []
         if runs is False:
             return
-        is_own = not (task.delegate_facts or (task.run_once and self._host != self._play.hosts[0]))
-        follow = self._set_facts if short_name(task.action) == "set_fact" else self._include_vars
-        layers = follow(station, scopes, needs) if runs and is_own else None
+        is_own = not (task.delegate_facts or (task.run_once and not self._is_first))
+        layers = self._written(station, scopes, needs) if runs and is_own else None
         for layer in layers or ():
             self._layers.append(layer)
             self._doubts = {name: one for name, one in self._doubts.items() if name not in layer.data}
             self._scopes.clear()
-        info = target.info(station.visit)
-        for writer in (
-            () if layers else writers_at(station.visit, self._host, target.origins.files, target.manager)
-        ):
-            for name in writer.names:
-                self._doubt(name, Doubt(needs[0] if needs else "a run", "set-fact", info.file, info.line))
+        if layers is None:
+            info = target.info(station.visit)
+            doubt = Doubt(needs[0] if needs else "a run", "set-fact", info.file, info.line)
+            writers = list(writers_at(station.visit, self._host, target.origins.files, target.manager))
+            for name in dict.fromkeys(name for writer in writers for name in writer.names):
+                self._doubt(name, _with_candidates(doubt, name, [one.loads for one in writers if one.loads]))
 
     def _doubt(self, name: str, doubt: Doubt) -> None:
-        self._doubts[name] = doubt
+        if name not in self._target.given.assumed:
+            self._doubts[name] = doubt
         self._scopes.clear()
 
-    def _set_facts(
-        self, station: Station, scopes: list[AnsibleScope], needs: list[str]
-    ) -> list[Layer] | None:
-        task, info = station.visit.task, self._target.info(station.visit)
-        raw = {name: one for name, one in task.args.items() if name != "cacheable"}
-        data: Mapping[Any, Any] = {}
-        secret: set[str] = set(raw) if task.no_log else set()
+    def _written(self, station: Station, scopes: list[AnsibleScope], needs: list[str]) -> list[Layer] | None:
+        """By Ansible's own action. None if that takes a run."""
+        task, info, files = station.visit.task, self._target.info(station.visit), self._target.origins.files
+        layers: list[Layer] = []
         for one in scopes:
             # Each pass sees what those before it have set.
             scope = copy.copy(one)
-            scope.variables = {**one.variables, **data}
-            needs += self._course.reader.of(scope, scope.templates_in(raw)).needs
-            looked = scope.look(raw)
-            if needs or looked.problem or looked.deferred or any(map(compat.is_template, raw)):
+            scope.variables = {**one.variables, **{k: v for layer in layers for k, v in layer.data.items()}}
+            needs += self._course.reader.of(scope, scope.templates_in(task.args)).needs
+            args = None if needs or any(map(compat.is_template, task.args)) else scope.look(task.args).value
+            result = args and writing.result_of(station.visit, Knowing(scope, lambda *_: None), args)
+            if not result:
                 return None
-            data, taint = looked.value, Taint(scope, self._course.secrets)
-            secret.update(
-                name
-                for name in raw
-                if any(taint.of_template(text).secrets for text in scope.templates_in(raw[name]))
-            )
-        key = f"write {len(self._layers)}"
-        place = Place(fallback=info.line)
-        return [
-            Layer(
-                "set-fact",
-                data,
-                f"set-fact:{info.file}",
-                key,
-                info.file,
-                info.name,
-                place,
-                secret_names=frozenset(secret),
-            )
-        ]
+            data, loaded = result.get("ansible_facts", {}), result.get("ansible_included_var_files")
+            if loaded is None:
+                taint = Taint(scope, self._course.secrets)
+                uses = {
+                    name: map(taint.of_template, scope.templates_in(task.args.get(name))) for name in data
+                }
+                secret = frozenset(name for name in data if any(found.secrets for found in uses[name]))
+                key, place = f"write {len(self._layers)}", Place(fallback=info.line)
+                made = [Layer("set-fact", data, key, key, info.file, info.name, place, secret_names=secret)]
+                layers = []
+            else:
+                named = map(shown_path, loaded)
+                made = [
+                    part
+                    for file in named
+                    for part in layers_in("include-vars", file, files, self._target.loader)
+                ]
+                if made and task.args.get("name"):
+                    place, is_secret = (
+                        replace(made[-1].place, wrapped=True),
+                        any(part.secret for part in made),
+                    )
+                    made = [replace(made[-1], data=data, place=place, secret=is_secret)]
+            layers += (replace(layer, secret=True) if result["no_log"] else layer for layer in made)
+        return layers
 
-    def _include_vars(
-        self, station: Station, scopes: list[AnsibleScope], needs: list[str]
-    ) -> list[Layer] | None:
-        task, target, layers = station.visit.task, self._target, []
-        named = task.args.get("file") or task.args.get("_raw_params")
-        for scope in scopes:
-            needs += self._course.reader.of(scope, scope.templates_in(named)).needs
-            name = scope.look(named).value
-            if needs or not isinstance(name, str) or task.args.keys() - {"file", "_raw_params"}:
-                return None
-            try:
-                file = self._course.planner.find(task, "vars", name.strip())
-            except CommandError:
-                return None
-            layers += layers_in("include-vars", file, target.origins.files, target.loader)
-        return [replace(layer, secret=layer.secret or bool(task.no_log)) for layer in layers]
+
+def _with_candidates(doubt: Doubt, name: Any, layers: list[Layer]) -> Doubt:
+    return replace(doubt, candidates=[layer.data[name] for layer in layers if name in layer.data])

@@ -117,9 +117,9 @@ class Planner:
         name = str(scope.look(named).value or "")
         try:
             if action in _TEMPLATES:
-                yield self._template(scope, task, self.find(task, "templates", name))
+                yield self._template(scope, task, self._find(task, "templates", name))
                 return
-            path = self.find(task, "files", name.partition(" ")[0] if action == "script" else name)
+            path = self._find(task, "files", name.partition(" ")[0] if action == "script" else name)
             below = sorted(
                 os.path.join(top, one) for top, _, names in os.walk(absolute_path(path)) for one in names
             )
@@ -128,7 +128,7 @@ class Planner:
         except (CommandError, OSError):
             needs.append(f"the file {name}, which cannot be read")
 
-    def find(self, task: Any, folder: str, name: str) -> str:
+    def _find(self, task: Any, folder: str, name: str) -> str:
         with looking(), as_command_error():
             return shown_path(
                 self._target.loader.path_dwim_relative_stack(task.get_search_path(), folder, name)
@@ -141,7 +141,7 @@ class Planner:
             beside = absolute_path(os.path.join(os.path.dirname(file), name))
             if name not in included:
                 try:
-                    found = self.find(task, "templates", beside if os.path.isfile(beside) else name)
+                    found = self._find(task, "templates", beside if os.path.isfile(beside) else name)
                 except CommandError:
                     # Rendering says so, unless the include allows for it.
                     continue

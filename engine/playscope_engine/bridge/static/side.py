@@ -36,11 +36,15 @@ class ProjectSide(SideSource):
     is_recording = False
 
     def __init__(self, target: StaticTarget, secrets: Secrets) -> None:
+        if target.missing.refusal and target.missing.roles:
+            raise CommandError(target.missing.refusal)
+        self.missing_modules = list(target.missing.modules)
         self._target = target
         self._reader = Reader(self, secrets)
         self._planner = Planner(target, self._reader)
         self._course = Course(target, self._planner, self._reader, secrets)
         self._stations = lru_cache(_KEPT_COURSES)(self._course.of)
+        self._selections: dict[str, list[Selection]] = {}
         self._is_fact = lru_cache(None)(_could_be_a_fact)
 
     def groups(self) -> dict[str, list[str]]:
@@ -51,10 +55,11 @@ class ProjectSide(SideSource):
             else prediction.matching_hosts(target.inventory, ["all"], False)
         )
         with looking():
-            hosts = {name: target.inventory.get_host(name) for name in names}
-            return {name: [group.name for group in host.get_groups()] for name, host in hosts.items() if host}
+            found = (name for name in names if target.inventory.get_host(name))
+            return {name: [group.name for group in self._course.groups_of(name)] for name in found}
 
     def moments(self, host: str) -> Iterator[Moment]:
+        self._selections[host] = [Selection(one.play, one.visit, host) for one in self._stations(host)]
         for one in self._stations(host):
             with prediction.within(one.visit.play, self._target.loader):
                 call = self._planner.call(one.scope, one.visit.task)
@@ -73,10 +78,10 @@ class ProjectSide(SideSource):
         return self._target.scope_at(host, Location()) if step is None else self._stations(host)[step].scope
 
     def visit(self, host: str, step: int | None) -> Scope:
-        station = None if step is None else self._stations(host)[step]
-        self._target.selection = Selection(station.play, station.visit, host) if station else None
+        self._target.selection = None if step is None else self._selections[host][step]
+        self._target.follows_every_name = True
         self._target.forget()
-        return self.scope(host, step)
+        return self._target.hostvars_scope(host) if step is None else self._target.scope(host)
 
     def plan(self, host: str, step: int) -> Plan:
         station = self._stations(host)[step]
