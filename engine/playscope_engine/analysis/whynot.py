@@ -334,6 +334,9 @@ class WhyNot:
         if "false_condition" in part:
             false = part["false_condition"]
             written = next((one for one in rules.conditions if str(one.value) == str(false)), None)
+            if written is None and false is not False and len(rules.conditions) == 1:
+                # A recording has no text of a secret file.
+                written = rules.conditions[0]
             if written or false is not False:
                 return self._false(written or own.having(false), task, "was")
             return finding("condition", "It was passed over with `skip`.", task.file, task.line)

@@ -75,13 +75,8 @@ class Caveats:
         if winner and winner.level == "vars-prompt":
             yield Doubt(f"{name} is asked for when the play starts. This is its default, if it has one.")
         if winner and winner.serial and winner.level != "facts":
-            task = (
-                f"{winner.owner!r}"
-                if winner.level == "include-vars"
-                else f"at {winner.file}:{winner.place.fallback}"
-            )
             action = {"set-fact": "set_fact", "include-vars": "include_vars"}.get(winner.level, "add_host")
-            yield f"The {action} {task} will write this: it needs no fact, result or lookup."
+            yield f"An earlier {action} will write {name}, which needs no fact, result or lookup."
         if is_defined:
             yield from map(Doubt, self._writes(str(name), winner))
         missing = self._target.missing

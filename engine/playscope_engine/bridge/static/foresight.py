@@ -90,7 +90,7 @@ class Foresight:
         self._passed_over_for_some: set[str] = set()
         # The walk that was taken through each play so far, and how many visits of the last are behind.
         self._way: list[tuple[Walk, TaskRules]] = []
-        self._done = 0
+        self._done = self._hosts_found = 0
         self._has_changed_inventory = self._is_stale = False
 
     @property
@@ -177,7 +177,9 @@ class Foresight:
                 if current is play:
                     return
             upcoming = self.plays[len(self._way)]
-            self._find_hosts(upcoming)
+            if self._hosts_found < upcoming.number:
+                self._find_hosts(upcoming)
+                self._hosts_found = upcoming.number
             if upcoming is play and visit is None:
                 return
             has_started = any(rules.start is not None for _, rules in self._way)
