@@ -2,6 +2,7 @@
 
 import pytest
 
+from playscope.app.keys import ACTIONS, Keymap
 from playscope_engine.model.playbook_changes import goes_beyond
 from support.screen import open_screen
 
@@ -86,3 +87,8 @@ PLAY = "- hosts: all\n  vars: {a: 1}\n  tasks:\n    - ping:\n    - block:\n     
 )
 def test_which_changes_need_a_restart(old, new, is_beyond):
     assert goes_beyond(PLAY, PLAY.replace(old, new), 4) is is_beyond
+
+
+def test_each_key_does_what_the_footer_says():
+    keymap = Keymap()
+    assert [one.name for one in ACTIONS for key in one.keys if keymap.action(key) != one.name] == []

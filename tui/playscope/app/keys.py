@@ -88,7 +88,7 @@ ACTIONS: tuple[Action, ...] = (
     Action("copy", ("y",), CURSOR, "Copy the value, or else the line."),
     Action("ladder", ("L",), CURSOR, "Show the variable on the ladder of all levels.", "ladder"),
     Action("history", ("H",), CURSOR, "List the variable's changes.", "history"),
-    Action("uses", ("U",), CURSOR, "List what reads the variable, and the tasks that it reaches.", "uses"),
+    Action("uses", ("F",), CURSOR, "List what reads the variable, and the tasks that it reaches.", "uses"),
     Action("across", ("A",), CURSOR, "Show the variable on all hosts, grouped by value.", "eval"),
     Action("watch", ("W",), CURSOR, "Stop when the variable changes.", "watch"),
     Action("break", ("b",), CURSOR, "Set or remove a breakpoint on the task or line.", "break"),
