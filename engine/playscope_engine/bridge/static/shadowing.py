@@ -105,7 +105,9 @@ class _Search:
         hosts = [target.inventory.get_host(name) for name in (target.host_names() if is_open else named)]
         hosts += [self._added_host] if is_open or adds_hosts or not hosts else []
         walk = target.walk(play, None)
-        if walk.templated or walk.conditional_roles or named != play.hosts:
+        # A file that an include could name otherwise adds definitions, and takes none away.
+        is_partial = walk.templated and self._names is None
+        if is_partial or walk.conditional_roles or named != play.hosts:
             walk = Walk(self._manager, play.play, named, next(iter(named), None), every_candidate=True)
         self._walks.append(walk)
         self._note_uncertainties(walk, hosts)

@@ -161,7 +161,9 @@ class _Search:
 
     def _undefined(self) -> Iterable[Finding]:
         if idle := [str(play.number) for play in self._target.static_plays if not play.hosts]:
-            self.notes.append(f"What is undefined is not judged in plays without hosts: {wording.some(idle)}.")
+            self.notes.append(
+                f"What is undefined is not judged in plays without hosts: {wording.some(idle)}."
+            )
         return Undefined(self._steps).findings() if self._knows_values else ()
 
     def _unused(self) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from playscope_engine.analysis import conditions, task_files
-from playscope_engine.analysis.usage.documents import CONDITIONS, Definition, Site
+from playscope_engine.analysis.usage.documents import CONDITIONS, Definition, Site, scalars_in
 from playscope_engine.analysis.usage.uses import rendered
 from playscope_engine.api.findings import Finding
 from playscope_engine.bridge import compat
@@ -20,6 +20,7 @@ from playscope_engine.model import paths
 from playscope_engine.model.references import as_template, looks_templated
 from playscope_engine.model.values import scalars
 
+_ONE_WORD = re.compile(r"true|false|yes|no|on|off|[yn01]|\{[{%].*[%}]\}", re.IGNORECASE | re.DOTALL)
 _TESTS_TRUTH = re.compile(r"\b(if|not|ternary|[tT]rue|[fF]alse)\b")
 # Unless `and` or `or` joins it to something else, such a condition gives a boolean.
 _COMPARES = re.compile(r"^\s*not\b|[=!]=|[<>]|\b(is|in)\b|\|\s*bool\b")
@@ -29,6 +30,7 @@ class TaskFindings:
     def __init__(self, steps: Steps) -> None:
         self._steps, self._index, self._target = steps, steps.index, steps.target
         self._done: set[tuple[object, ...]] = set()
+        self._sound: set[tuple[object, ...]] = set()
 
     def findings(self) -> Iterator[Finding]:
         searches = [found for step in self._steps.all if (found := self._files_on_search_path(step))]
@@ -55,6 +57,17 @@ class TaskFindings:
             name for name in (*names, *self._target.manager.extra_vars) if not self._steps.may_change(name)
         }
 
+    @cached_property
+    def _maybe_boolean_words(self) -> set[str]:
+        """The variables that could hold a text such as `false`."""
+        names = set(self._target.manager.extra_vars)
+        for one in self._steps.definitions:
+            if one.value is None or any(
+                _ONE_WORD.fullmatch(part.text.strip()) for part in scalars_in(one.value)
+            ):
+                names.add(one.name)
+        return names
+
     def _truth_values(self, step: Step, site: Site) -> Iterator[Finding]:
         is_condition = site.keyword in (*CONDITIONS, "assert") and not looks_templated(site.value)
         if not is_condition and not _TESTS_TRUTH.search(site.text):
@@ -66,7 +79,14 @@ class TaskFindings:
         may_be_other = is_condition and (
             not _COMPARES.search(site.value) or re.search(r"\b(and|or)\b", site.value)
         )
-        for scope in self._steps.scopes(step, [site.text]) if tests or may_be_other else ():
+        tests = tuple(one for one in tests if one.path[0] in self._maybe_boolean_words)
+        # Asking Ansible is slow, so what has proved sound in a play is not asked again at its other tasks.
+        own_vars = tuple(one for one in step.holders if one.variables and one.kind != "play")
+        question = step.walk, own_vars, *(one[:2] for one in tests), may_be_other and site.value
+        if question in self._sound or not (tests or may_be_other):
+            return
+        self._sound.add(question)
+        for scope in self._steps.scopes(step, [site.text]):
             found = []
             for test in tests:
                 value = self._steps.decided(
@@ -81,8 +101,9 @@ class TaskFindings:
                 looked = scope.look_at(site.value)
                 if not (looked.problem or looked.deferred):
                     found.append(conditions.not_boolean(site.value, looked.value, site.file, site.line))
-            if any(found) and self._steps.comes_to(step, scope, site):
-                yield from filter(None, found)
+            if any(found):
+                self._sound.discard(question)
+                yield from filter(None, found if self._steps.comes_to(step, scope, site) else ())
 
     def _files_on_search_path(self, step: Step) -> list[str]:
         task = step.visit.task
