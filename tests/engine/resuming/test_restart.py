@@ -89,12 +89,13 @@ def test_a_script_restarts_a_run_that_has_ended_and_its_recording(working):
     assert project.command("replay --no-stop run.playscope").returncode == 0
 
 
-def test_every_client_follows_a_restart(working):
+def test_every_client_follows_a_restart_after_the_end(working):
     project = working({"site.yml": TWO})
     headless(project)
     watcher = Attached(project, "--watch")
     assert watcher.read()["stop"]["reason"] == "entry"
-    assert project.command("attach --json --script -", "continue\nrestart two\n").returncode == 0
+    assert project.command("attach --json --script -", "catch --off failed\ncontinue\n").returncode == 2
+    assert project.command("attach --json --script -", "restart two\n").returncode == 0
     assert watcher.ask("result")["status"] == "changed"
     project.command("attach --json --script -", "set --hosts all broken=false\ncontinue\n")
     assert watcher.wait() == 0

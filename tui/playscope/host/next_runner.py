@@ -39,9 +39,10 @@ class NextRunner:
 
     def join(self, publish: Callable[[Event], None]) -> None:
         """From now on its events are the session's."""
-        self._publish = publish
-        for event in self.events:
-            publish(event)
+        with self._lock:
+            self._publish = publish
+            for event in self.events:
+                publish(event)
 
     @property
     def complaint(self) -> str:
@@ -58,6 +59,8 @@ class NextRunner:
         with self._lock:
             if event["event"] != "loaded":
                 self._publish(event)
-            if self._on_decided and event["event"] in (*_TAKING_OVER, "exit"):
-                on_decided, self._on_decided = self._on_decided, None
-                on_decided(self, event["event"] != "exit")
+            if self._on_decided is None or event["event"] not in (*_TAKING_OVER, "exit"):
+                return
+            on_decided, self._on_decided = self._on_decided, None
+        # Not under the lock: this reaches the terminal, whose own thread may be waiting with an event.
+        on_decided(self, event["event"] != "exit")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -55,6 +56,9 @@ class WorkerCalls(Listener):
 
     def finished(self, target: LiveTarget, attempt: Attempt) -> None:
         report = self._arrived.pop(id(attempt), None) or _Report(0)
+        for one in report.inputs.values():
+            # A recording keeps them, and many hosts are sent the same file.
+            one.texts = one.texts and list(map(sys.intern, one.texts))
         dropped = self._dropped.pop(attempt.host.name, [])
         kept = {index for index, item in enumerate(attempt.earlier.items) if item.kept}
         inputs = {one.index: one for one in dropped if one.index in kept} | report.inputs
