@@ -171,12 +171,17 @@ def _ended(state: RunState) -> _Situation:
     return "ENDED", "red" if code else "green", detail, advice
 
 
+# Offered only where there is room to spare.
+_LAST = ("copy", "whynot")
+
+
 def offered_keys(state: RunState, selection: Selection, keys: Keymap) -> list[FooterKey]:
     """The footer's actions with their keys and words, the most useful first."""
-    running, here = _run_actions(state), [name for name in selection.actions if name != "copy"]
+    running, here = _run_actions(state), [name for name in selection.actions if name not in _LAST]
     if step := _advised(state):
         running = [step, *(name for name in running if name != step)]
-    names = [*running[:2], *here[:4], *running[2:], "filter", *here[4:], "copy"]
+    names = [*running[:2], *here[:4], *running[2:], "filter", *here[4:]]
+    names += [name for name in _LAST if name in selection.actions]
     if state.session and state.live and not state.watching:
         names.insert(names.index("filter") + 1, "detach")
     words = {"pop": "restore"} if selection.state == "popped" else {}
