@@ -63,7 +63,7 @@ WORDINGS = [
     ("layers", ["popped group_vars/web.yml"]),
     ("why port", ["port = 8080", "popped group_vars/web.yml:1"]),
     ("edits", ["1 pop"]),
-    ("help why", ["why VAR"]),
+    ("help why", ["why [--hosts HOSTS] VAR"]),
     ("quit", ["The run ended with code 99."]),
 ]
 

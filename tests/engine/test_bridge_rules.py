@@ -10,8 +10,8 @@ from playscope_engine.bridge import hooks
 
 BRIDGE = Path(hooks.__file__).parent
 ROWS = [hook.name for rows in hooks.HOOKS.values() for hook in rows]
-# Python's own, and the marks that we leave on Ansible's objects.
-NOT_ANSIBLES = re.compile(r"_(exit|getframe|actions|playscope_\w+)")
+# Python's own, ours, and the marks that we leave on Ansible's objects.
+NOT_ANSIBLES = re.compile(r"_(exit|getframe|actions|beside|playscope_\w+)")
 
 
 def nodes():

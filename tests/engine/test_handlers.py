@@ -5,6 +5,7 @@ from playscope_engine.api.commands import COMMANDS
 from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
 from playscope_engine.bridge.live.python_console import PythonConsole
 from playscope_engine.bridge.live.reloading import Reloading
+from playscope_engine.bridge.live.restarting import Restarting
 from playscope_engine.bridge.live.rewind.command import RewindCommand
 from playscope_engine.bridge.live.task_commands import TaskCommands
 from playscope_engine.bridge.static.selecting import Selecting
@@ -13,7 +14,7 @@ from playscope_engine.session.handlers import MODULES
 from playscope_engine.session.registry import handlers_of
 
 HOLDERS = {
-    "run": (TaskCommands, AdHocCommands, PythonConsole, Reloading, RewindCommand),
+    "run": (TaskCommands, AdHocCommands, PythonConsole, Reloading, Restarting, RewindCommand),
     "static": (Selecting,),
     "replay": (Player,),
 }

@@ -13,7 +13,7 @@ from support.sessions import listed
 
 def test_without_a_terminal_nothing_differs_and_each_playbook_is_recorded(project):
     script = f"""#!/bin/sh
-        ansible-playbook --version | head -1
+        ansible-playbook --version
         ansible-playbook {ARGS} --list-tasks
         ansible-playbook {ARGS}
         ansible-playbook {ARGS} -e port=8080

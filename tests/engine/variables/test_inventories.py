@@ -175,7 +175,7 @@ def test_add_host_group_by_and_cached_facts(make_project):
 
     cached = {path: path.read_bytes() for path in (project.root / "cache").iterdir()}
     why = ask(project, "select probe", "why added", "why grouped", "why kept")
-    assert why["why added"]["notes"] == ["In a run this may be overridden by add_host at site.yml:4."]
+    assert (why["why added"]["value"], chain(why["why added"])[0]) == ("task", "inventory-host site.yml:4")
     assert why["why grouped"]["value"] == "all"
     assert "group_by at site.yml:5" in why["why grouped"]["notes"][0]
     assert "os_test (group_vars/os_test.yml:2)" in why["why grouped"]["notes"][0]

@@ -29,11 +29,14 @@ MAX_DEPTH = 6
 MAX_KEYS_A_VARIABLE = 2000
 
 
-def catalogue(origins: Origins, manager: Any, walks: list[Walk], host: str) -> Json:
+def catalogue(origins: Origins, manager: Any, walks: list[Walk], host: str, has_run: bool = True) -> Json:
     """`definitions` and `writers`, in order. Each has `keys`: by name, a line and the inner keys."""
     definitions: dict[str, Json] = {}
     for node, extra in _definitions(origins, manager, walks, host):
         for layer in leaves(node):
+            if layer.serial and not has_run:
+                # An add_host that was only followed is among the writers.
+                continue
             if layer.data and layer.level != "magic" and layer.key not in definitions:
                 entry = {"level": layer.level, "file": layer.file, "owner": layer.owner, **extra}
                 definitions[layer.key] = {**entry, "keys": _keys(layer)}

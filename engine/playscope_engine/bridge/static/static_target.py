@@ -257,7 +257,7 @@ class StaticTarget(ProjectTarget):
     def catalogue(self, host: str) -> Json:
         if host not in self._catalogues:
             walks = [self.walk(play, host) for play in self.static_plays]
-            self._catalogues[host] = catalogue(self.origins, self.manager, walks, host)
+            self._catalogues[host] = catalogue(self.origins, self.manager, walks, host, has_run=False)
         return self._catalogues[host]
 
     def survey(self, host: str, path: Path) -> Survey:
