@@ -8,6 +8,7 @@ from playscope_engine.bridge.live.reloading import Reloading
 from playscope_engine.bridge.live.restarting import Restarting
 from playscope_engine.bridge.live.rewind.command import RewindCommand
 from playscope_engine.bridge.live.task_commands import TaskCommands
+from playscope_engine.bridge.static.checking import command as check_command
 from playscope_engine.bridge.static.selecting import Selecting
 from playscope_engine.replay.main import Player
 from playscope_engine.session.handlers import MODULES
@@ -15,7 +16,7 @@ from playscope_engine.session.registry import handlers_of
 
 HOLDERS = {
     "run": (TaskCommands, AdHocCommands, PythonConsole, Reloading, Restarting, RewindCommand),
-    "static": (Selecting,),
+    "static": (Selecting, check_command),
     "replay": (Player,),
 }
 ANSWERED_BY_THE_HOST = {"detach", "control"}

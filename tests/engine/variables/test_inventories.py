@@ -179,6 +179,8 @@ def test_add_host_group_by_and_cached_facts(make_project):
     assert why["why grouped"]["value"] == "all"
     assert "group_by at site.yml:5" in why["why grouped"]["notes"][0]
     assert "os_test (group_vars/os_test.yml:2)" in why["why grouped"]["notes"][0]
+    assert chain(why["why kept"])[0] == "set-fact site.yml:6"
+    why = ask(project, "select add", "why kept")
     assert chain(why["why kept"])[0] == "facts None:None"
     assert "fact cache" in why["why kept"]["notes"][0]
 

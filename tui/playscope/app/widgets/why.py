@@ -31,6 +31,7 @@ class WhyPane(Pane, Document):
         # The variables followed from the task's list; the last one is shown.
         self._trail: list[str] = []
         self._placed = False
+        self._host: str | None = None
         self.suspect: str | None = None
 
     @property
@@ -60,7 +61,9 @@ class WhyPane(Pane, Document):
         return super().take_key(key)
 
     async def fetch(self) -> None:
-        place, self._placed = not self._placed, True
+        # Another host's explanation is read from its top.
+        place = not self._placed or (self._host != self.state.host and not self._trail)
+        self._placed, self._host = True, self.state.host
         if self._trail:
             paragraphs = chain(await self.connection.look(answers.WHY, self._trail[-1], _VALUE_LIMIT))
         elif self.state.moving:
