@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from support.comparing import Repository
 from support.project import ARGS
 
@@ -29,7 +27,6 @@ def answers(project, args, *lines):
     return [json.loads(line) for line in done.stdout.splitlines()][1:-1]
 
 
-@pytest.mark.versions
 def test_what_differs_from_the_good_run_comes_first(tmp_path):
     project = Repository(tmp_path, FILES)
     written = project.record("good").files["app"]

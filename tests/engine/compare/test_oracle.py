@@ -110,7 +110,7 @@ def diff_for(task, host):
 def seeds():
     """CI tries two. `PLAYSCOPE_TEST_SEEDS=50` tries more."""
     first, *others = range(int(os.environ.get("PLAYSCOPE_TEST_SEEDS", 2)))
-    return [pytest.param(first, marks=pytest.mark.versions), *others]
+    return [first, *others]
 
 
 @pytest.mark.parametrize("seed", seeds())

@@ -66,7 +66,6 @@ def edited(tmp_path_factory):
     return project
 
 
-@pytest.mark.versions
 def test_a_plan_names_causes_and_tasks_and_touches_nothing(edited):
     def state():
         return (edited.root / ".git/index").read_bytes(), sorted(edited.root.rglob("*"))

@@ -1,5 +1,7 @@
 """After `reload` the run sees what a new run would."""
 
+import pytest
+
 from support.console import Console
 
 NAMES = [
@@ -56,6 +58,7 @@ def outcome(project, console):
     return project.outcome(code, console.output.replace("\r\n", "\n"))
 
 
+@pytest.mark.versions
 def test_every_file_is_read_again_for_this_batch_and_the_next(make_project):
     project = make_project(files(1))
     with Console(project, ARGS) as console:

@@ -140,6 +140,7 @@ def test_every_look_at_every_stop_changes_no_result_warning_or_log(make_project,
     assert log_of(looked_at) == log
 
 
+@pytest.mark.versions
 def test_looks_show_what_the_task_gets_or_say_what_is_missing(make_project):
     files = {
         "filter_plugins/count.py": COUNTER % "the filter",

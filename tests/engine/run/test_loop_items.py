@@ -25,6 +25,7 @@ def looping(name, loop, text="{{ i }}:{{ one }}", more=""):
     return f"    - {{name: {name}, note: {note}, {loop}, {control}{more}}}\n"
 
 
+@pytest.mark.versions
 def test_failed_items_are_told_from_equal_ones(make_project):
     # By name: the task, its list, the places that fail, the list on the second attempt, and all that ran.
     listed = 'loop: "{{ NAME }}"'

@@ -30,6 +30,7 @@ def test_a_missing_handler_can_be_mended(twins, strategy):
     assert "ends the run" in stop["notes"][0]
 
 
+@pytest.mark.versions
 def test_ignoring_a_missing_handler_keeps_the_rest_of_the_result(make_project):
     run = make_project(LINEAR).debug("continue", "ignore")
     assert run.outcome == make_project(LINEAR, {"ANSIBLE_ERROR_ON_MISSING_HANDLER": "0"}).plain()

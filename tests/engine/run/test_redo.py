@@ -68,6 +68,7 @@ def test_limits_on_failures_count_only_what_is_accepted(twins):
     twins(files, mend, mended_args=f"{MENDED} -e '{{other: true}}'")
 
 
+@pytest.mark.versions
 def test_includes_of_what_is_missing_or_broken(twins):
     files = play(
         [
@@ -113,6 +114,7 @@ def test_an_item_that_changed_in_a_dropped_attempt_still_counts(twins, redo):
     assert "--failed-items" in run.answers[0]["stop"]["notes"][0]
 
 
+@pytest.mark.versions
 def test_kept_items_still_feed_the_later_ones(twins):
     task = "{set_fact: {all_of: '{{ all_of | default([]) + [item ~ suffix[item]] }}'}, loop: [a, b, c]}"
     files = play([task, "{debug: {msg: 'SAY {{ all_of | join }}'}}"])

@@ -60,11 +60,13 @@ def test_stepping_and_looking_change_nothing(make_project, strategy):
     assert debugged.outcome == make_project(CONTROL_FLOW, env).plain()
 
 
+@pytest.mark.versions
 def test_failures_that_are_continued_end_the_play_as_they_would(twins):
     run = twins(FATAL, ["continue", "continue", "continue"])
     assert [answer["stop"]["task"] for answer in run.answers[:2]] == ["missing", "fatal"]
 
 
+@pytest.mark.versions
 def test_the_output_is_ansibles_to_the_byte(make_project):
     project = make_project(CONTROL_FLOW)
     # One host at a time, since the order of results is otherwise a race.

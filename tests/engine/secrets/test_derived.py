@@ -8,6 +8,7 @@ import random
 import re
 import textwrap
 
+import pytest
 import yaml
 from jinja2 import Template
 
@@ -90,6 +91,7 @@ def leaks(text):
     return [one[0] for one in found if one]
 
 
+@pytest.mark.versions
 def test_derived_secrets_are_masked_and_no_filter_runs_again(make_project):
     project = make_project(FILES)
     project.encrypt("group_vars/all/vault.yml", "hidden.yml")

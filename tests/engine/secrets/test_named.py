@@ -59,6 +59,7 @@ def test_a_pattern_is_never_lost_in_silence(tmp_path, text, patterns, problem):
     assert [problem in one for one in problems] == ([True] if problem else [])
 
 
+@pytest.mark.versions
 def test_what_ansible_redacts_is_masked(make_project):
     if ansible_version() < (2, 22):
         pytest.skip("Ansible has no registry of secrets")
@@ -77,6 +78,7 @@ def test_what_ansible_redacts_is_masked(make_project):
     assert "told-hush" not in seen and run.outcome.files["password"].strip() not in seen
 
 
+@pytest.mark.versions
 def test_ansible_redacts_an_inline_vault_only_once_the_run_has_opened_it(make_project):
     if ansible_version() < (2, 22):
         pytest.skip("Ansible has no registry of secrets")

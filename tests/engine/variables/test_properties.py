@@ -96,6 +96,7 @@ def test_folding_the_layers_gives_what_get_vars_gives(make_project, seed, behavi
     )
 
 
+@pytest.mark.versions
 def test_each_merge_of_get_vars_has_its_level(make_project):
     """Levels come from the labels that `get_vars` gives its merges, which a release could reword."""
     plain = ["prod/group_vars/all", "group_vars/all", "prod/group_vars/web", "group_vars/web"]

@@ -86,7 +86,6 @@ def places(reads):
     return [(one["file"], one["line"]) for one in reads]
 
 
-@pytest.mark.versions
 def test_uses_finds_each_way_of_reading_without_a_run_in_one_and_in_its_replay(make_project):
     project = make_project(PROJECT)
     marked = [
