@@ -109,8 +109,7 @@ def diff_for(task, host):
 
 def seeds():
     """CI tries two. `PLAYSCOPE_TEST_SEEDS=50` tries more."""
-    first, *others = range(int(os.environ.get("PLAYSCOPE_TEST_SEEDS", 2)))
-    return [first, *others]
+    return range(int(os.environ.get("PLAYSCOPE_TEST_SEEDS", 2)))
 
 
 @pytest.mark.parametrize("seed", seeds())
