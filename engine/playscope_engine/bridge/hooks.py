@@ -26,6 +26,8 @@ class Hook(NamedTuple):
     before: tuple[int, ...] = (99,)
     # Also in the modules that have imported it by name.
     everywhere: bool = False
+    # The first releases of a version lack it.
+    optional: bool = False
 
 
 _2_19, _2_22 = (2, 19), (2, 22)
@@ -115,7 +117,9 @@ HOOKS: dict[str, list[Hook]] = {
     # A look changes nothing.
     "ansible.plugins.lookup": [Hook("LookupBase.run", "a look reuses what a lookup in `get_vars` gave")],
     "ansible.inventory.data": [Hook("InventoryData._create_implicit_localhost", "a look adds no host")],
-    "ansible.vars.plugins": [Hook("_prime_vars_loader", "loaded only once, so on the run's behalf")],
+    "ansible.vars.plugins": [
+        Hook("_prime_vars_loader", "loaded only once, so on the run's behalf", optional=True)
+    ],
     "ansible.plugins.cache": [
         Hook("BaseFileCacheModule.get", "a look keeps no facts in memory"),
         Hook("BaseFileCacheModule.delete", "reading a damaged entry would delete it"),
@@ -223,6 +227,8 @@ def replace(name: str, make: Callable[[Function], Function], owner: Any = None) 
     (module, hook), (*path, attribute) = row, name.split(".")
     if owner is None:
         owner = functools.reduce(getattr, path, importlib.import_module(module))
+    if hook.optional and not hasattr(owner, attribute):
+        return
     original = getattr(owner, attribute)
     new = make(original)
     is_static = inspect.isclass(owner) and isinstance(inspect.getattr_static(owner, attribute), staticmethod)
@@ -235,5 +241,5 @@ def replace(name: str, make: Callable[[Function], Function], owner: Any = None) 
 def check() -> None:
     """Raises AttributeError for a row that is missing, also one that is hooked later. Imports nothing."""
     for module, hook in filter(None, _ROWS.values()):
-        if module in sys.modules:
+        if module in sys.modules and not hook.optional:
             functools.reduce(getattr, hook.name.split("."), sys.modules[module])

@@ -235,3 +235,8 @@ def frame_locals(frame: FrameType, *names: str) -> list[Any] | None:
     """None unless the frame has them all."""
     found = frame.f_locals
     return [found[name] for name in names] if all(name in found for name in names) else None
+
+
+def has_old_lockstep(strategy: Any) -> bool:
+    """In the first releases of 2.16 and 2.17, `linear` keeps its place among the handlers by itself."""
+    return hasattr(strategy, "_in_handlers")

@@ -8,6 +8,7 @@ from playscope_engine.api import commands, rewind
 from playscope_engine.api.commands import pattern_for, quote
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.wording import count, some
+from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.held_results import HeldResults
 from playscope_engine.bridge.live.rewind import plan
 from playscope_engine.bridge.live.rewind.rewinder import Rewinder
@@ -64,6 +65,8 @@ class RewindCommand:
     def _plan(self, request: Request) -> tuple[dict[str, Turn], list[Pass]]:
         if not self._run.batch.strategy.in_lockstep:
             raise plan.refusal(f"under the strategy `{self._run.batch.play.strategy}`, hosts are not in step")
+        if internals.has_old_lockstep(self._run.batch.strategy):
+            raise plan.refusal("this ansible-core cannot go back exactly; a later patch release of it can")
         hosts = self._hosts(request)
         named = _named_passes(request, hosts)
         starts = plan.starts_of(self._rewinder, hosts, named)

@@ -79,7 +79,8 @@ class Rewinder(Listener):
         active = (host for host in internals.batch_hosts(strategy) if host not in order.waiting)
         before = progress.progress_of(strategy, iterator, active)
         host_tasks = choose(hosts)
-        if host_tasks:
+        # At a play's end, the first releases of 2.16 and 2.17 pair each host with None.
+        if any(task is not None for _, task in host_tasks):
             try:
                 self._begin_turn(host_tasks, before)
             except Exception:
