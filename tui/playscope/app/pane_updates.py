@@ -26,7 +26,7 @@ class PaneUpdater:
         self._screen = screen
         # The kinds of the events that the state has taken, and the panes have not.
         self._unshown: set[str] = set()
-        self._progressed = False
+        self._progressed = self._will_list = False
         self._past: StopReport | None = None
         self._next_live_look = 0.0
 
@@ -73,7 +73,10 @@ class PaneUpdater:
         self._screen.redraw()
 
     def list_hosts_and_breakpoints(self) -> None:
-        self._screen.connection.spawn(self._list_hosts_and_breakpoints())
+        # Once for all the events that came together: after `attach`, there is one for each host.
+        if not self._will_list:
+            self._will_list = True
+            self._screen.connection.spawn(self._list_hosts_and_breakpoints())
 
     def _stopped(self, stop: StopReport) -> None:
         screen = self._screen
@@ -116,7 +119,7 @@ class PaneUpdater:
     async def _list_hosts_and_breakpoints(self) -> None:
         screen = self._screen
         state = screen.state
-        moves = state.moves
+        moves, self._will_list = state.moves, False
         with suppress(CommandError):
             hosts = (await screen.connection.look(answers.HOSTS))["hosts"]
             if moves == state.moves and not state.moving:
