@@ -44,7 +44,8 @@ def test_left_alone_it_ends_the_run_before_waiting_hosts_start(make_project):
     run = project.debug("continue", "continue", args=f"{ARGS} --forks 1")
     assert run.answers[0]["stop"]["hosts"] in (["h0"], ["h0", "h1"], ["h0", "h1", "h2"])
     assert run.outcome == project.outcome(plain.returncode, plain.stdout)
-    assert plain.stderr.strip().splitlines()[-1] in run.output
+    # Not the last line: a worker that plain Ansible ends as it starts may print a traceback after it.
+    assert next(line for line in plain.stderr.splitlines() if "'restrat' was not found" in line) in run.output
 
 
 def test_failed_items_are_those_that_name_the_missing_handler(make_project):
