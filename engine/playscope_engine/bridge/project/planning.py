@@ -10,10 +10,10 @@ from functools import partial
 from typing import Any
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.knowing import Knowing
 from playscope_engine.bridge.project.project_target import ProjectTarget
 from playscope_engine.bridge.project.task_rules import TaskRules
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.model.plan import Foreseen, Plan, PlannedPlay, Step
 from playscope_engine.model.values import scalars
@@ -77,7 +77,7 @@ class ProjectPlan(Plan):
 
     def name_of(self, step: Step, host: str) -> str:
         visit = self.visits[step]
-        scope = prediction.quick_scope(self.target.manager, visit.play, host, visit.task)
+        scope = task_scope(self.target.manager, visit.play, host, visit.task)
         return str(scope.look(step.task.name).value or step.task.name)
 
 

@@ -21,6 +21,7 @@ from playscope_engine.bridge.compat import foresight, internals
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.origins import Origins
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.tasks import is_include, is_meta
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.model.plan import Keyword, Rules
@@ -191,7 +192,7 @@ class TaskRules:
         """As it is, if only a run can template it."""
         if not compat.is_template(raw):
             return raw
-        scope = prediction.quick_scope(self._manager, visit.play, self._walk.host, visit.task)
+        scope = task_scope(self._manager, visit.play, self._walk.host, visit.task, raw)
         value = scope.look(raw).value
         return raw if value is None else value
 

@@ -19,6 +19,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import details, prediction
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.tasks import is_include, tasks_in
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.readonly.looking import looking
@@ -92,7 +93,7 @@ class Walk:
             return all(self._named_by(visit, host)[1] == named for visit, named in self._named.items())
 
     def _scope_for_names(self, visit: Visit, host: str | None) -> AnsibleScope:
-        scope = prediction.quick_scope(self._manager, visit.play, host, visit.task)
+        scope = task_scope(self._manager, visit.play, host, visit.task)
         unsure = self._unsure.setdefault(visit, self.written - self._manager.extra_vars.keys())
         scope.variables = {name: value for name, value in scope.variables.items() if name not in unsure}
         return scope
@@ -202,7 +203,8 @@ class Walk:
         with prediction.attempt():
             iterator = internals.iterator_of(visit.play)
             folders = None if loop else self._folders_for(visit.task)
-            manager = SimpleNamespace(get_vars=lambda *args, **kwargs: folders) if folders else self._manager
+            variables = folders or task_scope(self._manager, visit.play, self.host, visit.task).variables
+            manager = SimpleNamespace(get_vars=lambda *args, **kwargs: variables)
             return IncludedFile.process_include_results([result], iterator, self._loader, manager)[0]
         return None
 
@@ -252,7 +254,7 @@ class Walk:
         """For any host: a role that one host makes public is public for the whole play."""
         task, play = visit.task, visit.play
         for host in dict.fromkeys([self.host, *self._hosts]):
-            scope = prediction.quick_scope(self._manager, play, host, task)
+            scope = task_scope(self._manager, play, host, task)
             with prediction.attempt():
                 if not task.evaluate_tags(play.only_tags, play.skip_tags, scope.variables):
                     return False

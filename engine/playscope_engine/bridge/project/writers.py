@@ -11,6 +11,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.loading import Files
 from playscope_engine.bridge.project import prediction
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.model.layers import Layer
 from playscope_engine.model.sources import absolute_path, shown_path
@@ -61,7 +62,7 @@ def _files_to_include(visit: Visit, host: str | None, manager: Any) -> list[str]
     if not isinstance(named, str):
         return []
     with prediction.within(visit.play, loader):
-        scope = prediction.quick_scope(manager, visit.play, host, task) if compat.is_template(named) else None
+        scope = task_scope(manager, visit.play, host, task) if compat.is_template(named) else None
         folders = [*task.get_search_path(), loader.get_basedir()]
         patterns = prediction.globs_for(named, task, scope)
     if task.args.get("dir"):

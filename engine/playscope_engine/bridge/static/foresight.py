@@ -23,7 +23,9 @@ from playscope_engine.bridge.project.catalogue import names_of_groups
 from playscope_engine.bridge.project.knowing import Knowing
 from playscope_engine.bridge.project.project_target import ProjectTarget
 from playscope_engine.bridge.project.task_rules import ENDINGS, TaskRules
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.tasks import is_include, is_meta
+from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import Writer, writers_at
 from playscope_engine.bridge.static import writing
@@ -130,7 +132,7 @@ class Foresight:
         while True:
             self._go(play, visit, host)
             with prediction.within(play.play, self._target.loader):
-                found: Any = work and work(self._knowing(play, visit, host, is_shared=False))
+                found: Any = work and work(self._knowing(play, visit, self._whole_scope(play, visit, host)))
             if not self._is_stale:
                 return found  # type: ignore[no-any-return]
 
@@ -291,7 +293,8 @@ class Foresight:
             self._runs[visit, host] = runs
             return [], set()
         is_sure = runs and not task.delegate_facts and not (play.play.serial and task.run_once)
-        knowing = self._knowing(play, visit, host, is_shared)
+        scope = task_scope(self._target.manager, visit.play, host, task)
+        knowing = self._knowing(play, visit, scope, is_shared)
         items, results, unsure = knowing.items(task), list[dict[str, Any]](), set[str]()
         outcomes: list[bool | None] = []
         for item in [{}] if items.needs else items.value:
@@ -365,7 +368,7 @@ class Foresight:
                 ]:
                     self.doubts[host][name] = higher
         if unsure and action in CHANGES_HOSTS:
-            scope = prediction.quick_scope(self._target.manager, visit.play, host, visit.task)
+            scope = task_scope(self._target.manager, visit.play, host, visit.task)
             groups = prediction.groups_made(visit.task, scope if action == "group_by" else None)
             self.regroupings.append(Regrouping(visit, groups, host if action == "group_by" else None))
         # Not the kept ones: the name of a file may rest on what has been written since.
@@ -389,11 +392,13 @@ class Foresight:
                 if name not in self._given.assumed:
                     self.doubts[host].setdefault(name, []).append(writer)
 
-    def _knowing(self, play: StaticPlay, visit: Visit | None, host: str, is_shared: bool) -> Knowing:
-        manager = self._target.manager
-        scope = prediction.quick_scope(
-            manager, visit.play if visit else play.play, host, visit and visit.task
-        )
+    def _whole_scope(self, play: StaticPlay, visit: Visit | None, host: str) -> AnsibleScope:
+        return prediction.quick_scope(self._target.manager, (visit or play).play, host, visit and visit.task)
+
+    def _knowing(
+        self, play: StaticPlay, visit: Visit | None, scope: AnsibleScope, is_shared: bool = False
+    ) -> Knowing:
+        manager, host = self._target.manager, scope.host
         prompted = {one["name"] for one in play.play.vars_prompt or ()} - self._given.assumed.keys()
         conditional = [role for role, _ in self._way[-1][0].conditional_roles] if visit else []
         has_unknown_files = cache(

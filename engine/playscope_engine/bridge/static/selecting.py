@@ -9,6 +9,7 @@ from playscope_engine.api import answers, wording
 from playscope_engine.api.answers import Body
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.project import prediction
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.static.static_target import Selection, StaticPlay, StaticTarget
 from playscope_engine.bridge.static.why_in_plays import WhyInPlays
@@ -159,7 +160,7 @@ class Selecting:
 
     def _templated_name(self, visit: Visit, host: str) -> str:
         name = self._target.info(visit).name
-        scope = prediction.quick_scope(self._target.manager, visit.play, host, visit.task)
+        scope = task_scope(self._target.manager, visit.play, host, visit.task)
         return str(scope.look(name).value or name)
 
 

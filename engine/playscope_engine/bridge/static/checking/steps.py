@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from ansible.playbook.task_include import TaskInclude
@@ -21,12 +21,12 @@ from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.project_files import different_hosts
 from playscope_engine.bridge.project.project_target import Location
+from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.static.static_target import StaticPlay, StaticTarget
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.references import as_template
-from playscope_engine.model.scope import KeptScopes
 from playscope_engine.model.tasks import TaskInfo
 from playscope_engine.model.values import scalars
 
@@ -81,7 +81,6 @@ class Steps:
                     Step(play, walk, hosts, visit, info, index.around(info)) for visit, info in infos
                 )
         self.definitions = [one for file in index.files for one in index.document(file).definitions]
-        self._scopes = KeptScopes[AnsibleScope]()
         self._own: dict[tuple[str | None, str], Variables] = {}
 
     @cached_property
@@ -122,15 +121,10 @@ class Steps:
                 self._own[key] = prediction.quick_scope(self.target.manager, None, host).variables
         return self._own[key]
 
-    def scope(self, step: Step, host: str | None) -> AnsibleScope:
-        """Without layers. Tasks that have the same variables share one."""
-        task, play = step.visit.task, step.visit.play
-        with_vars = (id(one) for one in lineage(task) if one.vars or isinstance(one, TaskInclude))
-        key = host, id(play), id(internals.role(task)), *with_vars
-        if key not in self._scopes:
-            with prediction.within(play, self.target.loader):
-                self._scopes.keep(key, prediction.quick_scope(self.target.manager, play, host, task))
-        return self._scopes[key]
+    def scope(self, step: Step, host: str | None, templates: Sequence[str] = ()) -> AnsibleScope:
+        """Without layers, and only for the task's own templates and these."""
+        with prediction.within(step.visit.play, self.target.loader):
+            return task_scope(self.target.manager, step.visit.play, host, step.visit.task, templates)
 
     def whole_scope(self, step: Step, host: str) -> AnsibleScope:
         return self.target.scope_at(host, Location(step.visit.play, step.visit.task))
@@ -138,11 +132,12 @@ class Steps:
     def scopes(self, step: Step, templates: list[str]) -> Iterator[AnsibleScope]:
         """Of the hosts for which these templates or the task's conditions may differ."""
         hosts = step.hosts if step.visit.guessed_at is None else []
+        scope_of = cache(partial(self.scope, step, templates=templates))
         if len(hosts) > 1:
             own = {host: self.own_variables(step.play, host) for host in hosts}
             conditions = [as_template(str(one)) for holder in _deciders(step) for one in holder.when]
-            hosts = different_hosts([*templates, *conditions], own, self.scope(step, hosts[0]).variables)
-        return (scope for host in hosts if (scope := self.scope(step, host)).variables)
+            hosts = different_hosts([*templates, *conditions], own, scope_of(hosts[0]).variables)
+        return (scope for host in hosts if (scope := scope_of(host)).variables)
 
     def decided(self, step: Step, scope: AnsibleScope, template: Any) -> tuple[Any] | None:
         """Its value, unless a run could give it another."""
