@@ -10,6 +10,7 @@ import sys
 from playscope_engine.api import protocol
 from playscope_engine.api.protocol import Start
 from playscope_engine.server.channel import Channel
+from playscope_engine.server.garbage import uncollected
 
 REFUSED_CODE = 1
 # Each has `main(server) -> int`.
@@ -29,8 +30,9 @@ def main(descriptor: int) -> int:
         start = Start(**first["start"])
         if start.mode != "replay":
             _require_ansible()
-        from playscope_engine.masking.secrets import treat_as_passwords
-        from playscope_engine.server.server import Server
+        with uncollected():
+            from playscope_engine.masking.secrets import treat_as_passwords
+            from playscope_engine.server.server import Server
 
         treat_as_passwords(start.secret_names)
         with contextlib.closing(Server(channel, start)) as server:

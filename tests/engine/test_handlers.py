@@ -11,9 +11,10 @@ from playscope_engine.bridge.live.task_commands import TaskCommands
 from playscope_engine.bridge.static.checking import command as check_command
 from playscope_engine.bridge.static.selecting import Selecting
 from playscope_engine.replay.main import Player
-from playscope_engine.session.handlers import MODULES
+from playscope_engine.session.handlers import modules
 from playscope_engine.session.registry import handlers_of
 
+MODULES = modules()
 HOLDERS = {
     "run": (TaskCommands, AdHocCommands, PythonConsole, Reloading, Restarting, RewindCommand),
     "static": (Selecting, check_command),

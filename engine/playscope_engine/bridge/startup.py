@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import os
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from playscope_engine.bridge import hooks, version
+from playscope_engine.server.garbage import uncollected
 from playscope_engine.server.server import Server
 
 T = TypeVar("T")
@@ -22,17 +22,14 @@ def start(server: Server, install: Callable[[], T]) -> T:
     Raises Refused if a hook is missing, and SystemExit if Ansible cannot start, as with a broken ansible.cfg.
     """
     sys.argv = [os.path.join(_scripts_folder(), "ansible-playbook"), *server.session.start.args]
-    # What is imported stays for good, so no collection need walk it: not now, in a worker or at exit.
-    gc.disable()
-    # First, because it checks the locale and the configuration and words their errors.
-    importlib.import_module("ansible.cli.playbook")
-    try:
-        installed = install()
-        hooks.check()
-    except (ImportError, AttributeError) as error:
-        raise version.lacking(error) from None
-    gc.freeze()
-    gc.enable()
+    with uncollected():
+        # First, because it checks the locale and the configuration and words their errors.
+        importlib.import_module("ansible.cli.playbook")
+        try:
+            installed = install()
+            hooks.check()
+        except (ImportError, AttributeError) as error:
+            raise version.lacking(error) from None
     server.begin(version.TEXT)
     if warning := version.warning():
         server.session.notice(warning)

@@ -42,13 +42,21 @@ class Dispatcher:
             "view": {},
         }
         self.before_each_request: Callable[[], None] = lambda: None
-        self.register(*handlers.MODULES)
 
     def register(self, *holders: object) -> None:
-        """Take the handlers of these modules or objects, over any that had the same name."""
+        """Take the handlers of these modules or objects, over the common ones of the same name."""
         for holder in holders:
             for (kind, name), handler in handlers_of(holder):
                 self._handlers[kind][name] = handler
+
+    def _handler(self, kind: Kind, name: str) -> Callable[..., Mapping[str, object]]:
+        # The common ones are imported only now, so that a run that nobody asks does not pay for them.
+        for module in handlers.modules() if name not in self._handlers[kind] else ():
+            for (its_kind, its_name), handler in handlers_of(module):
+                self._handlers[its_kind].setdefault(its_name, handler)
+        if name not in self._handlers[kind]:
+            raise unknown(kind, name, self._handlers[kind])
+        return self._handlers[kind][name]
 
     def answer(self, message: RequestMessage) -> Answer:
         session, watching = self._session, message.get("watching", False)
@@ -120,10 +128,9 @@ class Dispatcher:
             session.send({"event": "command", "client": message.get("client", ""), "line": masked})
 
     def _view(self, request: Request, name: str, fields: Mapping[str, object]) -> Mapping[str, object]:
-        if name not in self._handlers["view"]:
-            raise unknown("view", name, self._handlers["view"])
+        handler = self._handler("view", name)
         with past.for_view(request, name):
-            return self._handlers["view"][name](request, fields)
+            return handler(request, fields)
 
     def _command(self, request: Request, line: str) -> Mapping[str, object]:
         call = commands.parse(line)
@@ -138,7 +145,7 @@ class Dispatcher:
             )
         request.command, request.text, request.options = call.command, call.text, call.options
         with past.for_command(request, call.command):
-            answer = self._handlers["command"][call.command.name](request)
+            answer = self._handler("command", call.command.name)(request)
         return used_by.added_to(answer, request) if call.command.name in used_by.COMMANDS else answer
 
     def _is_available(self, command: Command) -> bool:

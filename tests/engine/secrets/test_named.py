@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from playscope.app.config import secret_patterns
+from playscope.client.config_file import secret_patterns
 from playscope_engine.api.protocol import MASK
 from support.project import ARGS, ansible_version
 

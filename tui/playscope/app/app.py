@@ -13,12 +13,13 @@ from textual.app import App, SuspendNotSupported
 from textual.binding import BindingType
 
 from playscope.app import themes
-from playscope.app.config import config_path, load_config
+from playscope.app.config import load_config
 from playscope.app.debugger import DebuggerScreen
 from playscope.app.driver import TerminalDriver, suspend_job
 from playscope.app.keyboard import KeyScreen, key_name
 from playscope.app.widgets.guard import Guarded
 from playscope.client.client import Client
+from playscope.client.config_file import config_path
 from playscope.client.launch import ENDING_SIGNALS, usual_crash_folder
 from playscope.client.output_log import coloured
 from playscope.format.printing import print_text, warn

@@ -83,10 +83,7 @@ def _run_screen(client: Client) -> int:
 
         gc.freeze()
         gc.enable()
-        code = run_tui(client)
-        # Nor need one at exit walk the widgets.
-        gc.freeze()
-        return code
+        return run_tui(client)
     except BaseException as error:
         # A signal or Ctrl-C came before the screen was up.
         client.signalled(int(str(error.code)) - 128 if isinstance(error, SystemExit) else signal.SIGINT)

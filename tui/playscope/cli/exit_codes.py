@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -40,6 +41,8 @@ def guarded(work: Callable[[], int]) -> int:
         return _USAGE_CODE
     finally:
         _drop_unwritable_output()
+        # The process ends, and no collection need walk what it has made.
+        gc.freeze()
     return code
 
 

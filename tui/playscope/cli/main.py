@@ -13,7 +13,6 @@ from playscope.cli.arguments import Arguments
 from playscope.cli.exit_codes import guarded
 from playscope.cli.sessions import show_sessions
 from playscope.cli.starting import join_session, open_session, start_of, start_session
-from playscope.client.conversation import Conversation
 from playscope.client.launch import find_python, launch, plan_for
 
 
@@ -78,7 +77,10 @@ def _query(arguments: Arguments) -> int:
         arguments.ansible += playbooks_here()
     plan = plan_for(start_of(arguments), arguments.value("--python"))
     plan.keep_stdout = True
-    conversation = Conversation(launch(plan, "script"))
+    client = launch(plan, "script")
+    from playscope.client.conversation import Conversation
+
+    conversation = Conversation(client)
     try:
         from playscope.cli.queries import run_query
 

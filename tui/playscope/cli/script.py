@@ -8,13 +8,15 @@ import select
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from playscope.client.conversation import Conversation
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, print_text
-from playscope_engine.api.events import StopReport
-from playscope_engine.api.requests import Answer
+
+if TYPE_CHECKING:
+    from playscope.client.conversation import Conversation
+    from playscope_engine.api.events import StopReport
+    from playscope_engine.api.requests import Answer
 
 
 def open_script(path: str) -> Iterable[str]:

@@ -7,12 +7,11 @@ import socket
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from playscope.cli.arguments import Arguments
-from playscope.cli.driving import drive
 from playscope.cli.script import open_script
 from playscope.cli.sessions import warnings_of_others
-from playscope.client.client import Client, Kind
 from playscope.client.launch import attach, find_python, launch, plan_for
 from playscope.errors import UsageError
 from playscope.format.printing import print_json, warn
@@ -20,6 +19,9 @@ from playscope.host import registry
 from playscope.host.plan import Plan
 from playscope_engine.api import end_notes
 from playscope_engine.api.protocol import Mode, Start
+
+if TYPE_CHECKING:
+    from playscope.client.client import Client, Kind
 
 _MODES: dict[str, Mode] = {
     "why": "static",
@@ -76,6 +78,8 @@ def start_session(arguments: Arguments) -> int:
     client, plan = open_session(arguments, kind)
     if arguments.has("--headless"):
         return _leave_waiting(client, arguments.has("--json"))
+    from playscope.cli.driving import drive
+
     try:
         return drive(client, kind, commands, arguments)
     finally:
@@ -97,6 +101,8 @@ def join_session(arguments: Arguments) -> int:
             warn(note)
         raise
     client.leaves_at_end = arguments.has("--until-end")
+    from playscope.cli.driving import drive
+
     return drive(client, kind, commands, arguments)
 
 
@@ -110,7 +116,7 @@ def _recording_file(arguments: Arguments) -> str | None:
 
 
 def _configured_secret_names() -> list[str]:
-    from playscope.app.config import config_path, secret_patterns
+    from playscope.client.config_file import config_path, secret_patterns
 
     patterns, problems = secret_patterns(config_path())
     for problem in problems:

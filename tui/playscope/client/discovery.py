@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import socket
 from contextlib import suppress
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from playscope.errors import UsageError
 from playscope.host import registry
 from playscope_engine.api import protocol
 from playscope_engine.api.errors import unknown
-from playscope_engine.api.requests import SessionSummary
+
+if TYPE_CHECKING:
+    from playscope_engine.api.requests import SessionSummary
 
 _ANSWER_SECONDS = 3
 
@@ -49,4 +51,4 @@ def _describe(name: str) -> SessionSummary | None:
     with connection, connection.makefile("rb") as lines:
         connection.settimeout(_ANSWER_SECONDS)
         connection.sendall(b"\n" + protocol.encode({"role": "describe"}))
-        return cast(SessionSummary | None, next(protocol.read_messages(lines), None))
+        return cast("SessionSummary | None", next(protocol.read_messages(lines), None))

@@ -1,4 +1,4 @@
-"""Starts a session, or joins one."""
+"""Starts a session, or joins one. What is slow to import waits until the runner has been started."""
 
 from __future__ import annotations
 
@@ -12,13 +12,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from playscope.client.client import Client, Kind
 from playscope.client.discovery import find_session
 from playscope.errors import UsageError
 from playscope.host import registry
 from playscope.host.plan import Plan
 from playscope_engine.api.protocol import Start
+
+if TYPE_CHECKING:
+    from playscope.client.client import Client, Kind
 
 # Each of these, sent to us, ends the client. `Client.signalled` says what becomes of the run.
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -58,15 +61,22 @@ def launch(plan: Plan, kind: Kind = "TUI", listener: socket.socket | None = None
     if plan.start.screen:
         wait = _start_host_process(plan, [theirs, listener] if listener else [theirs])
     else:
+        from playscope.host.spawn import RunnerProcess
+
+        process = RunnerProcess(plan)
         from playscope.host.host import Host
 
-        wait = Host(plan, theirs, listener).wait
+        wait = Host(plan, process, theirs, listener).wait
+    from playscope.client.client import Client
+
     return Client(
         ours, plan.start, kind, watch=kind == "job", ends_run=plan.ends_with_owner, wait_for_host=wait
     )
 
 
 def attach(name: str | None, kind: Kind, watch: bool = False, show_secrets: bool = False) -> Client:
+    from playscope.client.client import Client
+
     name, connection = find_session(name)
     start = Start(screen=True, session=name, show_secrets=show_secrets, crash_folder=usual_crash_folder())
     client = Client(connection, start, kind, watch=watch)

@@ -6,8 +6,8 @@ import json
 import socket
 import sys
 
-from playscope.host.host import Host
 from playscope.host.plan import Plan
+from playscope.host.spawn import RunnerProcess
 from playscope_engine.api.protocol import Start
 
 
@@ -16,7 +16,11 @@ def _main() -> None:
     for connection in connections:
         connection.set_inheritable(False)
     fields = json.load(sys.stdin)
-    Host(Plan(**{**fields, "start": Start(**fields["start"])}), *connections).wait()
+    plan = Plan(**{**fields, "start": Start(**fields["start"])})
+    process = RunnerProcess(plan)
+    from playscope.host.host import Host
+
+    Host(plan, process, *connections).wait()
 
 
 _main()

@@ -17,6 +17,7 @@ from playscope.host.peer import Peer
 from playscope.host.plan import Plan
 from playscope.host.roster import Roster
 from playscope.host.runner import Runner
+from playscope.host.spawn import RunnerProcess
 from playscope_engine.api import commands, protocol
 from playscope_engine.api.events import Event
 from playscope_engine.api.requests import (
@@ -37,7 +38,9 @@ _HOST_NAME = "playscope"
 class Host:
     """It starts at once, and works on threads of its own. `owner` is the client that started the session."""
 
-    def __init__(self, plan: Plan, owner: socket.socket, listener: socket.socket | None = None) -> None:
+    def __init__(
+        self, plan: Plan, process: RunnerProcess, owner: socket.socket, listener: socket.socket | None = None
+    ) -> None:
         self._plan = plan
         self._name = plan.start.session
         self._listener = listener
@@ -55,7 +58,7 @@ class Host:
         self._is_seen = False
         self._done = threading.Event()
         with self._lock:
-            self._runner = Runner(plan, self._publish, self._answer)
+            self._runner = Runner(process, self._publish, self._answer)
         threading.Thread(target=self._serve, args=(owner, True), name="peer", daemon=True).start()
 
     def wait(self) -> None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from playscope.host.plan import Plan
 from playscope.host.runner import Runner
+from playscope.host.spawn import RunnerProcess
 from playscope_engine.api.events import Event
 from playscope_engine.api.requests import Answer
 
@@ -34,7 +35,7 @@ class NextRunner:
 
     def start(self, on_answer: Callable[[Answer], None]) -> None:
         with self._lock:
-            self.runner = Runner(self._plan, self._receive, on_answer)
+            self.runner = Runner(RunnerProcess(self._plan), self._receive, on_answer)
             self._plan.start.handover = None
 
     def join(self, publish: Callable[[Event], None]) -> None:

@@ -5,16 +5,13 @@ from __future__ import annotations
 import io
 import signal
 import socket
-import subprocess
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from typing import cast
 
 from playscope.host.pacing import PacedReader
-from playscope.host.plan import Plan
-from playscope.host.spawn import private_terminal, spawn
+from playscope.host.spawn import RunnerProcess
 from playscope.host.workers import Workers
 from playscope_engine.api import protocol
 from playscope_engine.api.events import Event
@@ -31,11 +28,11 @@ class Runner:
     """`on_event` gets the engine's and the terminal's events: always one `exit`, and last `closed`."""
 
     def __init__(
-        self, plan: Plan, on_event: Callable[[Event], None], on_answer: Callable[[Answer], None]
+        self, process: RunnerProcess, on_event: Callable[[Event], None], on_answer: Callable[[Answer], None]
     ) -> None:
         self._on_event, self._on_answer = on_event, on_answer
-        self._terminal = private_terminal(plan.start.screen, plan.start.raw_output)
-        self._channel, theirs = socket.socketpair()
+        self._terminal, self._channel = process.terminal, process.channel
+        self._process, self._refusal = process.child, process.refusal
         self._paced = PacedReader(self._channel)
         self._workers = Workers()
         self._sending = threading.Lock()
@@ -43,17 +40,9 @@ class Runner:
         # The runner waits for a client: at a stop, a question or the end, with every request answered.
         self._is_waiting = False
         self._unanswered: set[object] = set()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._refusal = ""
         # Of its terminal, once a client has given one.
         self.size: tuple[int, int] | None = None
-        with theirs:
-            try:
-                self._process = spawn(plan, self._terminal, theirs)
-            except OSError as error:
-                self._refusal = f"cannot run {error.filename or plan.python}: {error.strerror}"
         self.pid = self._process.pid if self._process else None
-        self.send({"start": asdict(plan.start)})
         if self._terminal:
             self._terminal.on_event = lambda event: self._on_event(event)
             self._terminal.start()

@@ -7,6 +7,8 @@ import os
 import socket
 import subprocess
 import termios
+from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +16,31 @@ import playscope_engine
 from playscope.host.plan import Plan
 from playscope.host.pseudoterminal import in_foreground, users_terminal
 from playscope.host.terminal import PrivateTerminal
+from playscope_engine.api import protocol
 
 _ENGINE = Path(playscope_engine.__file__).with_name("__main__.py")
 
 
-def private_terminal(screen: bool, raw_output: bool) -> PrivateTerminal | None:
+class RunnerProcess:
+    """It loads Ansible at once, while its caller imports what will talk to it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.terminal = _private_terminal(plan.start.screen, plan.start.raw_output)
+        self.channel, theirs = socket.socketpair()
+        self.child: subprocess.Popen[bytes] | None = None
+        # Why there is no child.
+        self.refusal = ""
+        with theirs:
+            try:
+                self.child = _spawn(plan, self.terminal, theirs)
+            except OSError as error:
+                self.refusal = f"cannot run {error.filename or plan.python}: {error.strerror}"
+        # If the engine is gone already, the runner reports it.
+        with suppress(OSError):
+            self.channel.sendall(protocol.encode({"start": asdict(plan.start)}))
+
+
+def _private_terminal(screen: bool, raw_output: bool) -> PrivateTerminal | None:
     """None if nobody could answer there. Programs then find no terminal, as under ansible-playbook."""
     user = users_terminal()
     if user is None:
@@ -33,7 +55,7 @@ def private_terminal(screen: bool, raw_output: bool) -> PrivateTerminal | None:
     return terminal
 
 
-def spawn(plan: Plan, terminal: PrivateTerminal | None, channel: socket.socket) -> subprocess.Popen[bytes]:
+def _spawn(plan: Plan, terminal: PrivateTerminal | None, channel: socket.socket) -> subprocess.Popen[bytes]:
     stdin: int | None = subprocess.DEVNULL if plan.keep_stdin else None
     stdout: int | None = 2 if plan.keep_stdout else None
     stderr: int | None = None

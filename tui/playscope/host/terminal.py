@@ -11,10 +11,13 @@ import time
 import tty
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from playscope.host.pacing import NAP_SECONDS, TRICKLE_BYTES
 from playscope.host.pseudoterminal import READ_BYTES, Pty
-from playscope_engine.api.events import Event, Prompt
+
+if TYPE_CHECKING:
+    from playscope_engine.api.events import Event, Prompt
 
 # Enter, Ctrl-C and Ctrl-D.
 LINE_ENDS = (b"\r", b"\n", b"\x03", b"\x04")

@@ -11,6 +11,7 @@ from typing import Any
 
 from playscope_engine.api.protocol import QUIT_CODE
 from playscope_engine.bridge import startup
+from playscope_engine.server.garbage import uncollected
 from playscope_engine.server.server import Server, SessionEnded
 
 
@@ -25,7 +26,8 @@ def main(server: Server) -> int:
             reader = startup.start(server, install)
         # Python would leave compiled files beside the project's plugins.
         sys.dont_write_bytecode = True
-        target = reader.load()
+        with uncollected():
+            target = reader.load()
     except SystemExit as stop:
         return startup.failed(server, stop)
     from playscope_engine.bridge.static.checking import command

@@ -1,35 +1,11 @@
 """The commands and views that need no Ansible."""
 
-from playscope_engine.session.handlers import (
-    breakpoints,
-    completion,
-    editing,
-    explain,
-    export,
-    flow,
-    panes,
-    popping,
-    sharing,
-    task,
-    timeline,
-    uses,
-    variables,
-    whynot,
-)
+from __future__ import annotations
 
-MODULES = (
-    breakpoints,
-    completion,
-    editing,
-    explain,
-    export,
-    flow,
-    panes,
-    popping,
-    sharing,
-    task,
-    timeline,
-    uses,
-    variables,
-    whynot,
-)
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def modules() -> list[ModuleType]:
+    return [importlib.import_module(f"{__name__}.{one.name}") for one in pkgutil.iter_modules(__path__)]
