@@ -89,6 +89,12 @@ class Tables:
             changed.append(self._stack(_StackParts(steps, parts.popped, fresh_after, parts.notes)))
         return changed
 
+    def stack_ending_in(self, stack: int, step: Step, fresh_after: int, host: str) -> int:
+        """With this step in place of its last."""
+        parts, new = self._parts[stack], self._step(step, host)
+        assert new is not None
+        return self._stack(parts._replace(steps=(*parts.steps[:-1], new), fresh_after=fresh_after))
+
     def _step(self, step: Step, host: str) -> int | None:
         if (node := self._node(step.node, host)) is None:
             return None

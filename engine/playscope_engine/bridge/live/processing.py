@@ -15,6 +15,10 @@ from playscope_engine.bridge.readonly.looking import brief
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 
 
+def may_end_run(task: Any) -> bool:
+    return bool(task.notify) or short_name(task.action) in ("set_stats", *CHANGES_HOSTS)
+
+
 def missing_handlers(result: Result, strategy: Any, iterator: Any) -> list[str]:
     """Not a look: Ansible is about to make this search, and keeps the names that it templates on the way."""
     if result.status != "changed" or not constants.ERROR_ON_MISSING_HANDLER:

@@ -17,7 +17,9 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live import recorded_run
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.merges import AsBefore, Merged
 from playscope_engine.bridge.live.recorded_causes import RecordedCauses
+from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project import details
 from playscope_engine.bridge.project.origins import Origins
@@ -96,9 +98,10 @@ class RecordedFields:
         self._tables = Tables(self.writer, self._redactor, merges, self._on_new_layer)
         self._ids: dict[str, int] = {}
         self._asked: _SharedCall | None = None
-        # By host: its newest stack at a task's start, and as `hostvars` has it.
-        self._start_stacks: dict[str, int] = {}
+        # By host: its newest stack at a task, and as `hostvars` has it.
+        self._stacks: dict[str, int] = {}
         self._hostvars_stacks: dict[str, int] = {}
+        self._connection_variables: dict[str, Hashable | None] = {}
         self._connections: dict[Hashable, int | None] = {}
 
     def forget(self, files_too: bool = False) -> None:
@@ -165,26 +168,31 @@ class RecordedFields:
             self._asked = _SharedCall(target, task)
         return self._asked
 
-    def start(self, target: LiveTarget, host: str, task: Any, merged: Stack | None) -> Json:
+    def start(self, target: LiveTarget, host: str, task: Any, merged: Merged) -> Json:
         """`merged` is what Ansible merged for the worker, if that is at hand."""
         asked = self._asked_by(target, task)
-        if merged is None:
-            stack = target.scope(host, accepted=False).stack
+        if isinstance(merged, AsBefore):
+            self._stacks[host] = self._tables.stack_ending_in(
+                self._stacks[host], asked.late, merged.fresh_after, host
+            )
         else:
-            stack = replace(merged, steps=[*merged.steps, asked.late])
+            stack = replace(merged, steps=[*merged.steps, asked.late]) if merged else None
+            stack = stack or target.scope(host, accepted=False).stack
+            self._stacks[host] = self._tables.stack(stack, host)
+            self._connection_variables[host] = _connection_variables(stack)
         if asked.call is None or not asked.is_alike:
-            scope = _Bare(host, stack, {}) if asked.is_alike else target.scope(host, accepted=False)
+            scope = (
+                _Bare(host, Stack([], tracing.combine), {})
+                if asked.is_alike
+                else target.scope(host, accepted=False)
+            )
             asked.call = self._call(target, task, details.of(scope, task, target.loader))
         self.causes.started(target, host, task, self._ids.get(internals.uuid(task), -1))
-        key = _connection_key(host, asked, stack)
+        variables = self._connection_variables[host] if asked.connects_alike else None
+        key = None if variables is None else (host, asked.keywords, variables)
         if key is None or key not in self._connections:
             self._connections[key] = self._connection(target, target.scope(host, accepted=False))
-        self._start_stacks[host] = self._tables.stack(stack, host)
-        return {
-            "stack": self._start_stacks[host],
-            "call": asked.call,
-            "connection": self._connections[key],
-        }
+        return {"stack": self._stacks[host], "call": asked.call, "connection": self._connections[key]}
 
     def result(self, target: LiveTarget, attempt: Attempt, after: int | None = None) -> Json:
         """`after` is the stack with what the task wrote, if that is at hand."""
@@ -236,9 +244,11 @@ class RecordedFields:
         self, host: str, writes: list[Layer], assigned: Merge, fresh_after: int
     ) -> tuple[int, Json]:
         """The stack after a task that has only registered, and the host's entry, without merging again."""
-        before = [self._start_stacks[host], self._hostvars_stacks[host]]
+        before = [self._stacks[host], self._hostvars_stacks[host]]
         after, hostvars = self._tables.stacks_with(before, Step("register", assigned), fresh_after, host)
-        self._hostvars_stacks[host] = hostvars
+        self._stacks[host], self._hostvars_stacks[host] = after, hostvars
+        if not all(_CONNECTION_VARIABLES.isdisjoint(layer.data) for layer in writes):
+            self._connection_variables[host] = None
         return after, {"writes": [self._tables.layer(layer, host) for layer in writes], "hostvars": hostvars}
 
     @contextlib.contextmanager
@@ -334,10 +344,8 @@ def _only_names(texts: list[str]) -> list[str]:
     return [f"{{{{ {paths.spell(one.path)}{' | default' * one.guarded} }}}}" for one in used]
 
 
-def _connection_key(host: str, asked: _SharedCall, stack: Stack) -> Hashable | None:
-    """All that the connection depends on, or None if that takes templating to tell."""
-    if not asked.connects_alike:
-        return None
+def _connection_variables(stack: Stack) -> Hashable | None:
+    """Those that the connection depends on, or None if that takes templating to tell."""
     found = []
     for layer in stack.layers:
         for name in filter(layer.data.__contains__, _CONNECTION_VARIABLES):
@@ -348,4 +356,4 @@ def _connection_key(host: str, asked: _SharedCall, stack: Stack) -> Hashable | N
                 found.append((name, text))
             else:
                 return None
-    return host, asked.keywords, tuple(found)
+    return tuple(found)

@@ -16,6 +16,7 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.merges import Merged, Merges
 from playscope_engine.bridge.live.recorded_fields import RecordedFields
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.origins import Origins
@@ -23,7 +24,6 @@ from playscope_engine.bridge.project.tasks import is_include, runs_for_one
 from playscope_engine.bridge.readonly.looking import looking, without_plugins
 from playscope_engine.model.edits import EVERYONE
 from playscope_engine.model.layers import Layer, Merge
-from playscope_engine.model.stack import Stack
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, TaskInfo, short_name
 from playscope_engine.recording.container import Output
 from playscope_engine.session.session import Session
@@ -90,8 +90,6 @@ class Recorder(Listener):
         self._reached: _Visit | None = None
         self._redone: _Visit | None = None
         self._visits: dict[Attempt, _Visit] = {}
-        # By host: what Ansible merged last, and for which task.
-        self._merged: dict[str, tuple[str, Stack]] = {}
         self._writes: dict[str, list[Layer]] = {}
         self._stale: set[str] = set()
         # Those whose result is written once Ansible has registered it.
@@ -105,16 +103,16 @@ class Recorder(Listener):
         # After each fork, every page that this process touches is copied. Work done in one go touches fewer.
         self.put_off: deque[Callable[[], None]] = deque()
         self._due = 0.0
-        origins.variables.on_stack = self._on_stack
+        self._merges = origins.variables.observer = Merges(origins, self._is_as_recorded)
         os.register_at_fork(after_in_child=self._let_go)
 
-    def _on_stack(self, host: Any, task: Any, stack: Stack) -> None:
-        self._merged[host.name] = internals.uuid(task), stack
-        if not self.writer.is_open:
-            self._let_go()
+    def _is_as_recorded(self, host: str) -> bool:
+        return not (
+            self._session.edits.version or self._has_rewound or host in self._stale or self._lags(host)
+        )
 
     def _let_go(self) -> None:
-        self._origins.variables.on_stack = None
+        self._origins.variables.observer = None
 
     def waiting(self) -> None:
         if self.put_off and time.monotonic() >= self._due:
@@ -172,13 +170,14 @@ class Recorder(Listener):
             visit = self._redone = self._redone or _Visit(attempt.task, [], attempt.number)
         assert visit
         self._visits[attempt] = visit
-        task_id, merged = self._merged.pop(attempt.host.name, (None, None))
-        merged = merged if task_id == internals.uuid(attempt.task) else None
+        if not self.writer.is_open:
+            self._let_go()
+        merged = self._merges.take(attempt.host.name, attempt.task)
         self._later(self._started, target, visit, attempt, merged)
         if not (visit.can_wait and merged):
             self._catch_up()
 
-    def _started(self, target: LiveTarget, visit: _Visit, attempt: Attempt, merged: Stack | None) -> None:
+    def _started(self, target: LiveTarget, visit: _Visit, attempt: Attempt, merged: Merged) -> None:
         if visit.number is None:
             self._begin(target, visit, attempt.info)
         self._start(target, visit, attempt.host.name, attempt.queued, merged)
@@ -200,19 +199,12 @@ class Recorder(Listener):
     def _only_registers(self, target: LiveTarget, attempt: Attempt) -> bool:
         """Whether all that changes for its host is a step that the host's stacks have already."""
         assert attempt.result
-        host, edits = attempt.host.name, self._session.edits
-        if (
-            attempt.reason
-            or attempt.status in BAD
-            or edits.version
-            or self._has_rewound
-            or host in self._stale
-        ):
+        host = attempt.host.name
+        if attempt.reason or attempt.status in BAD or not self._is_as_recorded(host):
             return False
         return (
             [level for level, _, _ in writes_of(attempt.result)] == ["register"]
             and bool(self._origins.journal.hosts[host].assigned)
-            and not self._lags(host)
             and "{" not in str(target.batch.play.vars_files or "")
         )
 
@@ -316,6 +308,7 @@ class Recorder(Listener):
         task = self._origins.tasks.edited(visit.task)
         if runs_for_one(task):
             for host in visit.hosts:
+                self._merges.forget(host)
                 self._start(target, visit, host, task, None)
         else:
             is_plain = task.loop is None and not (
@@ -323,7 +316,7 @@ class Recorder(Listener):
             )
             visit.can_wait = len(visit.hosts) > 1 and is_plain and self._fields.is_alike(target, task)
 
-    def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any, merged: Stack | None) -> None:
+    def _start(self, target: LiveTarget, visit: _Visit, host: str, task: Any, merged: Merged) -> None:
         if host not in visit.started:
             visit.started.add(host)
             fields = self._fields.start(target, host, task, merged)
@@ -360,6 +353,7 @@ class Recorder(Listener):
 
     def _note_host(self, target: LiveTarget, host: str, visit: int | None, in_scope: bool) -> None:
         """What has changed for a host outside its own task."""
+        self._merges.forget(host)
         writes, known = list(target.writes(host)), self._writes.get(host, [])
         self._writes[host] = writes
         kept = _shared_start(writes, known)

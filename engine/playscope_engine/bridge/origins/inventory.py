@@ -41,7 +41,7 @@ def vars_level(beside: str, entity: Any) -> str:
 class InventoryOrigins:
     def __init__(self, files: Files, written_by_task: Callable[[str, Variables], Layer]) -> None:
         self._files = files
-        self._plugins = VarsPlugins(files)
+        self.plugins = VarsPlugins(files)
         self._written_by_task = written_by_task
         self._source: str | None = None
         self._loaded: list[tuple[str, Any]] = []
@@ -54,13 +54,13 @@ class InventoryOrigins:
         hooks.wrap("InventoryManager.parse_source", self._parse_source)
         hooks.wrap("InventoryManager.add_dynamic_host", self._add_dynamic_host)
         hooks.wrap("get_vars_from_inventory_sources", self._plugins_at_start)
-        self._plugins.install()
+        self.plugins.install()
         for kind in ("Host", "Group"):
             hooks.wrap(f"{kind}.set_variable", self._set_variable)
             hooks.wrap(f"{kind}.get_vars", self._get_vars)
 
     def _parse_source(self, original: Function, manager: Any, source: str, *args: Any, **kwargs: Any) -> Any:
-        self._plugins.inventory = manager
+        self.plugins.inventory = manager
         self._source, self._paths = shown_path(source) if os.path.exists(source) else None, {}
         try:
             with self._files.watching() as self._loaded:

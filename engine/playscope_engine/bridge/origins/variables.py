@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
+from typing import Any, Protocol
 
 from ansible import constants
 from ansible.playbook.role import Role
@@ -76,6 +76,14 @@ def _check_labels() -> None:
         raise AttributeError(f"get_vars has no {internals.LABELLED_MERGE} with a source")
 
 
+class StackObserver(Protocol):
+    """Hears of each `get_vars` that Ansible calls for a host at a task, in this process."""
+
+    def wants_stack(self, manager: Any, play: Any, host: Any, task: Any) -> bool: ...
+
+    def note_stack(self, host: Any, stack: Stack) -> None: ...
+
+
 class VariableOrigins:
     def __init__(self, playbook: PlaybookOrigins, journal: Journal, edits: Edits) -> None:
         self.playbook = playbook
@@ -87,8 +95,7 @@ class VariableOrigins:
         self.edited: Callable[[Any], Any] = lambda task: task
         # Set for a look at an earlier task: a host's newest write before it, and the last that counts.
         self.writes_for: Callable[[str], tuple[int, int]] | None = None
-        # If set, gets the stack of each `get_vars` that Ansible calls for a host at a task, in this process.
-        self.on_stack: Callable[[Any, Any, Stack], None] | None = None
+        self.observer: StackObserver | None = None
         self._get_vars: Function = VariableManager.get_vars
 
     def install(self) -> None:
@@ -119,10 +126,11 @@ class VariableOrigins:
         if not looking.state.looking:
             # The run moves on, and the copy falls behind.
             fork.end()
-        on_stack = None if looking.state.looking or host is None or task is None else self.on_stack
-        stack, variables = self._observe(manager, play, host, task, on_stack is not None, args, options)
-        if on_stack and stack:
-            on_stack(host, task, stack)
+        observer = None if looking.state.looking or host is None or task is None else self.observer
+        is_wanted = observer is not None and observer.wants_stack(manager, play, host, task)
+        stack, variables = self._observe(manager, play, host, task, is_wanted, args, options)
+        if observer and stack:
+            observer.note_stack(host, stack)
         return variables
 
     def _observe(

@@ -49,6 +49,8 @@ class _Answer:
 class VarsPlugins:
     def __init__(self, files: Files) -> None:
         self.inventory: Any = None
+        # Whether any but Ansible's own has been loaded.
+        self.has_others = False
         self._files = files
 
     def install(self) -> None:
@@ -56,6 +58,7 @@ class VarsPlugins:
 
     def _get_plugin(self, original: Function, name: str, *args: Any, **kwargs: Any) -> Any:
         plugin = original(name, *args, **kwargs)
+        self.has_others |= plugin is not None and str(plugin.ansible_name) not in _BUILT_IN
         # A stateless plugin is made once and handed out again.
         if hasattr(plugin, "get_vars") and "get_vars" not in vars(plugin) and not isinstance(plugin, type):
             get_vars = partial(self._get_vars, name, str(plugin.ansible_name))
