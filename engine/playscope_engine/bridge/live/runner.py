@@ -16,10 +16,7 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live import prompts, strategy, workers
 from playscope_engine.bridge.live.debugger import Debugger
-from playscope_engine.bridge.live.passes import PassKeeper
 from playscope_engine.bridge.live.progress import Progress
-from playscope_engine.bridge.live.python_console import PythonConsole
-from playscope_engine.bridge.live.reloading import Reloading
 from playscope_engine.bridge.live.route import RouteKeeper
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_jobs
@@ -49,7 +46,7 @@ class Runner:
         # With the script on standard input, nobody could answer the questions of `--step`.
         with contextlib.suppress(OSError):
             debugger.stands_in_for_step = os.path.samestat(os.fstat(0), os.stat(os.devnull))
-        server.dispatcher.register(self._task_commands, PythonConsole(self._run), Reloading(self._run))
+        server.dispatcher.register(self._task_commands)
         compat.check_methods()
         asking.install()
         strategy.install(debugger)
@@ -67,17 +64,7 @@ class Runner:
             calls.install()
             self._run.listeners.insert(1, calls)
         if not session.start.no_stop or session.start.session is not None:
-            session.passes = keeper = PassKeeper(self._run)
-            self._run.listeners.append(keeper)
-            # Imported only now, so that other runs do not pay for it.
-            from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
-            from playscope_engine.bridge.live.rewind.command import RewindCommand
-            from playscope_engine.bridge.live.rewind.rewinder import Rewinder
-
-            debugger.rewinder = rewinder = Rewinder(self._run, keeper)
-            self._run.listeners.append(rewinder)
-            server.dispatcher.register(RewindCommand(self._run, rewinder, debugger.held_results))
-            server.dispatcher.register(AdHocCommands(self._run, self._task_commands.trials))
+            self._prepare_to_stop(debugger)
         # Before the recorder, which may replace the file to resume from.
         self._prepare_to_resume(debugger)
         if not self._is_loading_again:
@@ -85,6 +72,26 @@ class Runner:
         self._shutdown.install()
         if session.start.sends_progress:
             prompts.share_output(session)
+
+    def _prepare_to_stop(self, debugger: Debugger) -> None:
+        """Imported only now, so that other runs do not pay for it."""
+        from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
+        from playscope_engine.bridge.live.passes import PassKeeper
+        from playscope_engine.bridge.live.python_console import PythonConsole
+        from playscope_engine.bridge.live.reloading import Reloading
+        from playscope_engine.bridge.live.rewind.command import RewindCommand
+        from playscope_engine.bridge.live.rewind.rewinder import Rewinder
+
+        run = self._run
+        self._session.passes = keeper = PassKeeper(run)
+        debugger.rewinder = rewinder = Rewinder(run, keeper)
+        run.listeners += keeper, rewinder
+        self._server.dispatcher.register(
+            PythonConsole(run),
+            Reloading(run),
+            RewindCommand(run, rewinder, debugger.held_results),
+            AdHocCommands(run, self._task_commands.trials),
+        )
 
     def _prepare_to_resume(self, debugger: Debugger) -> None:
         """Each part is imported only where it is needed, so that other runs do not pay for it."""
