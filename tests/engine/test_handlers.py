@@ -3,11 +3,11 @@
 from playscope_engine.api import answers, views
 from playscope_engine.api.commands import COMMANDS
 from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
-from playscope_engine.bridge.live.python_console import PythonConsole
-from playscope_engine.bridge.live.reloading import Reloading
-from playscope_engine.bridge.live.restarting import Restarting
+from playscope_engine.bridge.live.console.python_console import PythonConsole
+from playscope_engine.bridge.live.console.reloading import Reloading
+from playscope_engine.bridge.live.console.task_commands import TaskCommands
+from playscope_engine.bridge.live.resume.restarting import Restarting
 from playscope_engine.bridge.live.rewind.command import RewindCommand
-from playscope_engine.bridge.live.task_commands import TaskCommands
 from playscope_engine.bridge.static.checking import command as check_command
 from playscope_engine.bridge.static.selecting import Selecting
 from playscope_engine.replay.main import Player

@@ -32,6 +32,14 @@ def test_without_a_terminal_nothing_differs_and_each_playbook_is_recorded(projec
     assert replayed.returncode == 2 and "the last run that failed" in replayed.stderr
 
 
+def test_a_wrapped_run_warns_of_a_session_that_waits_in_its_folder(project):
+    project.playscope(f"run --headless --session earlier {ARGS}").check_returncode()
+    until(lambda: [one["state"] for one in listed(project)] == ["stopped"])
+    wrapped = project.command(f"wrap -- ansible-playbook {ARGS} -e port=8080")
+    project.command("attach --script - earlier", "quit\n")
+    assert wrapped.returncode == 0 and "The session earlier is waiting in this folder" in wrapped.stderr
+
+
 def test_what_cannot_be_debugged_says_so(project):
     old = {"old/ansible/__init__.py": "", "old/ansible/release.py": "__version__ = '2.9.27'"}
     project.write({**old, "old/ansible-playbook": f"#!{PYTHON}\nprint('ran'); exit(5)"})

@@ -83,7 +83,7 @@ class Step:
         return self.read_rules()
 
 
-class Foreseen(NamedTuple):
+class Predicted(NamedTuple):
     """A value, or what only a run knows of it, as words that complete `it needs …`."""
 
     value: Any = None
@@ -108,16 +108,16 @@ class Plan:
     def steps(self) -> list[Step]:
         return [step for play in self.plays for step in play.steps]
 
-    def conditions(self, step: Step, host: str) -> list[Foreseen]:
+    def conditions(self, step: Step, host: str) -> list[Predicted]:
         """Whether each of the step's conditions will hold, for at least one item if it has a loop."""
-        return [Foreseen(needs="the run to get there") for _ in step.rules.conditions]
+        return [Predicted(needs="the run to get there") for _ in step.rules.conditions]
 
-    def has_items(self, step: Step, host: str) -> Foreseen:
-        return Foreseen(needs="the run to get there")
+    def has_items(self, step: Step, host: str) -> Predicted:
+        return Predicted(needs="the run to get there")
 
-    def is_loaded(self, step: Step, host: str) -> Foreseen:
+    def is_loaded(self, step: Step, host: str) -> Predicted:
         """Whether its include names the file that it stands in."""
-        return Foreseen(True)
+        return Predicted(True)
 
     def name_of(self, step: Step, host: str) -> str:
         """Templated, where that can be done."""

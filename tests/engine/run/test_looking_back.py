@@ -159,7 +159,10 @@ def test_the_oldest_results_give_way_under_free(make_project):
             - {name: again, debug: {msg: "{{ 'y' * 3000 }}"}, when: inventory_hostname == 'web1'}
     """
     with Console(make_project({"site.yml": play})) as run:
-        run.do("import playscope_engine.bridge.live.passes as kept; kept.MAX_RESULT_BYTES = 5000", "continue")
+        run.do(
+            "import playscope_engine.bridge.live.past.passes as kept; kept.MAX_RESULT_BYTES = 5000",
+            "continue",
+        )
         stop = run.do("host web2", "goto say web1")["stop"]
         assert (stop["host"], stop["status"]) == ("web1", "ok") and "not kept" in stop["notes"][0]
         assert run.value("said.msg | length") == 3000

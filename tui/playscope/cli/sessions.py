@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from playscope.client.discovery import list_sessions
 from playscope.format.printing import print_json, warn
 from playscope.format.text import label
@@ -26,10 +28,10 @@ def show_sessions(as_json: bool) -> int:
     return 0
 
 
-def warnings_of_others(folder: str) -> list[str]:
+def warnings_of_others(folder: str, states: Collection[str] = ("stopped", "running")) -> list[str]:
     return [
         f"The session {session['name']} is {'waiting' if session['state'] == 'stopped' else 'running'} in "
         f"this folder, and may act on the same hosts. `playscope attach {session['name']}` goes to it."
         for session in list_sessions()[0]
-        if session["folder"] == folder and session["state"] != "ended"
+        if session["folder"] == folder and session["state"] in states
     ]

@@ -2,7 +2,13 @@
 
 from playscope_engine.bridge.compat.files import ENCRYPTED_TYPE, ini_line, load_file, load_tasks, position
 from playscope_engine.bridge.compat.hosts import added_host
-from playscope_engine.bridge.compat.results import Result, Write, foreseen_include, included, registered_names
+from playscope_engine.bridge.compat.results import (
+    Result,
+    Write,
+    included,
+    predicted_include,
+    registered_names,
+)
 from playscope_engine.bridge.compat.strategies import (
     CHANGES_INVENTORY_EARLY,
     OVERWRITES_RUN_ONCE,
@@ -39,7 +45,6 @@ __all__ = [
     "count_as_changed",
     "evaluate",
     "failure_in_worker",
-    "foreseen_include",
     "included",
     "ini_line",
     "inner_templar",
@@ -50,6 +55,7 @@ __all__ = [
     "load_tasks",
     "native",
     "position",
+    "predicted_include",
     "registered_names",
     "render",
     "reuse_in_worker",

@@ -208,7 +208,7 @@ def included(part: Any) -> Any:
     )
 
 
-def foreseen_include(task: Any, host: Any, args: Mapping[str, Any], loop: Mapping[str, Any]) -> Any:
+def predicted_include(task: Any, host: Any, args: Mapping[str, Any], loop: Mapping[str, Any]) -> Any:
     """Stands in for the result of an include with these templated arguments, for one loop item or none."""
     args = dict(args)
     file = args.pop("_raw_params", None)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from playscope_engine.bridge import hooks
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
-from playscope_engine.bridge.live import workers
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.held_results import HeldResults
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.outline import PlayOutline
 from playscope_engine.bridge.live.run import Run
+from playscope_engine.bridge.live.worker import workers
 from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.tasks import short_name
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints

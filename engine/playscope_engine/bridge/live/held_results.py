@@ -12,10 +12,11 @@ from ansible.errors import AnsibleError
 
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result, internals
-from playscope_engine.bridge.live import includes, processing, side_effects, workers
+from playscope_engine.bridge.live import includes, processing, side_effects
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.run import Run
+from playscope_engine.bridge.live.worker import workers
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.tasks import is_include
 from playscope_engine.model.stops import AFTER_REASONS, Stop

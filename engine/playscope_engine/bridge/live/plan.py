@@ -7,8 +7,8 @@ from typing import Any
 
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.project import prediction
-from playscope_engine.bridge.project.knowing import Knowing
 from playscope_engine.bridge.project.planning import ProjectPlan
+from playscope_engine.bridge.project.predictor import Predictor
 from playscope_engine.bridge.project.project_target import ProjectTarget
 from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.project.writers import writers_at
@@ -45,7 +45,7 @@ class LivePlan(ProjectPlan):
                 self.add(walk, members, [*({*matched} - {*allowed})], pattern, is_open)
                 may_regroup |= any(short_name(one.task.action) in CHANGES_HOSTS for one in walk.visits)
 
-    def at(self, step: Step, host: str, work: Callable[[Knowing], Any]) -> Any:
+    def at(self, step: Step, host: str, work: Callable[[Predictor], Any]) -> Any:
         target, visit, now = self.target, self.visits[step], self._at and route_of(self._at)
         first = next((index for index, one in enumerate(self.steps) if route_of(one.task) == now), 0)
         pending: dict[str, str] = {}
@@ -62,4 +62,4 @@ class LivePlan(ProjectPlan):
             }
         with prediction.within(visit.play, target.loader):
             scope = prediction.quick_scope(target.manager, visit.play, host, visit.task)
-            return work(Knowing(scope, lambda name, _: pending.get(name)))
+            return work(Predictor(scope, lambda name, _: pending.get(name)))

@@ -14,15 +14,16 @@ from playscope_engine.api.protocol import QUIT_CODE, Json, Refused
 from playscope_engine.bridge import compat, hooks, startup
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.hooks import Function
-from playscope_engine.bridge.live import prompts, strategy, workers
+from playscope_engine.bridge.live import prompts, strategy
+from playscope_engine.bridge.live.console.task_commands import TaskCommands
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.bridge.live.progress import Progress
 from playscope_engine.bridge.live.route import RouteKeeper
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_jobs
-from playscope_engine.bridge.live.task_commands import TaskCommands
-from playscope_engine.bridge.live.worker_calls import WorkerCalls
-from playscope_engine.bridge.live.worker_secrets import WorkerSecrets
+from playscope_engine.bridge.live.worker import workers
+from playscope_engine.bridge.live.worker.worker_calls import WorkerCalls
+from playscope_engine.bridge.live.worker.worker_secrets import WorkerSecrets
 from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.server.server import Retired, Server
@@ -76,9 +77,9 @@ class Runner:
     def _prepare_to_stop(self, debugger: Debugger) -> None:
         """Imported only now, so that other runs do not pay for it."""
         from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
-        from playscope_engine.bridge.live.passes import PassKeeper
-        from playscope_engine.bridge.live.python_console import PythonConsole
-        from playscope_engine.bridge.live.reloading import Reloading
+        from playscope_engine.bridge.live.console.python_console import PythonConsole
+        from playscope_engine.bridge.live.console.reloading import Reloading
+        from playscope_engine.bridge.live.past.passes import PassKeeper
         from playscope_engine.bridge.live.rewind.command import RewindCommand
         from playscope_engine.bridge.live.rewind.rewinder import Rewinder
 
@@ -98,20 +99,20 @@ class Runner:
         run, start, resuming = self._run, self._session.start, None
         answers: dict[str, list[Any]] = {}
         if start.handover is not None:
-            from playscope_engine.bridge.live.resuming import Resuming
+            from playscope_engine.bridge.live.resume.resuming import Resuming
             from playscope_engine.session.handover import Handover
 
             handover, start.handover = Handover.unpack_into(self._session, start.handover), None
             resuming = Resuming(run, self._task_commands.trials, handover.finished)
             answers = handover.answers
         elif start.resume is not None:
-            from playscope_engine.bridge.live.resumed_recording import ResumingRecording
+            from playscope_engine.bridge.live.resume.resumed_recording import ResumingRecording
 
             resuming = ResumingRecording(run, self._task_commands.trials, start.resume)
         if resuming:
             run.listeners.append(resuming)
         if self._session.passes:
-            from playscope_engine.bridge.live.restarting import Restarting
+            from playscope_engine.bridge.live.resume.restarting import Restarting
 
             restarting = Restarting(debugger, answers, resuming.remaining if resuming else {})
             run.listeners.append(restarting)
@@ -120,7 +121,7 @@ class Runner:
     def _record(self) -> None:
         if self._session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
-            from playscope_engine.bridge.live.recorder import Recorder
+            from playscope_engine.bridge.live.recording.recorder import Recorder
 
             self._run.listeners.append(Recorder(self._session, self._run.origins))
 

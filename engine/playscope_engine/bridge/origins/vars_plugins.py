@@ -98,17 +98,17 @@ class VarsPlugins:
         # `reload` replaces the loader's cache, and so drops these.
         given: dict[_Question, _Answer] = caches.beside("vars plugins", internals.file_cache(loader))
         # What copies answered since the run last asked. None where that needs a lookup.
-        foreseen: dict[_Question, _Answer | None] = caches.beside("foreseen", internals.file_cache(loader))
+        predicted: dict[_Question, _Answer | None] = caches.beside("predicted", internals.file_cache(loader))
         if not state.looking:
-            foreseen.clear()
+            predicted.clear()
             given[question] = _traced(request)
         if question in given:
             return given[question]
         if state.lookups and fork.in_child():
             return _traced(request)
-        if question not in foreseen:
-            foreseen[question] = _foresee(request) if fork.in_child() else fork.call(self._ask, question)
-        return foreseen[question]
+        if question not in predicted:
+            predicted[question] = _predict(request) if fork.in_child() else fork.call(self._ask, question)
+        return predicted[question]
 
     def _ask(self, question: _Question) -> _Answer | None:
         (key, path, named), inventory = question, self.inventory
@@ -118,7 +118,7 @@ class VarsPlugins:
         ]
         plugin = vars_loader.get(key)
         try:
-            return _foresee(
+            return _predict(
                 partial(type(plugin).get_vars, plugin, internals.loader(inventory), path, entities)
             )
         except AttributeError:
@@ -153,7 +153,7 @@ def _traced(request: Function) -> _Answer:
     return _Answer(data, [(layer.file, layer.data, layer.place.prefix) for layer in layers if layer.file])
 
 
-def _foresee(request: Function) -> _Answer | None:
+def _predict(request: Function) -> _Answer | None:
     try:
         with looking(reading=True):
             return _traced(request)

@@ -84,7 +84,7 @@ def loop_layer(task: Any, variables: Variables, secret: bool) -> Layer:
     )
 
 
-def foreseen_items(scope: AnsibleScope, task: Any) -> list[Item]:
+def predicted_items(scope: AnsibleScope, task: Any) -> list[Item]:
     """The loop's items before it runs, unless that would take a lookup with effects."""
     values = scope.look(task.loop).value
     if task.loop_with:

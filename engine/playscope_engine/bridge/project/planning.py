@@ -10,12 +10,12 @@ from functools import partial
 from typing import Any
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.project.knowing import Knowing
+from playscope_engine.bridge.project.predictor import Predictor
 from playscope_engine.bridge.project.project_target import ProjectTarget
 from playscope_engine.bridge.project.task_rules import TaskRules
 from playscope_engine.bridge.project.task_scope import task_scope
 from playscope_engine.bridge.project.walk import Visit, Walk
-from playscope_engine.model.plan import Foreseen, Plan, PlannedPlay, Step
+from playscope_engine.model.plan import Plan, PlannedPlay, Predicted, Step
 from playscope_engine.model.values import scalars
 
 
@@ -44,14 +44,14 @@ class ProjectPlan(Plan):
         self.plays.append(play)
 
     @abstractmethod
-    def at(self, step: Step, host: str, work: Callable[[Knowing], Any]) -> Any:
+    def at(self, step: Step, host: str, work: Callable[[Predictor], Any]) -> Any:
         """What `work` makes of the host's variables as they will be before the step."""
 
-    def conditions(self, step: Step, host: str) -> list[Foreseen]:
+    def conditions(self, step: Step, host: str) -> list[Predicted]:
         task = self.visits[step].task
 
-        def work(knowing: Knowing) -> list[Foreseen]:
-            passes = [knowing.with_variables(item) for item in knowing.items(task).value or [{}]]
+        def work(predictor: Predictor) -> list[Predicted]:
+            passes = [predictor.with_variables(item) for item in predictor.items(task).value or [{}]]
             found = []
             for condition in task.when:
                 outcomes = [one.holds(condition) for one in passes]
@@ -63,17 +63,17 @@ class ProjectPlan(Plan):
 
         return list(self.at(step, host, work)) if task.when else []
 
-    def has_items(self, step: Step, host: str) -> Foreseen:
-        found: Foreseen = self.at(step, host, lambda knowing: knowing.items(self.visits[step].task))
+    def has_items(self, step: Step, host: str) -> Predicted:
+        found: Predicted = self.at(step, host, lambda predictor: predictor.items(self.visits[step].task))
         return found
 
-    def is_loaded(self, step: Step, host: str) -> Foreseen:
+    def is_loaded(self, step: Step, host: str) -> Predicted:
         assert step.include
         include, visit = self.visits[step.include].task, self.visits[step]
         if not is_named_by_template(include):
-            return Foreseen(True)
-        found: Foreseen = self.at(step.include, host, lambda knowing: names_loaded(knowing, include))
-        return found if found.needs else Foreseen(is_among(visit, found.value))
+            return Predicted(True)
+        found: Predicted = self.at(step.include, host, lambda predictor: names_loaded(predictor, include))
+        return found if found.needs else Predicted(is_among(visit, found.value))
 
     def name_of(self, step: Step, host: str) -> str:
         visit = self.visits[step]
@@ -93,11 +93,11 @@ def is_named_by_template(include: Any) -> bool:
     return any(map(compat.is_template, _naming(include)))
 
 
-def names_loaded(knowing: Knowing, include: Any) -> Foreseen:
+def names_loaded(predictor: Predictor, include: Any) -> Predicted:
     """For each item of the include, the parts of its name."""
-    items = knowing.items(include)
-    named = [knowing.with_variables(item).value(_naming(include)) for item in items.value or ()]
-    return next((one for one in (items, *named) if one.needs), Foreseen([one.value for one in named]))
+    items = predictor.items(include)
+    named = [predictor.with_variables(item).value(_naming(include)) for item in items.value or ()]
+    return next((one for one in (items, *named) if one.needs), Predicted([one.value for one in named]))
 
 
 def is_among(visit: Visit, named: list[list[Any]]) -> bool:

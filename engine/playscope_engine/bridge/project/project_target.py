@@ -163,7 +163,7 @@ class ProjectTarget(Target):
     def find_items(self, host: str) -> list[Item]:
         task = self.edited_task(host)
         return (
-            details.foreseen_items(self.scope(host, accepted=False), task)
+            details.predicted_items(self.scope(host, accepted=False), task)
             if task and task.loop is not None
             else []
         )

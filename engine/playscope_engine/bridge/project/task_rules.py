@@ -17,7 +17,7 @@ from ansible.plugins.loader import module_loader
 
 from playscope_engine.api.findings import Finding, finding
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import foresight, internals
+from playscope_engine.bridge.compat import internals, simulation
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.origins import Origins
@@ -122,7 +122,7 @@ class TaskRules:
         )
         for role in {id(role): role for role in roles if role}.values():
             same = earlier.setdefault(internals.role_path(role), [])
-            if not foresight.allows_duplicates(role) and role in same:
+            if not simulation.allows_duplicates(role) and role in same:
                 found[id(role)] = same[same.index(role)]
             same.append(role)
         return found
@@ -237,7 +237,7 @@ class TaskRules:
 
         def reached_by(name: str) -> list[Any]:
             with prediction.attempt():
-                return foresight.handlers_for(name, visit.play, self._walk.handlers, self._manager)
+                return simulation.handlers_for(name, visit.play, self._walk.handlers, self._manager)
             return [task]
 
         # The search templates the handlers' names.

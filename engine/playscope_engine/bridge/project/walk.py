@@ -103,7 +103,7 @@ class Walk:
         task = visit.task
         naming = {name: raw for name, raw in task.args.items() if name != "apply"}
         scope = self._scope_for_names(visit, host)
-        items = [item.variables for item in details.foreseen_items(scope, task)] if task.loop else []
+        items = [item.variables for item in details.predicted_items(scope, task)] if task.loop else []
         passes = [(_with(scope, loop).look(naming).value, loop) for loop in items or [{}]]
         is_guess = "_raw_params" in naming and not all(args for args, _ in passes)
         return passes, (repr(passes), is_guess and prediction.globs_for(naming["_raw_params"], task, scope))
@@ -199,7 +199,7 @@ class Walk:
 
     def _resolve(self, visit: Visit, args: Mapping[str, Any], loop: Variables) -> Any:
         host = self.host and internals.inventory(self._manager).get_host(self.host)
-        result = compat.foreseen_include(visit.task, host, args, loop)
+        result = compat.predicted_include(visit.task, host, args, loop)
         with prediction.attempt():
             iterator = internals.iterator_of(visit.play)
             folders = None if loop else self._folders_for(visit.task)

@@ -106,7 +106,7 @@ class Caveats:
     def _writes(self, name: str, winner: Layer | None) -> Iterator[str]:
         tasks = dict.fromkeys(
             f"{writer.action} at {self._target.place(writer.visit)}"
-            for writer in (*self._target.foresight.doubts[self._host].get(name, ()), *self._writers_ahead)
+            for writer in (*self._target.simulation.doubts[self._host].get(name, ()), *self._writers_ahead)
             if name in writer.names and _yields_to(winner, writer.level)
         )
         if tasks:
@@ -116,14 +116,14 @@ class Caveats:
         joined = self._target.scope(self._host).variables.get("group_names", ())
         undecided = [
             (one.visit, one.groups)
-            for one in self._target.foresight.regroupings
+            for one in self._target.simulation.regroupings
             if one.host in (None, self._host)
         ]
         for visit, made in (
             *undecided,
             *((visit, prediction.groups_made(visit.task)) for visit in self._ahead),
         ):
-            made = made if made and path[0] in self._target.foresight.names_of_groups(*made) else []
+            made = made if made and path[0] in self._target.simulation.names_of_groups(*made) else []
             found = survey.having(self._target.catalogue(self._host)["definitions"], path[:1]) if made else ()
             places = [
                 f"{entry['group']} ({entry['file']}:{line})"
@@ -211,7 +211,7 @@ class Caveats:
         return [
             one
             for visit in self._ahead
-            for one in self._target.foresight.writers(visit, self._walks[-1].host)
+            for one in self._target.simulation.writers(visit, self._walks[-1].host)
         ]
 
 

@@ -35,7 +35,7 @@ def main(server: Server) -> int:
 
     server.dispatcher.register(command)
     if server.session.start.is_compared:
-        from playscope_engine.bridge.static.side import ProjectSide
+        from playscope_engine.bridge.static.comparing.side import ProjectSide
         from playscope_engine.session.comparing import Comparing
 
         server.dispatcher.register(Comparing(lambda: ProjectSide(target, server.session.secrets)))

@@ -48,7 +48,7 @@ def shadowed(target: StaticTarget, names: Collection[str] | None = None) -> answ
         raise CommandError(f"the inventory {shown_path(source)} could not be parsed")
     if target.missing.refusal:
         raise CommandError(f"the project does not load: {target.missing.refusal}")
-    target.foresight.reset()
+    target.simulation.reset()
     with looking(), as_command_error():
         found = _Search(target, names).losers()
     return {"shadowed": sorted(found, key=lambda one: (one["file"] or "", one["line"] or 0, one["name"]))}

@@ -23,9 +23,9 @@ from playscope_engine.bridge.project.project_files import walks_of
 from playscope_engine.bridge.project.project_target import Location, ProjectTarget
 from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.bridge.project.walk import Visit, Walk
-from playscope_engine.bridge.static.foresight import Foresight
 from playscope_engine.bridge.static.given import Given
 from playscope_engine.bridge.static.missing import Missing
+from playscope_engine.bridge.static.simulation import Simulation
 from playscope_engine.bridge.static.static_play import StaticPlay
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Variables
@@ -85,9 +85,9 @@ class StaticTarget(ProjectTarget):
             folders = [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
             # The working folder stands in for the playbook's, unless it is the inventory's anyway.
             manager.safe_basedir = real_path(WORKING_FOLDER) not in folders
-        self.foresight = Foresight(self, self.static_plays, given)
-        self.foresight.find_hosts()
-        self._version = self.foresight.version
+        self.simulation = Simulation(self, self.static_plays, given)
+        self.simulation.find_hosts()
+        self._version = self.simulation.version
         # False for a command that says which names it needs.
         self.follows_every_name = False
         # While `asking`: the host whose place counts for all, and whether the value rests on a run.
@@ -110,7 +110,7 @@ class StaticTarget(ProjectTarget):
         """Follows the tasks that the variable rests on. Meanwhile other hosts count as of the same task."""
         self.forget()
         play, template = self.play_of(host), compat.trusted(f"{{{{ {paths.as_expression(path)} }}}}")
-        needs = play and self.foresight.ask(play, self.visit_of(host), host, lambda one: one.needs(template))
+        needs = play and self.simulation.ask(play, self.visit_of(host), host, lambda one: one.needs(template))
         self._asked_host, self.is_unsure = host, bool(needs)
         try:
             yield
@@ -119,17 +119,17 @@ class StaticTarget(ProjectTarget):
 
     def go_to(self, host: str, place_of: str | None = None) -> None:
         """Makes the writes that are sure to come before the host's task, or another's."""
-        leader, foresight = self._asked_host or place_of or host, self.foresight
-        foresight.follow([host], self.follows_every_name)
+        leader, simulation = self._asked_host or place_of or host, self.simulation
+        simulation.follow([host], self.follows_every_name)
         tasks = sum(len(walk.visits) for play in self.static_plays for walk in play.walks.values())
         if self.follows_every_name and tasks * len(self.inventory.hosts) <= _SMALL_PROJECT:
-            foresight.follow(self.host_names())
+            simulation.follow(self.host_names())
         if play := self.play_of(leader):
-            foresight.ask(play, self.visit_of(leader), leader, None)
-        elif foresight.has_begun:
-            foresight.reset()
-        if self._version != foresight.version:
-            self._version = foresight.version
+            simulation.ask(play, self.visit_of(leader), leader, None)
+        elif simulation.has_begun:
+            simulation.reset()
+        if self._version != simulation.version:
+            self._version = simulation.version
             super().forget()
 
     def scope(self, host: str, item: int | None = None, accepted: bool = True) -> AnsibleScope:
@@ -141,7 +141,7 @@ class StaticTarget(ProjectTarget):
         return super().hostvars_scope(host)
 
     def match(self, pattern: str) -> list[str]:
-        self.foresight.make_groups()
+        self.simulation.make_groups()
         return super().match(pattern)
 
     def has_host(self, name: str) -> bool:
@@ -150,8 +150,8 @@ class StaticTarget(ProjectTarget):
     def plan(self, host: str) -> Plan:
         from playscope_engine.bridge.static.plan import StaticPlan
 
-        self.foresight.follow([host])
-        return StaticPlan(self, self.foresight, host)
+        self.simulation.follow([host])
+        return StaticPlan(self, self.simulation, host)
 
     def play_of(self, host: str | None) -> StaticPlay | None:
         chosen = self.selection
@@ -160,7 +160,7 @@ class StaticTarget(ProjectTarget):
         return next((play for play in self.static_plays if host in play.members), None)
 
     def walk(self, play: StaticPlay, host: str | None) -> Walk:
-        return self.foresight.walk(play, host)
+        return self.simulation.walk(play, host)
 
     def play_walks(self) -> list[list[Walk]]:
         return [
@@ -235,8 +235,8 @@ class StaticTarget(ProjectTarget):
             self._catalogues.clear()
             for play in self.static_plays:
                 play.walks = {host: walk for host, walk in play.walks.items() if not walk.varies_by_host}
-            self.foresight.reset()
-            self.foresight.find_hosts()
+            self.simulation.reset()
+            self.simulation.find_hosts()
 
     def host_states(self) -> dict[str, str]:
         """Of every host, since any can be chosen."""

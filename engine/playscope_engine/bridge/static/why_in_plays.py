@@ -30,7 +30,7 @@ class WhyInPlays:
         hosts = asked = hosts_asked(request, pattern) if pattern else [request.host]
         if chosen and len(asked) > 1:
             hosts = [host for host in asked if target.play_of(host) is chosen.play] or asked
-        target.foresight.follow(hosts)
+        target.simulation.follow(hosts)
         rows: dict[str, list[tuple[StaticPlay, answers.PlayValue, str]]] = {host: [] for host in hosts}
         # In the order of the run, so that each task is followed once.
         for play in () if chosen else target.static_plays:

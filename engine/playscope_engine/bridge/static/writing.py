@@ -7,10 +7,10 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, cast
 
-from playscope_engine.bridge.compat import Result, foresight, internals
+from playscope_engine.bridge.compat import Result, internals, simulation
 from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
-from playscope_engine.bridge.project.knowing import Knowing
+from playscope_engine.bridge.project.predictor import Predictor
 from playscope_engine.bridge.project.project_target import ProjectTarget
 from playscope_engine.bridge.project.walk import Visit
 from playscope_engine.bridge.readonly.looking import looking
@@ -19,16 +19,16 @@ from playscope_engine.model.scope import Deferred, TemplateProblem
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 
 
-def result_of(visit: Visit, knowing: Knowing, args: Mapping[str, Any]) -> dict[str, Any] | None:
+def result_of(visit: Visit, predictor: Predictor, args: Mapping[str, Any]) -> dict[str, Any] | None:
     """With these templated arguments. None if the task would fail."""
     task = internals.copy_task(visit.task)
     task.args = {
         name: value for name, value in args.items() if not str(value).startswith("__omit_place_holder__")
     }
-    name, scope = short_name(task.action), knowing.scope
+    name, scope = short_name(task.action), predictor.scope
     try:
         result: dict[str, Any] = scope.run(
-            lambda templar: foresight.run_action(name, task, templar, scope.variables)
+            lambda templar: simulation.run_action(name, task, templar, scope.variables)
         )
     except (TemplateProblem, Deferred):
         return None
@@ -48,7 +48,7 @@ def write(target: ProjectTarget, visit: Visit, host: str, result: dict[str, Any]
     if action in CHANGES_HOSTS:
         origins.added_by = added_by
         with looking():
-            foresight.change_inventory(target.inventory, host, result)
+            simulation.change_inventory(target.inventory, host, result)
         return
     level = action.replace("_", "-")
     stand_in = SimpleNamespace(

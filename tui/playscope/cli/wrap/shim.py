@@ -18,13 +18,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from playscope.cli.arguments import Arguments
-from playscope.cli.driving import run_lines
 from playscope.cli.exit_codes import guarded
+from playscope.cli.sessions import warnings_of_others
 from playscope.cli.starting import listen, plan_of
-from playscope.cli.waiting import Patience, run_waiting
 from playscope.cli.wrap import shim_folder
 from playscope.cli.wrap.interpreter import interpreter_of
-from playscope.client.launch import launch
+from playscope.client.launch import find_python, launch
 from playscope.errors import UsageError
 from playscope.format.printing import warn
 from playscope_engine.api.protocol import QUIT_CODE
@@ -41,15 +40,16 @@ def _main(folder: Path, args: list[str]) -> int:
     if real is None:
         warn("there is no ansible-playbook on PATH")
         return 127
-    arguments = _arguments(settings["flags"], args, sys.executable)
+    arguments = _arguments(settings["flags"], args)
     if arguments is None:
         _run_real(real, args)
     if (python := interpreter_of(real)) is None:
         _run_real(real, args, f"The Python behind {real} is not known.")
-    arguments = _arguments(settings["flags"], args, python) or arguments
 
-    plan, notices = plan_of(arguments, "job"), list[str]()
-    plan.start.stop_at_entry = False
+    plan = plan_of(arguments, "job")
+    # Not of running ones: the command may have started those itself.
+    notices = warnings_of_others(plan.folder, ["stopped"])
+    plan.python, plan.start.stop_at_entry = find_python(python), False
     plan.start.no_stop = not (settings["at_terminal"] or arguments.has("--wait"))
     # A command may run several playbooks at once, so a given name is made unique too.
     listener = listen(plan, None, True, notices, arguments.value("--session"))
@@ -57,20 +57,24 @@ def _main(folder: Path, args: list[str]) -> int:
     plan.start.no_stop |= listener is None
     for notice in notices:
         warn(notice)
+    client = launch(plan, "job", listener)
+    # While the runner loads.
+    from playscope.cli.driving import run_lines
+    from playscope.cli.waiting import Patience, run_waiting
+
     patience = Patience(float(arguments.value("--wait") or 0), _reminder_seconds())
     if settings["at_terminal"]:
         patience.seconds, patience.call_user = math.inf, partial(_call_user, folder)
-    client = launch(plan, "job", listener)
     code = run_lines(client, partial(run_waiting, patience=patience))
     if not client.has_begun and code != QUIT_CODE:
         _run_real(real, args, "playscope could not start.")
     return code
 
 
-def _arguments(flags: list[str], args: list[str], python: str) -> Arguments | None:
+def _arguments(flags: list[str], args: list[str]) -> Arguments | None:
     """None if they run no playbook, or are for Ansible itself to refuse."""
     with suppress(UsageError):
-        arguments = Arguments(["run", *flags, f"--python={python}", *args])
+        arguments = Arguments(["run", *flags, *args])
         if arguments.ansible == args and not (arguments.help or arguments.version or arguments.lists_only):
             return arguments
     return None

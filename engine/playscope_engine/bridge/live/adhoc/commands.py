@@ -22,7 +22,7 @@ from playscope_engine.bridge.live.adhoc.relay import MAX_OUTPUT_BYTES
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.trials import Trials
-from playscope_engine.bridge.live.workers import CANCELLED
+from playscope_engine.bridge.live.worker.workers import CANCELLED
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model import yaml_input
 from playscope_engine.model.tasks import message_of

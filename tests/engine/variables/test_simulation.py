@@ -101,3 +101,44 @@ def test_missing_roles_and_modules_are_named_once(make_project):
     for words in ("geerlingguy.ntp", "vendor.db", "no.such.module", "included at site.yml:7"):
         assert json.dumps(answer).count(words) == 1
     assert project.playscope("shadowed -i hosts.ini site.yml").returncode == 2
+
+
+def test_a_task_gets_what_it_reads_from_any_role_of_the_play(make_project):
+    link = "link%d: '{{ link%d | default(\"far\") }}'"
+    chain_of_roles = {f"roles/link{at}/defaults/main.yml": link % (at, at + 1) for at in range(7)}
+    templates = {
+        "near": "{{ link6 }}",
+        "far": "{{ link0 }}",
+        "of_a_dependency": "{{ below }}",
+        "computed": "{{ vars['be' ~ 'low'] }}",
+        "listed": "{{ ansible_play_role_names | length }}",
+        "in_a_file": "{{ loaded }}",
+    }
+    tasks = [{"set_fact": {name: f"is {template}"}} for name, template in templates.items()]
+    tasks += [{"include_tasks": "{{ link5 }}.yml"}, {"name": "show", "debug": {}}]
+    roles = [*(f"link{number}" for number in range(7)), "upper"]
+    play = {"hosts": "web1", "gather_facts": False, "vars_files": ["{{ stage }}.yml"], "roles": roles}
+    project = make_project(
+        {
+            **chain_of_roles,
+            "roles/upper/meta/main.yml": "dependencies: [lower]",
+            "roles/upper/defaults/main.yml": "stage: live",
+            "roles/lower/defaults/main.yml": "below: deep",
+            "live.yml": "loaded: read",
+            "far.yml": "- set_fact: {included: true}",
+            "site.yml": json.dumps([play | {"tasks": tasks}]),
+        }
+    )
+    questions = [f"why {name}" for name in (*templates, "included")]
+    ran = project.debug("break show", "continue", *questions).answers[2:]
+    asked = inspect(project, "select show", *questions)[1:]
+    assert [one["value"] for one in ran] == [
+        "is far",
+        "is far",
+        "is deep",
+        "is deep",
+        "is 8",
+        "is read",
+        True,
+    ]
+    assert [one.get("value") for one in asked] == [one["value"] for one in ran]

@@ -8,10 +8,10 @@ from typing import Any
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.compat import internals
-from playscope_engine.bridge.live import task_inputs
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.trials import Trial, Trials
+from playscope_engine.bridge.live.worker import task_inputs
 from playscope_engine.bridge.project import details
 from playscope_engine.model.finished_tasks import AsWritten, FinishedTask
 from playscope_engine.model.inputs import address_of, digest

@@ -12,13 +12,13 @@ from ansible.utils.display import Display
 from playscope_engine.api.protocol import Json
 from playscope_engine.api.wording import count, some
 from playscope_engine.bridge.compat import internals
-from playscope_engine.bridge.live import task_inputs
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.resume.sameness import Sameness
 from playscope_engine.bridge.live.run import Run
-from playscope_engine.bridge.live.sameness import Sameness
 from playscope_engine.bridge.live.trials import Trials
+from playscope_engine.bridge.live.worker import task_inputs
 from playscope_engine.bridge.project.tasks import is_meta, runs_for_one
 from playscope_engine.model.finished_tasks import FinishedTask, key_of, next_like
 from playscope_engine.model.inputs import stays_on_controller

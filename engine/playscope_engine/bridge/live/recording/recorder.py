@@ -16,8 +16,8 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
-from playscope_engine.bridge.live.merges import Merged, Merges
-from playscope_engine.bridge.live.recorded_fields import RecordedFields
+from playscope_engine.bridge.live.recording.merges import Merged, Merges
+from playscope_engine.bridge.live.recording.recorded_fields import RecordedFields
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.tasks import is_include, runs_for_one

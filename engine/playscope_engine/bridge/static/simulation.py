@@ -17,10 +17,10 @@ from ansible.inventory.manager import split_host_pattern
 from ansible.playbook.handler import Handler
 
 from playscope_engine.bridge import compat
-from playscope_engine.bridge.compat import foresight, internals
+from playscope_engine.bridge.compat import internals, simulation
 from playscope_engine.bridge.project import planning, prediction
 from playscope_engine.bridge.project.catalogue import names_of_groups
-from playscope_engine.bridge.project.knowing import Knowing
+from playscope_engine.bridge.project.predictor import Predictor
 from playscope_engine.bridge.project.project_target import ProjectTarget
 from playscope_engine.bridge.project.task_rules import ENDINGS, TaskRules
 from playscope_engine.bridge.project.task_scope import task_scope
@@ -31,7 +31,7 @@ from playscope_engine.bridge.project.writers import Writer, writers_at
 from playscope_engine.bridge.static import writing
 from playscope_engine.bridge.static.given import Given
 from playscope_engine.bridge.static.static_play import StaticPlay
-from playscope_engine.model.plan import Foreseen
+from playscope_engine.model.plan import Predicted
 from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 from playscope_engine.model.values import scalars
 
@@ -54,10 +54,10 @@ class Regrouping(NamedTuple):
     host: str | None
 
 
-class Foresight:
+class Simulation:
     def __init__(self, target: ProjectTarget, plays: list[StaticPlay], given: Given) -> None:
         self._target, self.plays, self._given = target, plays, given
-        self._restore_inventory = foresight.save_inventory(target.inventory)
+        self._restore_inventory = simulation.save_inventory(target.inventory)
         self._has_changed_inventory = self._ever_changes_inventory = False
         # What is followed: these names for these hosts, and the shared names for all. It only grows.
         self._hosts: set[str] = set()
@@ -125,14 +125,14 @@ class Foresight:
             self._is_stale |= bool(self._passed_over)
 
     def ask(
-        self, play: StaticPlay, visit: Visit | None, host: str, work: Callable[[Knowing], _T] | None
+        self, play: StaticPlay, visit: Visit | None, host: str, work: Callable[[Predictor], _T] | None
     ) -> _T:
         """Goes to before the visit, or to the play's start, with all followed that `work` reads there."""
         self.follow([host])
         while True:
             self._go(play, visit, host)
             with prediction.within(play.play, self._target.loader):
-                found: Any = work and work(self._knowing(play, visit, self._whole_scope(play, visit, host)))
+                found: Any = work and work(self._predictor(play, visit, self._whole_scope(play, visit, host)))
             if not self._is_stale:
                 return found  # type: ignore[no-any-return]
 
@@ -294,11 +294,11 @@ class Foresight:
             return [], set()
         is_sure = runs and not task.delegate_facts and not (play.play.serial and task.run_once)
         scope = task_scope(self._target.manager, visit.play, host, task)
-        knowing = self._knowing(play, visit, scope, is_shared)
-        items, results, unsure = knowing.items(task), list[dict[str, Any]](), set[str]()
+        predictor = self._predictor(play, visit, scope, is_shared)
+        items, results, unsure = predictor.items(task), list[dict[str, Any]](), set[str]()
         outcomes: list[bool | None] = []
         for item in [{}] if items.needs else items.value:
-            inner = knowing.with_variables(item)
+            inner = predictor.with_variables(item)
             holds = _all_hold(inner.holds(one) for one in task.when)
             outcomes.append(holds and (True if is_sure and not items.needs else None))
             if outcomes[-1] is None:
@@ -307,7 +307,7 @@ class Foresight:
                 result = None if unsure & {_ALWAYS} else self._result(visit, inner, unsure)
                 results += [result] if result else []
                 # The next item sees what this one has set.
-                knowing = knowing.with_variables(result.get("ansible_facts", {}) if result else {})
+                predictor = predictor.with_variables(result.get("ansible_facts", {}) if result else {})
         runs = None if None in outcomes else any(outcomes)
         if runs:
             self._runs[f"ran {id(internals.role(task))}", host] = True
@@ -317,7 +317,7 @@ class Foresight:
             # The walk has the tasks of a loop over an include only for the first item.
             self._runs[visit, host] = None if runs and len(outcomes) > 1 else runs
             if runs is not False and planning.is_named_by_template(task):
-                named = planning.names_loaded(knowing, task)
+                named = planning.names_loaded(predictor, task)
                 if named.needs:
                     self._runs[visit, host] = None
                 else:
@@ -334,11 +334,11 @@ class Foresight:
         for one in hosts if runs is not False else ():
             self._runs[scope, one] = self._runs.get((scope, one)) or runs
 
-    def _result(self, visit: Visit, knowing: Knowing, unsure: set[str]) -> dict[str, Any] | None:
+    def _result(self, visit: Visit, predictor: Predictor, unsure: set[str]) -> dict[str, Any] | None:
         """Adds to `unsure` what it cannot tell."""
         args: dict[str, Any] = {}
         for name, raw in visit.task.args.items():
-            key, value = knowing.value(name), knowing.value({"value": raw})
+            key, value = predictor.value(name), predictor.value({"value": raw})
             is_own = (
                 short_name(visit.task.action) == "set_fact"
                 and not key.needs
@@ -350,7 +350,7 @@ class Foresight:
                 args[key.value] = value.value["value"]
         if _ALWAYS in unsure or not args.keys() - {"cacheable"}:
             return None
-        result = writing.result_of(visit, knowing, args)
+        result = writing.result_of(visit, predictor, args)
         if result is None:
             unsure.add(_ALWAYS)
         return result
@@ -395,9 +395,9 @@ class Foresight:
     def _whole_scope(self, play: StaticPlay, visit: Visit | None, host: str) -> AnsibleScope:
         return prediction.quick_scope(self._target.manager, (visit or play).play, host, visit and visit.task)
 
-    def _knowing(
+    def _predictor(
         self, play: StaticPlay, visit: Visit | None, scope: AnsibleScope, is_shared: bool = False
-    ) -> Knowing:
+    ) -> Predictor:
         manager, host = self._target.manager, scope.host
         prompted = {one["name"] for one in play.play.vars_prompt or ()} - self._given.assumed.keys()
         conditional = [role for role, _ in self._way[-1][0].conditional_roles] if visit else []
@@ -432,7 +432,7 @@ class Foresight:
                 else None
             )
 
-        return Knowing(scope, doubt)
+        return Predictor(scope, doubt)
 
     def _want(self, name: str, is_shared: bool) -> None:
         wanted, passed_over = (
@@ -444,7 +444,7 @@ class Foresight:
             self._want(_ANY, is_shared)
 
 
-def _all_hold(conditions: Iterable[Foreseen]) -> bool | None:
+def _all_hold(conditions: Iterable[Predicted]) -> bool | None:
     holds: bool | None = True
     for one in conditions:
         if not one.needs and not one.value:

@@ -15,7 +15,7 @@ from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
-from playscope_engine.bridge.live.past_target import LivePass, PastTarget, PlayState
+from playscope_engine.bridge.live.past.past_target import LivePass, PastTarget, PlayState
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction

@@ -74,7 +74,7 @@ class Planner:
             return [scope]
         found = list(self._reader.of(scope, scope.templates_in(task.loop)).needs)
         looked = scope.look(None if found else task.loop)
-        items = details.foreseen_items(scope, task) if looked.value else []
+        items = details.predicted_items(scope, task) if looked.value else []
         if looked.problem:
             found = [f"a template that does not fail ({looked.problem})"]
         elif looked.deferred or (task.loop_with and not items and any(scalars(looked.value))):

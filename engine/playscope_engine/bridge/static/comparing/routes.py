@@ -20,7 +20,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.origins.playbook import lineage
 from playscope_engine.bridge.project import prediction
-from playscope_engine.bridge.project.knowing import Knowing
+from playscope_engine.bridge.project.predictor import Predictor
 from playscope_engine.bridge.project.project_target import Location
 from playscope_engine.bridge.project.task_rules import TaskRules
 from playscope_engine.bridge.project.tasks import is_meta
@@ -29,8 +29,8 @@ from playscope_engine.bridge.project.walk import Visit, Walk
 from playscope_engine.bridge.project.writers import layers_in, writers_at
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.bridge.static import writing
-from playscope_engine.bridge.static.foresight import Regrouping
-from playscope_engine.bridge.static.planning import Planner
+from playscope_engine.bridge.static.comparing.calls import Planner
+from playscope_engine.bridge.static.simulation import Regrouping
 from playscope_engine.bridge.static.static_target import StaticPlay, StaticTarget
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.masking.taint import Taint
@@ -50,7 +50,7 @@ class _ScopeWithWrites(AnsibleScope):
 
 
 @dataclass(eq=False)
-class Station:
+class RouteStep:
     """The host at one task."""
 
     play: StaticPlay
@@ -59,7 +59,7 @@ class Station:
     scope: AnsibleScope
     # The number of the dynamic include around it, and that include.
     include: int | None
-    around: Station | None
+    around: RouteStep | None
     # What it takes to know whether the host comes to it.
     needs: list[str] = field(default_factory=list)
 
@@ -77,13 +77,13 @@ class _Node:
     children: list[_Node] = field(default_factory=list)
 
 
-class Course:
+class Routes:
     def __init__(self, target: StaticTarget, planner: Planner, reader: Reader, secrets: Secrets) -> None:
         self.target, self.planner, self.reader, self.secrets = target, planner, reader, secrets
         self.tree = cache(self._tree)
-        self._passes: dict[Station, tuple[bool | None, list[str]]] = {}
+        self._passes: dict[RouteStep, tuple[bool | None, list[str]]] = {}
         visits = [(play, visit) for play in target.static_plays for visit in target.walk(play, None).visits]
-        target.foresight.reset()
+        target.simulation.reset()
         self._groups_at_first = {name: list(host.groups) for name, host in target.inventory.hosts.items()}
         self._rules: dict[Walk, TaskRules] = {}
         self._has_started: dict[StaticPlay, bool] = {}
@@ -103,8 +103,8 @@ class Course:
     def _make_groups(self, play: StaticPlay, visit: Visit | None) -> None:
         """For all hosts at once. Each host then joins its groups when it comes to the task."""
         target, journal = self.target, self.target.origins.journal
-        target.foresight.ask(play, visit, next(iter(play.hosts), "localhost"), None)
-        self.regroupings = list(target.foresight.regroupings)
+        target.simulation.ask(play, visit, next(iter(play.hosts), "localhost"), None)
+        self.regroupings = list(target.simulation.regroupings)
         internals.forget_writes(target.manager)
         journal.hosts.clear()
         hosts = list(dict.fromkeys([*target.inventory.hosts, "localhost"]))
@@ -122,7 +122,7 @@ class Course:
         """Before any task has run."""
         return self._groups_at_first.get(name) or list(self.target.inventory.get_host(name).groups)
 
-    def of(self, name: str) -> list[Station]:
+    def of(self, name: str) -> list[RouteStep]:
         with looking():
             host = self.target.inventory.get_host(name)
         at_last, host.groups = host.groups, list(self.groups_of(name))
@@ -135,7 +135,7 @@ class Course:
                         run.play(play)
         finally:
             host.groups = at_last
-        return run.stations
+        return run.route_steps
 
     def _tree(self, play: StaticPlay, walk: Walk) -> list[_Node]:
         top: list[_Node] = []
@@ -166,18 +166,18 @@ class Course:
             if is_inside or not node.is_tagged:
                 yield node.visit
 
-    def passes(self, station: Station, needs: list[str]) -> tuple[bool | None, list[AnsibleScope]]:
+    def passes(self, route_step: RouteStep, needs: list[str]) -> tuple[bool | None, list[AnsibleScope]]:
         """Whether it runs, and the scope of each pass that may. Raises CommandError if it would fail."""
-        task, own = station.visit.task, list(station.needs)
-        is_reached = self._is_reached(station.around, own) if station.around else True
+        task, own = route_step.visit.task, list(route_step.needs)
+        is_reached = self._is_reached(route_step.around, own) if route_step.around else True
         if is_reached is False:
             return False, []
-        scopes = self.planner.passes(station.scope, task, own)
+        scopes = self.planner.passes(route_step.scope, task, own)
         verdicts: list[bool | None] = []
         try:
             for scope in scopes or ():
                 verdicts.append(self.planner.holds(scope, task.when, own))
-            if scopes is None and self._is_skipped_for_any_item(station):
+            if scopes is None and self._is_skipped_for_any_item(route_step):
                 return False, []
         except CommandError as error:
             if is_reached and not own:
@@ -193,13 +193,13 @@ class Course:
         is_certain = is_reached and not own and not isinstance(task, Handler)
         return (True if is_certain else None), running
 
-    def _is_skipped_for_any_item(self, station: Station) -> bool:
-        task = station.visit.task
+    def _is_skipped_for_any_item(self, route_step: RouteStep) -> bool:
+        task = route_step.visit.task
         name = task.loop_control.loop_var or "item"
         others = [one for one in task.when if name not in str(one)]
-        return self.planner.holds(station.scope, others, []) is False
+        return self.planner.holds(route_step.scope, others, []) is False
 
-    def _is_reached(self, include: Station, needs: list[str]) -> bool | None:
+    def _is_reached(self, include: RouteStep, needs: list[str]) -> bool | None:
         if include not in self._passes:
             own: list[str] = []
             try:
@@ -218,9 +218,9 @@ class Course:
             else doubt
         )
 
-    def unread(self, station: Station) -> str | None:
+    def unread(self, route_step: RouteStep) -> str | None:
         """For a task after which a run may go another way than the one that is followed here."""
-        return "the tasks that it includes" if station.visit in station.walk.unknown else None
+        return "the tasks that it includes" if route_step.visit in route_step.walk.unknown else None
 
     @cached_property
     def written_names(self) -> set[str]:
@@ -237,10 +237,10 @@ class Course:
 
 
 class _HostRun:
-    def __init__(self, course: Course, host: Any, groups_at_last: list[Any]) -> None:
-        self._course, self._target, self._host = course, course.target, host.name
+    def __init__(self, routes: Routes, host: Any, groups_at_last: list[Any]) -> None:
+        self._routes, self._target, self._host = routes, routes.target, host.name
         self._groups, self._groups_at_last = host.groups, groups_at_last
-        self.stations: list[Station] = []
+        self.route_steps: list[RouteStep] = []
         self._layers: list[Layer] = []
         self._doubts: dict[Any, Doubt] = {}
         self._bases: dict[Hashable, AnsibleScope] = {}
@@ -254,40 +254,42 @@ class _HostRun:
         self._may_have_ended = [] if self._host in play.members else ["the hosts that a run gives its play"]
         self._of_play = self._in_unknown_vars_files(play)
         self._play, self._walk = play, self._target.walk(play, self._host)
-        self._follow(self._course.tree(play, self._walk), None, ())
+        self._follow(self._routes.tree(play, self._walk), None, ())
 
     def _follow(self, nodes: list[_Node], include: int | None, items: tuple[Layer | str, ...]) -> None:
         """`items` has a layer for each loop around these tasks, or its variable's name if in doubt."""
         for node in nodes:
             if self._has_ended or not node.is_tagged:
                 continue
-            task, around = node.visit.task, None if include is None else self.stations[include]
-            station = Station(self._play, self._walk, node.visit, self._scope(node, items), include, around)
-            station.needs += [*self._may_have_ended, *node.needs]
+            task, around = node.visit.task, None if include is None else self.route_steps[include]
+            route_step = RouteStep(
+                self._play, self._walk, node.visit, self._scope(node, items), include, around
+            )
+            route_step.needs += [*self._may_have_ended, *node.needs]
             if not node.runs_once or self._is_first:
-                self.stations.append(station)
+                self.route_steps.append(route_step)
             if node.children:
-                number = len(self.stations) - 1 if self.stations[-1:] == [station] else include
-                for item in self._items(station):
+                number = len(self.route_steps) - 1 if self.route_steps[-1:] == [route_step] else include
+                for item in self._items(route_step):
                     self._follow(node.children, number, (*items, *item))
             elif short_name(task.action) in _WRITERS:
-                self._write(station)
+                self._write(route_step)
             elif short_name(task.action) in CHANGES_HOSTS:
-                self._join_groups(station)
+                self._join_groups(route_step)
             elif is_meta(task) and task.args.get("_raw_params") in ("end_play", "end_host"):
-                self._end(station)
+                self._end(route_step)
             info = self._target.info(node.visit)
             for name in compat.registered_names(task):
                 self._doubt(name, Doubt("a task's result", "register", info.file, info.line))
 
-    def _items(self, station: Station) -> list[tuple[Layer | str, ...]]:
+    def _items(self, route_step: RouteStep) -> list[tuple[Layer | str, ...]]:
         """The walk has a file's tasks once, however many items include it."""
-        task = station.visit.task
-        if task.loop is None or station.visit in self._walk.templated:
+        task = route_step.visit.task
+        if task.loop is None or route_step.visit in self._walk.templated:
             return [()]
         scopes = None
         with contextlib.suppress(CommandError):
-            runs, running = self._course.passes(station, [])
+            runs, running = self._routes.passes(route_step, [])
             scopes = running if running or runs is False else None
         if not scopes:
             return [(task.loop_control.loop_var or "item",)]
@@ -325,17 +327,17 @@ class _HostRun:
     def _is_first(self) -> bool:
         return self._play.hosts[:1] in ([self._host], [])
 
-    def _join_groups(self, station: Station) -> None:
-        target, info = self._target, self._target.info(station.visit)
-        globs = prediction.groups_made(station.visit.task)
+    def _join_groups(self, route_step: RouteStep) -> None:
+        target, info = self._target, self._target.info(route_step.visit)
+        globs = prediction.groups_made(route_step.visit.task)
         joined = (one for one in self._groups_at_last if any(fnmatchcase(one.name, glob) for glob in globs))
         made = {group for one in joined for group in (one, *one.get_ancestors())}
         self._groups += (one for one in self._groups_at_last if one in made and one not in self._groups)
         self._bases.clear()
         self._scopes.clear()
-        for one in self._course.regroupings:
+        for one in self._routes.regroupings:
             if one.host in (self._host, None) and target.info(one.visit).key == info.key:
-                for name in ("groups", "group_names", *target.foresight.names_of_groups(*one.groups)):
+                for name in ("groups", "group_names", *target.simulation.names_of_groups(*one.groups)):
                     self._doubt(name, Doubt("the groups that a run makes", "magic", info.file, info.line))
 
     def _in_unknown_vars_files(self, play: StaticPlay) -> dict[Any, Doubt]:
@@ -349,31 +351,31 @@ class _HostRun:
         doubt = Doubt("the name of a file in vars_files", "vars-files")
         return {name: _with_candidates(doubt, name, layers) for layer in layers for name in layer.data}
 
-    def _end(self, station: Station) -> None:
+    def _end(self, route_step: RouteStep) -> None:
         needs: list[str] = []
         with contextlib.suppress(CommandError):
-            self._has_ended = bool(self._course.passes(station, needs)[0])
+            self._has_ended = bool(self._routes.passes(route_step, needs)[0])
         self._may_have_ended = list(dict.fromkeys([*self._may_have_ended, *needs]))
 
-    def _write(self, station: Station) -> None:
+    def _write(self, route_step: RouteStep) -> None:
         needs: list[str] = []
-        task, target = station.visit.task, self._target
+        task, target = route_step.visit.task, self._target
         try:
-            runs, scopes = self._course.passes(station, needs)
+            runs, scopes = self._routes.passes(route_step, needs)
         except CommandError:
             runs, scopes = None, []
         if runs is False:
             return
         is_own = not (task.delegate_facts or (task.run_once and not self._is_first))
-        layers = self._written(station, scopes, needs) if runs and is_own else None
+        layers = self._written(route_step, scopes, needs) if runs and is_own else None
         for layer in layers or ():
             self._layers.append(layer)
             self._doubts = {name: one for name, one in self._doubts.items() if name not in layer.data}
             self._scopes.clear()
         if layers is None:
-            info = target.info(station.visit)
+            info = target.info(route_step.visit)
             doubt = Doubt(needs[0] if needs else "a run", "set-fact", info.file, info.line)
-            writers = list(writers_at(station.visit, self._host, target.origins.files, target.manager))
+            writers = list(writers_at(route_step.visit, self._host, target.origins.files, target.manager))
             for name in dict.fromkeys(name for writer in writers for name in writer.names):
                 self._doubt(name, _with_candidates(doubt, name, [one.loads for one in writers if one.loads]))
 
@@ -382,22 +384,28 @@ class _HostRun:
             self._doubts[name] = doubt
         self._scopes.clear()
 
-    def _written(self, station: Station, scopes: list[AnsibleScope], needs: list[str]) -> list[Layer] | None:
+    def _written(
+        self, route_step: RouteStep, scopes: list[AnsibleScope], needs: list[str]
+    ) -> list[Layer] | None:
         """By Ansible's own action. None if that takes a run."""
-        task, info, files = station.visit.task, self._target.info(station.visit), self._target.origins.files
+        task, info, files = (
+            route_step.visit.task,
+            self._target.info(route_step.visit),
+            self._target.origins.files,
+        )
         layers: list[Layer] = []
         for one in scopes:
             # Each pass sees what those before it have set.
             scope = copy.copy(one)
             scope.variables = {**one.variables, **{k: v for layer in layers for k, v in layer.data.items()}}
-            needs += self._course.reader.of(scope, scope.templates_in(task.args)).needs
+            needs += self._routes.reader.of(scope, scope.templates_in(task.args)).needs
             args = None if needs or any(map(compat.is_template, task.args)) else scope.look(task.args).value
-            result = args and writing.result_of(station.visit, Knowing(scope, lambda *_: None), args)
+            result = args and writing.result_of(route_step.visit, Predictor(scope, lambda *_: None), args)
             if not result:
                 return None
             data, loaded = result.get("ansible_facts", {}), result.get("ansible_included_var_files")
             if loaded is None:
-                taint = Taint(scope, self._course.secrets)
+                taint = Taint(scope, self._routes.secrets)
                 uses = {
                     name: map(taint.of_template, scope.templates_in(task.args.get(name))) for name in data
                 }

@@ -17,7 +17,7 @@ from playscope_engine.api.errors import CommandError, near, unknown
 from playscope_engine.api.protocol import MASK
 from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result, internals
-from playscope_engine.bridge.live.pure_expressions import only_computes
+from playscope_engine.bridge.live.console.pure_expressions import only_computes
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.readonly.looking import brief, looking
 from playscope_engine.masking.encoder import Encoder

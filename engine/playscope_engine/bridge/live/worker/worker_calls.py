@@ -12,10 +12,10 @@ from ansible.errors import AnsibleError
 from playscope_engine.bridge import hooks
 from playscope_engine.bridge.compat import actions
 from playscope_engine.bridge.hooks import Function
-from playscope_engine.bridge.live import task_inputs, workers
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.worker import task_inputs, workers
 from playscope_engine.model.inputs import Inputs, stays_on_controller
 from playscope_engine.model.tasks import short_name
 

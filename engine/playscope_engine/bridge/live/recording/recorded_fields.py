@@ -14,11 +14,11 @@ from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
 from playscope_engine.bridge import compat, version
 from playscope_engine.bridge.compat import internals
-from playscope_engine.bridge.live import recorded_run
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.live_target import LiveTarget
-from playscope_engine.bridge.live.merges import AsBefore, Merged
-from playscope_engine.bridge.live.recorded_causes import RecordedCauses
+from playscope_engine.bridge.live.recording import recorded_run
+from playscope_engine.bridge.live.recording.merges import AsBefore, Merged
+from playscope_engine.bridge.live.recording.recorded_causes import RecordedCauses
 from playscope_engine.bridge.origins import tracing
 from playscope_engine.bridge.origins.journal import writes_of
 from playscope_engine.bridge.project import details

@@ -13,7 +13,7 @@ from playscope_engine.bridge.project.templating import AnsibleScope
 from playscope_engine.model import paths
 from playscope_engine.model.layers import Variables
 from playscope_engine.model.paths import Path
-from playscope_engine.model.plan import Foreseen
+from playscope_engine.model.plan import Predicted
 from playscope_engine.model.references import as_template, indirect_references, references
 
 _BY_CHANCE = re.compile(r"\bnow\s*\(|\|\s*(?:ansible\.builtin\.)?(?:random|shuffle|password_hash|strftime)\b")
@@ -26,46 +26,46 @@ _NO_FACT = re.compile(
 Doubt = Callable[[str, bool], str | None]
 
 
-class Knowing:
+class Predictor:
     def __init__(self, scope: AnsibleScope, doubt: Doubt) -> None:
         self.scope, self._doubt = scope, doubt
 
-    def with_variables(self, variables: Variables) -> Knowing:
+    def with_variables(self, variables: Variables) -> Predictor:
         scope = copy.copy(self.scope)
         scope.variables = {**scope.variables, **variables}
-        return Knowing(scope, self._doubt)
+        return Predictor(scope, self._doubt)
 
-    def value(self, raw: Any) -> Foreseen:
+    def value(self, raw: Any) -> Predicted:
         if needs := self.needs(raw):
-            return Foreseen(needs=needs)
+            return Predicted(needs=needs)
         looked = self.scope.look(raw)
         if looked.deferred or looked.problem:
-            return Foreseen(
+            return Predicted(
                 needs="a lookup" if looked.deferred else f"a value that fails here ({looked.problem})"
             )
-        return Foreseen(looked.value)
+        return Predicted(looked.value)
 
-    def holds(self, condition: Any) -> Foreseen:
+    def holds(self, condition: Any) -> Predicted:
         if not isinstance(condition, str):
-            return Foreseen(condition is None or bool(condition))
+            return Predicted(condition is None or bool(condition))
         if not compat.is_template(condition):
             # As a text, since before 2.19 a template may give the text "False".
             found = self.value(compat.trusted(f"{{{{ 'y' if ({condition}) else 'n' }}}}"))
-            return found if found.needs else Foreseen(found.value == "y")
+            return found if found.needs else Predicted(found.value == "y")
         found = self.value(condition)
         return self.holds(found.value) if not found.needs and found.value != condition else found
 
-    def items(self, task: Any) -> Foreseen:
+    def items(self, task: Any) -> Predicted:
         """The variables of each pass of the task. Without a loop, there is one pass."""
         if task.loop is None:
-            return Foreseen([{}])
+            return Predicted([{}])
         found = self.value(task.loop)
         if found.needs:
             return found
-        items = [item.variables for item in details.foreseen_items(self.scope, task)]
+        items = [item.variables for item in details.predicted_items(self.scope, task)]
         if items or found.value in ([], {}, [[]]):
-            return Foreseen(items)
-        return Foreseen(needs="a lookup" if task.loop_with else "a list to loop over")
+            return Predicted(items)
+        return Predicted(needs="a lookup" if task.loop_with else "a list to loop over")
 
     def needs(self, raw: Any) -> str | None:
         """Goes on after the first doubt, so that `doubt` hears of every name."""

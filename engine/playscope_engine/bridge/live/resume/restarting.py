@@ -10,9 +10,9 @@ from typing import Any
 from playscope_engine.api.requests import RestartAnswer
 from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.debugger import Debugger
-from playscope_engine.bridge.live.given_answers import GivenAnswers
 from playscope_engine.bridge.live.listener import Listener, Rewound
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.resume.given_answers import GivenAnswers
 from playscope_engine.model.edits import EditPoint
 from playscope_engine.model.finished_tasks import FinishedTask, FinishedTasks, packed_results
 from playscope_engine.model.naming import TaskName

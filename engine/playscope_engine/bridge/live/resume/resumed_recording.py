@@ -8,9 +8,9 @@ import os
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Refused
 from playscope_engine.api.wording import count, some
-from playscope_engine.bridge.live import recorded_run
 from playscope_engine.bridge.live.live_target import LiveTarget
-from playscope_engine.bridge.live.resuming import Resuming
+from playscope_engine.bridge.live.recording import recorded_run
+from playscope_engine.bridge.live.resume.resuming import Resuming
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.trials import Trials
 from playscope_engine.masking.secrets import Secrets

@@ -1,0 +1,1 @@
+"""The commands that need a live run's Ansible."""

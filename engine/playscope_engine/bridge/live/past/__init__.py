@@ -1,0 +1,1 @@
+"""Looking at the earlier tasks of a live run."""

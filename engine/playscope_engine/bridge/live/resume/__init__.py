@@ -1,0 +1,1 @@
+"""`--resume` and `restart`: an earlier run's results stand for the tasks that are the same."""

@@ -1,0 +1,1 @@
+"""A project without a run as one side of a comparison."""
