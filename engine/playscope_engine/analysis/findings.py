@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from playscope_engine.analysis import conditions, suspects, written_mistakes
+from playscope_engine.analysis import conditions, missing_values, suspects, written_mistakes
 from playscope_engine.analysis.conditions import TruthTest, truth_tests
 from playscope_engine.analysis.interpreter import missing_library
 from playscope_engine.analysis.other_hosts import OtherHosts
@@ -130,6 +130,9 @@ class Findings:
                 if mistake.certain or not only_certain:
                     shown = self.masker(own).raw(definition.layer, definition.path, definition.raw)
                     yield self._shown(mistake, definition.layer.file, MASK in scalars(shown))
+        if is_needed and self.mode != "static" and _lacks(own, inner):
+            yield from missing_values.missing_in_result(own, inner)
+            yield from missing_values.missing_fact(own, inner, target.task(own.host)) if own is scope else ()
         if own is not scope and own.look_up(inner).undefined:
             yield from hosts.missing_there(("hostvars", own.host, *inner), is_needed)
         elif not is_defined:
@@ -245,6 +248,11 @@ class Findings:
                 if not self.masker(scope).is_secret_name(path[0]):
                     place = f"{template.file}:{line}"
                     yield from written_mistakes.printed_boolean(self.why.target.sources, scope, path, place)
+
+
+def _lacks(scope: Scope, path: Path) -> bool:
+    """Without templating: facts and results hold no template."""
+    return paths.find(scope.variables, path[:2]) is paths.MISSING
 
 
 def _uses(answer: WhyAnswer) -> Iterator[tuple[WhyAnswer, bool]]:

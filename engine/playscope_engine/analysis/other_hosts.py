@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from playscope_engine.analysis.missing_values import has_facts
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.findings import Finding, finding
 from playscope_engine.api.levels import TITLES, rank
@@ -36,7 +37,9 @@ class OtherHosts:
         task, name = self._target.task(self._scope.host), paths.spell(inner)
         message = self._cause(host, inner)
         if message is None and is_needed and self._is_settled(host, inner):
-            message = f"{host} has no {name}. Define it for {host} or one of its groups, or add a `default`."
+            message = self._of_another_play(host, inner) or (
+                f"{host} has no {name}. Define it for {host} or one of its groups, or add a `default`."
+            )
         if message:
             file, line = (task.file, task.line) if task else (None, None)
             yield finding("other-host", message, file, line, name, host)
@@ -64,14 +67,23 @@ class OtherHosts:
             )
         return None
 
+    def _of_another_play(self, host: str, path: Path) -> str | None:
+        elsewhere = self._target.survey(self._scope.host, path).elsewhere
+        found = next((one for one in elsewhere if one["level"] in _OF_THE_PLAY), None)
+        return found and (
+            f"hostvars has no {paths.spell(path)} for {host}, because it leaves out"
+            f" {TITLES[found['level']].lower()}, as at {found['file']}:{found['line']}."
+            " Define it in group_vars or host_vars, or have that play keep it with set_fact."
+        )
+
     def _without_facts(self, host: str, name: str) -> str | None:
         target = self._target
         try:
-            facts = target.hostvars_scope(host).variables.get("ansible_facts") or {}
+            is_gathered = has_facts(target.hostvars_scope(host))
         except CommandError:
             return None
         is_played = any(host in play["hosts"] for play in target.task_list().plays)
-        if facts.keys() - {"discovered_interpreter_python"} or (is_played and not self._has_run):
+        if is_gathered or (is_played and not self._has_run):
             return None
         limit = self._scope.variables.get("ansible_limit")
         if limit and host not in target.match(str(limit)):

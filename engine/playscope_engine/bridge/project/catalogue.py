@@ -20,6 +20,7 @@ from playscope_engine.bridge.project import prediction
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.project.writers import Writer, layers_in, writers_at
+from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Layer, Node, leaves
 from playscope_engine.model.paths import Path
 from playscope_engine.model.sources import DATA_EXTENSIONS
@@ -61,7 +62,9 @@ def _definitions(origins: Origins, manager: Any, walks: list[Walk], host: str) -
         ),
     ]
     for known, kind in ((inventory.groups, Group), (inventory.hosts, Host)):
-        absent = [kind(name) for name in _names_with_files(beside, kind) if name not in known]
+        with looking():
+            # Ansible would warn of an odd name.
+            absent = [kind(name) for name in _names_with_files(beside, kind) if name not in known]
         for entity in (*known.values(), *absent):
             extra = _about_entity(entity, host, entity.name in known)
             in_source = origins.inventory.node_of(entity, entity.get_vars())
@@ -79,11 +82,9 @@ def names_of_groups(manager: Any, plays: list[Any], *patterns: str) -> set[str]:
         one if os.path.isdir(one) else os.path.dirname(one) for one in internals.inventory_sources(inventory)
     )
     known = {*inventory.groups, *_names_with_files([*folders, *sources], Group)}
-    groups = [
-        inventory.groups.get(name) or Group(name)
-        for name in known
-        if any(fnmatchcase(name, one) for one in patterns)
-    ]
+    matching = (name for name in known if any(fnmatchcase(name, one) for one in patterns))
+    with looking():
+        groups = [inventory.groups.get(name) or Group(name) for name in matching]
     names: set[str] = set()
     for group in {one for own in groups for one in (own, *own.get_ancestors()) if one.name != "all"}:
         names.update(

@@ -7,11 +7,13 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ansible import constants
 
 from playscope_engine.api.errors import CommandError, near
+from playscope_engine.bridge.compat import ENCRYPTED_TYPE
 from playscope_engine.bridge.project.mentions import Mentions, loads_files, text_on_disk
 from playscope_engine.model.layout import UnreadFile
 from playscope_engine.model.sources import DATA_EXTENSIONS, WORKING_FOLDER, Source, real_path, shown_path
@@ -21,7 +23,7 @@ _KINDS = {"group_vars": "group", "host_vars": "host"}
 _ROLE_EXTENSIONS = [".yml", ".yaml", ".json", ""]
 # Backups, samples and documents, which nobody means to be read; and the files of other vars plugins.
 _SET_ASIDE = re.compile(
-    r"^[.#]|~$|^(readme|license)|(^|[._-])(sample|example|dist|disabled|old|bak|backup|orig)s?($|[._-])"
+    r"^[.#]|~$|^(readme|license)|(^|[._-])(sample|example(?!\.(com|org|net)\b)|dist|disabled|old|bak|backup|orig)s?($|[._-])"
     r"|\.(md|rst|j2|tmpl|tpl|template|swp|rej|save|off|gpg|asc|enc|sh|py|pem|key|crt|pub)$|\.sops\.",
     re.IGNORECASE,
 )
@@ -50,6 +52,10 @@ class UnreadFiles:
             "group": inventory.groups,
             "host": {*inventory.hosts, *constants.LOCALHOST},
         }
+        addressed = ((one.vars.get("ansible_host"), name) for name, one in inventory.hosts.items())
+        self._by_address = {
+            str(address): name for address, name in addressed if type(address) is not ENCRYPTED_TYPE
+        }
         self._has_hosts = bool(inventory.hosts)
         self._roots = _each_once([*places.playbook_folders, *places.inventory_folders])
         self._comparisons_left = _MOST_COMPARISONS
@@ -64,7 +70,7 @@ class UnreadFiles:
     def _in_root(self, root: str) -> Iterator[UnreadFile]:
         for entry, path in _entries(root):
             if entry in _KINDS and os.path.isdir(path):
-                for name, inner in _entries(path):
+                for name, inner in _entries(path, partial(self._name_in, kind=_KINDS[entry])):
                     yield from self._of_entity(entry, name, inner)
             elif (right := _misspelling(os.path.splitext(entry)[0], _KINDS)) and (
                 os.path.isdir(path) or entry.startswith(f"{right}.")
@@ -99,6 +105,9 @@ class UnreadFiles:
         if name in self._known[other]:
             meant, certain = name, True
             because = f"{name} is a {other}, not a {kind}. Move the file to {other}_vars."
+        elif kind == "host" and name in self._by_address:
+            meant, certain = self._by_address[name], True
+            because = f"{name} is only the address of {meant}. Give the file that name."
         elif close := self._near(name, kind):
             meant = close if certain else None
             because = f"the inventory has no {kind} {name}. If it is for {close}, give it that name."
@@ -254,12 +263,18 @@ def _misspelling(name: str, rights: Iterable[str]) -> str | None:
     return close[0] if close and abs(len(close[0]) - len(plain)) < 2 else None
 
 
-def _entries(folder: str) -> list[tuple[str, str]]:
+def _entries(folder: str, name_in: Callable[[str], str | None] = lambda entry: None) -> list[tuple[str, str]]:
+    """A group or host that `name_in` finds may itself be called `backup`."""
     try:
         names = sorted(os.listdir(folder))
     except OSError:
         return []
-    return [(name, os.path.join(folder, name)) for name in names if not _SET_ASIDE.search(name)]
+    kept = (
+        one
+        for one in names
+        if not _SET_ASIDE.search(f"x{one[len(name) :]}" if (name := name_in(one)) else one)
+    )
+    return [(name, os.path.join(folder, name)) for name in kept]
 
 
 def _files_in(path: str) -> list[str]:

@@ -209,6 +209,9 @@ class _Search:
         names = {name for name, count in contestants.items() if count > 1}
         if not names or not self._knows_values:
             return
+        if self._target.missing.refusal:
+            self.notes.append("What is shadowed is not judged, since a module could not be found.")
+            return
         for one in shadowing.shadowed(self._target, names)["shadowed"]:
             by = [other for other in one["by"] if other["level"] != "extra-vars"]
             if (
