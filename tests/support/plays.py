@@ -1,5 +1,6 @@
 """Seeded plays with roles, includes, blocks and handlers, which fail at one task until they are mended."""
 
+import os
 import random
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import yaml
 
 HOSTS = ["web1", "web2", "db1"]
 GATE = "gate"
+# For a longer search: PLAYSCOPE_TEST_SEEDS=10:60
+SEEDS = range(*map(int, os.environ.get("PLAYSCOPE_TEST_SEEDS", "0:2").split(":")))
 # It changes a file only where that differs, as a module would, but costs no interpreter start.
 WRITE = """
     from pathlib import Path

@@ -2,13 +2,13 @@
 
 import copy
 import difflib
-import os
 import random
 
 import pytest
 import yaml
 
 from support.comparing import Repository, changed_lines
+from support.plays import SEEDS
 from support.project import ARGS
 
 HOSTS = ("web1", "web2", "db1")
@@ -107,12 +107,7 @@ def diff_for(task, host):
     return next((one for one in task["variants"] if host in one["hosts"]), task)["diff"]
 
 
-def seeds():
-    """CI tries two. `PLAYSCOPE_TEST_SEEDS=50` tries more."""
-    return range(int(os.environ.get("PLAYSCOPE_TEST_SEEDS", 2)))
-
-
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_plan_is_the_difference_between_two_runs(tmp_path, seed):
     generated = Generated(seed)
     project = Repository(tmp_path, generated.files())

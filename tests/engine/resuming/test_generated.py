@@ -1,7 +1,6 @@
 """Resumed at a random task, a generated play ends as a plain run of the mended project does."""
 
 import gzip
-import os
 import random
 import zlib
 from collections import Counter
@@ -9,23 +8,26 @@ from collections import Counter
 import pytest
 
 from support import plays
+from support.console import Console
 from support.project import ARGS
 
-SEEDS = range(int(os.environ.get("PLAYSCOPE_TEST_SEEDS", "2")))
+
+def generated(seed):
+    play = plays.generate(seed, size=3, serial=2 if seed % 3 == 2 else None)
+    # A failure that is rescued ends the reuse, and a task that runs twice changes nothing the second time.
+    play.files = {name: text.replace("fail: null", "debug: null") for name, text in play.files.items()}
+    return play
 
 
 def writes(project):
     return Counter((project.root / "writes.log").read_text().split())
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", plays.SEEDS)
 def test_a_resumed_run_equals_a_plain_one_and_repeats_nothing(make_project, seed):
     """The earlier run is killed before a random task, so that no task is left half done."""
-    play = plays.generate(seed, size=3, serial=2 if seed % 3 == 2 else None)
-    # A failure that is rescued ends the reuse, and a task that runs twice changes nothing the second time.
-    files = {
-        name: text.replace("fail: null", "debug: null") for name, text in (play.files | play.mended).items()
-    }
+    play = generated(seed)
+    files = play.files | play.mended
     plain, project = make_project(files), make_project(files)
     expected = plain.plain()
     project.playscope(f"run --no-stop --record whole.playscope {ARGS}").check_returncode()
@@ -46,3 +48,17 @@ def test_a_resumed_run_equals_a_plain_one_and_repeats_nothing(make_project, seed
     assert resumed.first["reason"] == "resume"
     assert resumed.outcome == expected
     assert writes(project) == writes(plain)
+
+
+@pytest.mark.parametrize("seed", plays.SEEDS)
+def test_a_restart_at_the_failure_does_too(make_project, seed):
+    play = generated(seed + 1)
+    plain, project = make_project(play.files | play.mended), make_project(play.files)
+    with Console(project) as console:
+        assert console.do("continue")["stop"]["hosts"] == play.failing
+        project.write(play.mended)
+        assert console.do("restart")["stop"]["reason"] == "resume"
+        ended = console.do("continue")["exit"]
+    expected = plain.plain()
+    assert ended == {"code": 0, "stats": expected.recap}
+    assert (project.outcome(0, "").files, writes(project)) == (expected.files, writes(plain))

@@ -1,16 +1,13 @@
 """However a generated play is rewound, it ends as a plain run of the mended project does."""
 
-import os
 import random
 from collections import Counter
 
 import pytest
 
 from support.console import Console
-from support.plays import GATE, HOSTS, generate
+from support.plays import GATE, HOSTS, SEEDS, generate
 
-# For a longer search: PLAYSCOPE_TEST_SEEDS=10:60
-SEEDS = range(*map(int, os.environ.get("PLAYSCOPE_TEST_SEEDS", "0:2").split(":")))
 REWINDS = 5
 
 

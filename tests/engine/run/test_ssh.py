@@ -10,6 +10,7 @@ import pytest
 
 from playscope.format.answers import PROMPT
 from support.processes import Terminal, end_processes_of, until
+from support.project import ARGS
 
 SSHD = shutil.which("sshd", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/usr/local/sbin"]))
 pytestmark = pytest.mark.skipif(SSHD is None, reason="needs OpenSSH's sshd (Debian: openssh-server)")
@@ -87,6 +88,32 @@ def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_p
     assert run.answers[4]["stop"]["status"] == "changed"
     assert run.outcome.said == [f"{server} remote"]
     assert (run.outcome.code, run.outcome.recap["remote"]["unreachable"]) == (0, 0)
+
+
+def test_a_resumed_run_leaves_the_host_alone_until_its_failure(make_project, tmp_path, server, closed_port):
+    files = {
+        "hosts.ini": f"remote ansible_host=127.0.0.1 ansible_port={server}",
+        "site.yml": """
+            - hosts: remote
+              gather_facts: false
+              tasks:
+                - {raw: "echo ran >> {{ playbook_dir }}/out/log; echo 42", register: first}
+                - {name: gate, raw: "test {{ port }} -gt 1024"}
+                - debug: {msg: "SAY {{ first.stdout | trim }}"}
+        """,
+    }
+    project = make_project(files, client_settings(tmp_path))
+    assert project.playscope(f"run --no-stop --record failed {ARGS} -e port=80").returncode == 2
+    resumed = project.debug(args=f"--resume failed {ARGS} -e port=8080")
+    assert (resumed.first["reason"], resumed.first["task"]) == ("resume", "gate")
+    assert (resumed.outcome.code, resumed.outcome.said, resumed.outcome.files) == (
+        0,
+        ["42"],
+        {"log": "ran\n"},
+    )
+    # The same address on another port may be another machine.
+    moved = project.debug("quit", args=f"--resume failed {ARGS} -e port=8080 -e ansible_port={closed_port}")
+    assert moved.first["task"] == "raw" and "address" in moved.first["because"]
 
 
 # `su` asks root for no password, so this does.
