@@ -175,8 +175,8 @@ def test_a_normal_end_leaves_background_jobs_running(project):
     terminal = Terminal(project, f"{ARGS} --no-stop -e ansible_async_dir={project.root}/.async")
     assert terminal.wait() == 0 and "playscope:" not in terminal.text
     (project.root / "out/go").touch()
+    until(lambda: {file.name for file in (project.root / "out").iterdir()} == {"go", "async", "shell"})
     until(lambda: not processes_of(project))
-    assert {file.name for file in (project.root / "out").iterdir()} == {"go", "async", "shell"}
 
 
 def test_arguments_travel_on_a_channel_that_has_no_address(project):

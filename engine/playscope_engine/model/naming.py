@@ -43,7 +43,7 @@ class TaskName:
     def enclosure_of(self, task: TaskInfo, sources: Sources) -> Enclosure | None:
         """The block or import around the task that it names. A block's lines are those outside its tasks."""
         place = self.place
-        for one in task.enclosures:
+        for one in (*task.enclosures, *task.imports):
             if place and one.line and ends_with(one.file, place[0]):
                 source = sources.get(one.file or "")
                 if place[1] == one.line or (
@@ -89,7 +89,7 @@ class TaskName:
             return CommandError(f"no task stands at {self.text[:200]}; the nearest is at line {nearest}")
         if place:
             return unknown("file of tasks", place[0], {task.file for task in tasks if task.file})
-        names = (name for task in tasks for name in (task.name, *(one.name for one in task.enclosures)))
+        names = (one.name for task in tasks for one in (task, *task.enclosures, *task.imports))
         return unknown("task", self.text, dict.fromkeys(filter(None, names)))
 
     def _fits(self, names: list[str], role: str | None) -> bool:

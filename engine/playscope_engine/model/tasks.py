@@ -52,6 +52,8 @@ class TaskInfo:
     key: str = ""
     # Innermost first.
     enclosures: tuple[Enclosure, ...] = ()
+    # Each `import_playbook` that leads to its play.
+    imports: tuple[Enclosure, ...] = ()
 
 
 @dataclass(frozen=True)

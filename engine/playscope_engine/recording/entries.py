@@ -171,6 +171,7 @@ class Task(_Place):
     end_line: int | None
     frames: list[_Frame]
     enclosures: OrEmpty[list[_Enclosure]]
+    imports: OrEmpty[list[_Enclosure]]
     handler: OrEmpty[bool]
 
 

@@ -97,7 +97,10 @@ def task_info(task: entries.Task) -> TaskInfo:
     )
     if not frames:
         raise Damaged("a task lies in no play")
-    around = (Enclosure(str(one["id"]), one["name"], one["file"], one["line"]) for one in task["enclosures"])
+    around, imports = (
+        tuple(Enclosure(str(one["id"]), one["name"], one["file"], one["line"]) for one in listed)
+        for listed in (task["enclosures"], task["imports"])
+    )
     place = task["file"], task["line"], 1
     return TaskInfo(
         str(task["id"]),
@@ -107,5 +110,6 @@ def task_info(task: entries.Task) -> TaskInfo:
         *place,
         frames,
         task["handler"],
-        enclosures=tuple(around),
+        enclosures=around,
+        imports=imports,
     )

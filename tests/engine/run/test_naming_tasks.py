@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.explaining import inspect
 
 PROJECT = {
@@ -62,3 +64,19 @@ def test_a_breakpoint_on_a_block_or_import_stops_once(make_project):
     ran = project.playscope("run --json --script script --record r -i hosts.ini site.yml --skip-tags left")
     assert stops(ran) == ["one", "second", "three", "four"]
     assert stops(project.command("replay --json --script script r")) == stops(ran)
+
+
+@pytest.mark.versions
+def test_an_imported_playbook_means_its_first_task(make_project):
+    files = {
+        "top.yml": """
+            - {hosts: db, gather_facts: false, tasks: [{name: before, debug: {}}]}
+            - name: The site
+              import_playbook: site.yml
+        """,
+        "script": "break 'The site'\ncontinue\ncontinue",
+    }
+    project, args = make_project(PROJECT | files), "-i hosts.ini top.yml"
+    ran = project.playscope(f"run --json --script script --record r {args}")
+    assert stops(ran) == stops(project.command("replay --json --script script r")) == ["before", "one"]
+    assert inspect(project, "select top.yml:3", args=args)[0]["stop"]["task"] == "one"

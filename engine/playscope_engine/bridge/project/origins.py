@@ -22,7 +22,7 @@ class Origins:
         self.files = Files(session.secrets, session.notice)
         self.journal = Journal(self.files, session.secrets)
         self.playbook = PlaybookOrigins(self.files)
-        self.tasks = Tasks(self.files, session.edits)
+        self.tasks = Tasks(self.files, session.edits, self.playbook.imports)
         self.variables = VariableOrigins(self.playbook, self.journal, session.edits)
         self.variables.edited = self.tasks.edited
         # A run says which task is adding a host.

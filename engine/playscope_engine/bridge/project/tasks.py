@@ -58,7 +58,9 @@ def tasks_of_play(play: Any) -> Iterator[Any]:
 
 
 class Tasks:
-    def __init__(self, files: Files, edits: Edits) -> None:
+    def __init__(self, files: Files, edits: Edits, imports: Mapping[str, list[Any]]) -> None:
+        """`imports` has, by a play's id, each `import_playbook` that leads to it."""
+        self._imports = imports
         self._files = files
         self._edits = edits
         self._infos: dict[tuple[int, int], tuple[Any, TaskInfo]] = {}
@@ -141,6 +143,7 @@ class Tasks:
             handler=isinstance(task, Handler),
             key=key,
             enclosures=tuple(self._enclosures(task)),
+            imports=tuple(map(self._enclosure, self._imports.get(internals.uuid(play), ()))),
         )
 
     def _enclosures(self, task: Any) -> Iterator[Enclosure]:
@@ -150,7 +153,11 @@ class Tasks:
             if isinstance(written, Mapping) and (
                 "block" in written if isinstance(holder, Block) else not is_include(holder)
             ):
-                yield Enclosure(internals.uuid(holder), str(written.get("name") or ""), *self.place(written))
+                yield self._enclosure(holder)
+
+    def _enclosure(self, holder: Any) -> Enclosure:
+        written = internals.as_written(holder)
+        return Enclosure(internals.uuid(holder), str(written.get("name") or ""), *self.place(written))
 
     def _frames(self, task: Any) -> Iterator[Frame]:
         role = internals.role(task)

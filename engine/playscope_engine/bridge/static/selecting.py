@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from playscope_engine.api import answers, wording
@@ -153,6 +154,13 @@ class Selecting:
         target = self._target
         visits = target.walk(play, host).visits
         tasks = [target.info(visit) for visit in visits]
+        if tasks and tasks[0].imports and play.number > 1:
+            # An import of several plays means the first task of the first.
+            before = target.walk(target.static_plays[play.number - 2], host).visits[:1]
+            own = tuple(
+                one for one in tasks[0].imports if all(one not in target.info(v).imports for v in before)
+            )
+            tasks = [replace(task, imports=own) for task in tasks]
         found = TaskName(name).matches(
             tasks, target.sources, lambda at: self._templated_name(visits[at], host)
         )

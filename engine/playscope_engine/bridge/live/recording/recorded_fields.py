@@ -32,7 +32,7 @@ from playscope_engine.model.references import references
 from playscope_engine.model.scope import Scope
 from playscope_engine.model.stack import Stack
 from playscope_engine.model.stops import end_line
-from playscope_engine.model.tasks import Item, TaskDetails, TaskInfo, short_name
+from playscope_engine.model.tasks import Enclosure, Item, TaskDetails, TaskInfo, short_name
 from playscope_engine.model.values import scalars
 from playscope_engine.recording import planned
 from playscope_engine.recording.container import Output
@@ -146,17 +146,14 @@ class RecordedFields:
             "line": info.line,
             "end_line": end_line(info, target),
             "frames": frames,
-            "enclosures": [
-                {
-                    "id": self._ids.setdefault(one.id, len(self._ids)),
-                    "name": one.name,
-                    "file": one.file,
-                    "line": one.line,
-                }
-                for one in info.enclosures
-            ],
+            "enclosures": list(map(self._enclosure_fields, info.enclosures)),
+            "imports": list(map(self._enclosure_fields, info.imports)),
             "handler": info.handler,
         }
+
+    def _enclosure_fields(self, one: Enclosure) -> Json:
+        number = self._ids.setdefault(one.id, len(self._ids))
+        return {"id": number, "name": one.name, "file": one.file, "line": one.line}
 
     def is_alike(self, target: LiveTarget, task: Any) -> bool:
         """Whether the task is described in the same way for all its hosts."""
