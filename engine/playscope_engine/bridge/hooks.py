@@ -62,7 +62,7 @@ HOOKS: dict[str, list[Hook]] = {
         Hook("TaskQueueManager.send_callback", "report progress; keep `try` from callbacks"),
         Hook("FinalQueue.send_display", "the worker of `shell` or `module` prints nothing"),
         Hook("FinalQueue.put", "send a worker's new secrets and inputs along with its message"),
-        Hook("FinalQueue.get", "take them off before Ansible sees the message"),
+        Hook("FinalQueue.get", "take them off before Ansible sees it; let results gather"),
     ],
     "ansible.plugins.loader": [
         Hook("strategy_loader.get", "subclass whichever strategy a play uses"),

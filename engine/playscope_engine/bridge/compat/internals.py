@@ -73,6 +73,7 @@ def load_role_folder(role: Any, folder: str) -> Any:
 playbook_folder = _get("_included_path")
 task_being_parsed = _get("_task_ds")
 removed_hosts = _get("_removed_hosts")
+final_queue = _get("_final_q")
 
 
 def set_removed_hosts(play: Any, names: list[str]) -> None:

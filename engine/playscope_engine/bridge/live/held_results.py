@@ -14,6 +14,7 @@ from playscope_engine.bridge import compat
 from playscope_engine.bridge.compat import Result, internals
 from playscope_engine.bridge.live import includes, processing, side_effects
 from playscope_engine.bridge.live.attempts import Attempt
+from playscope_engine.bridge.live.batching import Batching, are_busy
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.worker import workers
@@ -24,7 +25,6 @@ from playscope_engine.model.tasks import CHANGES_HOSTS, short_name
 from playscope_engine.session import interrupts
 
 _LONGEST_WAIT_SECONDS = 0.005
-_LONGEST_BATCH_SECONDS = 0.1
 
 
 class HeldResults:
@@ -42,11 +42,7 @@ class HeldResults:
         # Accepted, though that ends the run.
         self._last: Attempt | None = None
         self._next_worker_check = 0.0
-        # The task that was started last, whether its results may gather, and until when.
-        self._launched: Any = None
-        self._can_gather = False
-        self._gather_until = 0.0
-        self._has_gathered = False
+        self.batching = Batching()
 
     @property
     def _target(self) -> LiveTarget:
@@ -65,9 +61,7 @@ class HeldResults:
         self._wait_for_a_free_worker(task, serving=not attempt.is_trial)
         attempt.queued, workers.earlier, interrupts.signalled = task, attempt.earlier, False
         self._batch.attempts[attempt.host.name, internals.uuid(task)] = attempt
-        if task is not self._launched:
-            self._launched = task
-            self._can_gather = strategy.in_lockstep and not (task.throttle or processing.may_end_run(task))
+        self.batching.note_start(strategy, task)
         self._run.tell("starting", self._target, attempt)
         strategy.start_worker(attempt.host, task, variables, attempt.play_context)
         attempt.worker = internals.worker_of(strategy, attempt.host, task)
@@ -81,7 +75,7 @@ class HeldResults:
         slots = internals.workers(strategy)[: task.throttle if is_throttled else None]
         if serving:
             self._unused_workers = (len(slots) if self._unused_workers is None else self._unused_workers) - 1
-        while _are_busy(slots):
+        while are_busy(slots):
             self._attend(serving)
             connection.wait([worker.sentinel for worker in slots], _LONGEST_WAIT_SECONDS)
 
@@ -175,13 +169,11 @@ class HeldResults:
 
     def process_results(self, process: Callable[..., list[Any]], *args: Any, **kwargs: Any) -> list[Any]:
         """Around Ansible's own `process`, which takes the results that we have let through."""
-        if self._may_gather():
-            self._has_gathered = True
+        if self.batching.goes_on(self._batch.strategy):
             return []
-        self._gather_until = time.monotonic() + _LONGEST_BATCH_SECONDS
+        has_gathered = self.batching.end(self._batch.strategy)
         self._stop_if_due()
-        results = self._process(process) if self._has_gathered else self._process(process, *args, **kwargs)
-        self._has_gathered = False
+        results = self._process(process) if has_gathered else self._process(process, *args, **kwargs)
         while self._must_start_no_more():
             while self._batch.running or internals.results(self._batch.strategy):
                 self._check_workers()
@@ -190,17 +182,6 @@ class HeldResults:
             self._stop_after(list(self._batch.held))
             results += self._process(process)
         return results
-
-    def _may_gather(self) -> bool:
-        """Whether the next host can start at once, and no result could keep it from that.
-
-        After each fork, every page that this process touches is copied. Results that are processed together
-        share that cost, and to Ansible it is as if their workers had been a moment slower.
-        """
-        strategy = self._batch.strategy
-        if strategy.is_waiting or not self._can_gather or time.monotonic() > self._gather_until:
-            return False
-        return not _are_busy(internals.workers(strategy))
 
     def _process(self, process: Callable[..., list[Any]], *args: Any, **kwargs: Any) -> list[Any]:
         if self._last:
@@ -389,10 +370,6 @@ class HeldResults:
                 self._target.scope(attempt.host.name).look(_as_list(attempt.queued.notify)).value or ()
             ):
                 self._batch.iterator.add_notification(attempt.host.name, name)
-
-
-def _are_busy(slots: list[Any]) -> bool:
-    return all(worker and worker.is_alive() for worker in slots)
 
 
 def _includes_any(attempt: Attempt) -> bool:

@@ -51,6 +51,7 @@ class Runner:
         compat.check_methods()
         asking.install()
         strategy.install(debugger)
+        debugger.held_results.batching.install()
         hooks.wrap("TaskQueueManager.send_callback", self._send_callback)
         if self._run.is_observed:
             origins.install()
