@@ -1,9 +1,11 @@
 """A run that nobody edits is the run that ansible-playbook makes."""
 
+import json
 import re
 
 import pytest
 
+from support.processes import Terminal
 from support.project import ARGS
 
 CONTROL_FLOW = {
@@ -80,6 +82,35 @@ def test_the_output_is_ansibles_to_the_byte(make_project):
     assert "SAY rescued breaks" in plain.stdout
     assert (ours.returncode, comparable(ours.stdout)) == (plain.returncode, comparable(plain.stdout))
     assert ours.stderr == plain.stderr
+
+
+MANY_HOSTS = "".join(f"h{number}\n" for number in range(16))
+
+
+@pytest.mark.versions
+def test_results_that_gather_all_count(twins):
+    site = """
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - {debug: {msg: "{{ item }}"}, loop: [1, 2], register: looped}
+            - {fail: {}, when: "inventory_hostname[-1] == '3'"}
+            - debug: {msg: "SAY {{ hostvars.h15.looped.results | length }} {{ ansible_play_hosts | length }}"}
+    """
+    run = twins({"site.yml": site, "hosts.ini": MANY_HOSTS}, ["continue"], args=f"{ARGS} --forks 12")
+    assert run.answers[0]["stop"]["hosts"] == ["h3", "h13"]
+    assert run.outcome.said == ["2 14"] * 14
+
+
+def test_a_result_is_printed_while_every_worker_is_busy(make_project):
+    slow = "until [ -e out/go ]; do sleep 0.05; done"
+    task = {"raw": f"{{{{ 'true' if inventory_hostname in groups.all[:3] else '{slow}' }}}}"}
+    site = json.dumps([{"hosts": "all[:8]", "gather_facts": False, "tasks": [task]}])
+    project = make_project({"site.yml": site, "hosts.ini": MANY_HOSTS})
+    terminal = Terminal(project, f"{ARGS} --no-stop")
+    terminal.see("changed: [h")
+    (project.root / "out/go").touch()
+    assert terminal.wait() == 0
 
 
 def test_callbacks_hear_only_the_attempt_that_counts(make_project):
