@@ -182,7 +182,7 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "run": Part(_run, 20),
+    "run": Part(_run, 12),
     "together": Part(_together, 3),
     "hosts": Part(_hosts, 3),
     "why": Part(_why, 20),
@@ -205,9 +205,9 @@ PARTS = {
     "roles": Part(checking.tenfold_rows, 1),
     "attach": Part(sessions.rows, 10),
     "rewind": Part(rewinding.rows, 5),
-    "wrap": Part(wrapping.rows, 5),
+    "wrap": Part(wrapping.rows, 15),
     "redo": Part(_redo, 1),
     "resume": Part(resuming.rows, 1),
-    "registers": Part(resuming.registering_rows, 3),
+    "registers": Part(resuming.registering_rows, 15),
     "past": Part(looking_back.rows, 2),
 }

@@ -105,7 +105,7 @@ def test_results_that_gather_all_count(twins):
 def test_a_result_is_printed_while_every_worker_is_busy(make_project):
     slow = "until [ -e out/go ]; do sleep 0.05; done"
     task = {"raw": f"{{{{ 'true' if inventory_hostname in groups.all[:3] else '{slow}' }}}}"}
-    site = json.dumps([{"hosts": "all[:8]", "gather_facts": False, "tasks": [task]}])
+    site = json.dumps([{"hosts": "all[0:8]", "gather_facts": False, "tasks": [task]}])
     project = make_project({"site.yml": site, "hosts.ini": MANY_HOSTS})
     terminal = Terminal(project, f"{ARGS} --no-stop")
     terminal.see("changed: [h")
