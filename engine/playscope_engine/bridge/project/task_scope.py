@@ -60,7 +60,8 @@ def task_scope(manager: Any, play: Any, host: str | None, task: Any, more: Any =
     exports = _exports_of(manager)
     exports.add(play.roles)
     texts = [one for one in scalars([_written_at(task), play.vars_files, more], keys=True) if one]
-    names = _names_behind(texts, {})
+    # What a condition in braces gives is evaluated in turn.
+    names = None if any(looks_templated(str(one)) for one in task.when) else _names_behind(texts, {})
     narrow, chosen = copy.copy(play), set[int]()
     scope = None
     for _ in range(_MAX_ROUNDS):

@@ -107,7 +107,7 @@ class UnreadFiles:
             because = f"{name} is a {other}, not a {kind}. Move the file to {other}_vars."
         elif kind == "host" and name in self._by_address:
             meant, certain = self._by_address[name], True
-            because = f"{name} is only the address of {meant}. Give the file that name."
+            because = f"{name} is only the address of {meant}. Name the file for {meant}."
         elif close := self._near(name, kind):
             meant = close if certain else None
             because = f"the inventory has no {kind} {name}. If it is for {close}, give it that name."

@@ -1,4 +1,4 @@
-"""What Ansible merges for each host's task. Tracing that is half of what a recording costs.
+"""What Ansible merges for each host's task. Tracing that is much of what a recording costs.
 
 So a task is not traced for a host if nothing that `get_vars` reads has changed since the host's last one.
 """
