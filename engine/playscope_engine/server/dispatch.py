@@ -6,7 +6,7 @@ import contextlib
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from types import FrameType
 
@@ -19,12 +19,13 @@ from playscope_engine.api.requests import Answer, RequestMessage, refusal
 from playscope_engine.masking.encoder import Encoder
 from playscope_engine.model.edits import Edit
 from playscope_engine.model.scope import allowing_lookups
-from playscope_engine.session import handlers, interrupts, past, used_by
+from playscope_engine.session import handlers, interrupts, past
 from playscope_engine.session.registry import Kind, handlers_of
 from playscope_engine.session.request import Request
 from playscope_engine.session.session import Session
 
 _MODES = {"run": "in a live run", "static": "without a run", "replay": "in a replay"}
+_WITH_USED_BY = ("set", "push", "pop")
 _PHASES = {
     "starting": "the run is still starting",
     "running": "tasks are running; `pause` stops before the next one",
@@ -41,6 +42,7 @@ class Dispatcher:
             "command": {},
             "view": {},
         }
+        self._later: list[Callable[[], Iterable[object]]] = []
         self.before_each_request: Callable[[], None] = lambda: None
 
     def register(self, *holders: object) -> None:
@@ -49,8 +51,15 @@ class Dispatcher:
             for (kind, name), handler in handlers_of(holder):
                 self._handlers[kind][name] = handler
 
+    def register_later(self, holders: Callable[[], Iterable[object]]) -> None:
+        """At the first request."""
+        self._later.append(holders)
+
     def _handler(self, kind: Kind, name: str) -> Callable[..., Mapping[str, object]]:
-        # The common ones are imported only now, so that a run that nobody asks does not pay for them.
+        # They are imported only now, so that a run that nobody asks does not pay for them.
+        while self._later:
+            self.register(*self._later[-1]())
+            self._later.pop()
         for module in handlers.modules() if name not in self._handlers[kind] else ():
             for (its_kind, its_name), handler in handlers_of(module):
                 self._handlers[its_kind].setdefault(its_name, handler)
@@ -146,7 +155,11 @@ class Dispatcher:
         request.command, request.text, request.options = call.command, call.text, call.options
         with past.for_command(request, call.command):
             answer = self._handler("command", call.command.name)(request)
-        return used_by.added_to(answer, request) if call.command.name in used_by.COMMANDS else answer
+        if call.command.name in _WITH_USED_BY:
+            from playscope_engine.session import used_by
+
+            return used_by.added_to(answer, request)
+        return answer
 
     def _is_available(self, command: Command) -> bool:
         return self._session.start.mode in command.modes and self._session.phase in command.phases

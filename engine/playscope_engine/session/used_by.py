@@ -20,7 +20,6 @@ from playscope_engine.model.values import differ
 from playscope_engine.session.handlers.timeline import earlier_task, passes_of
 from playscope_engine.session.request import Request
 
-COMMANDS = ("set", "push", "pop")
 # Each takes a merge of the host's variables.
 MAX_PASSES = 1000
 MAX_PASSES_OF_OTHER_HOSTS = 100

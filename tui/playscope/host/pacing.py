@@ -18,7 +18,7 @@ NAP_SECONDS = 0.06
 TRICKLE_BYTES = 4096
 # Somebody who is stepping gets each stop at once.
 _ALERT_SECONDS = 0.5
-_PROGRESS = ("started", "finished", "progress")
+_PROGRESS = ("started", "finished", "progress", "output")
 
 
 class PacedReader(io.RawIOBase):

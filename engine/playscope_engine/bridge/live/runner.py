@@ -76,24 +76,30 @@ class Runner:
             prompts.share_output(session)
 
     def _prepare_to_stop(self, debugger: Debugger) -> None:
-        """Imported only now, so that other runs do not pay for it."""
-        from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
-        from playscope_engine.bridge.live.console.python_console import PythonConsole
-        from playscope_engine.bridge.live.console.reloading import Reloading
+        """Imported only where they are needed: the larger this process, the slower each fork."""
         from playscope_engine.bridge.live.past.passes import PassKeeper
-        from playscope_engine.bridge.live.rewind.command import RewindCommand
         from playscope_engine.bridge.live.rewind.rewinder import Rewinder
 
         run = self._run
         self._session.passes = keeper = PassKeeper(run)
         debugger.rewinder = rewinder = Rewinder(run, keeper)
         run.listeners += keeper, rewinder
-        self._server.dispatcher.register(
-            PythonConsole(run),
-            Reloading(run),
-            RewindCommand(run, rewinder, debugger.held_results),
-            AdHocCommands(run, self._task_commands.trials),
-        )
+
+        def commands() -> list[object]:
+            from playscope_engine.bridge.live.adhoc.commands import AdHocCommands
+            from playscope_engine.bridge.live.console.python_console import PythonConsole
+            from playscope_engine.bridge.live.console.reloading import Reloading
+            from playscope_engine.bridge.live.rewind.command import RewindCommand
+
+            rewind = RewindCommand(run, rewinder, debugger.held_results)
+            return [
+                PythonConsole(run),
+                Reloading(run),
+                rewind,
+                AdHocCommands(run, self._task_commands.trials),
+            ]
+
+        self._server.dispatcher.register_later(commands)
 
     def _prepare_to_resume(self, debugger: Debugger) -> None:
         """Each part is imported only where it is needed, so that other runs do not pay for it."""
