@@ -182,7 +182,7 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "run": Part(_run, 12),
+    "run": Part(_run, 20),
     "together": Part(_together, 3),
     "hosts": Part(_hosts, 3),
     "why": Part(_why, 20),

@@ -89,7 +89,8 @@ class TaskName:
             return CommandError(f"no task stands at {self.text[:200]}; the nearest is at line {nearest}")
         if place:
             return unknown("file of tasks", place[0], {task.file for task in tasks if task.file})
-        names = (one.name for task in tasks for one in (task, *task.enclosures, *task.imports))
+        names = [task.name for task in tasks]
+        names += (one.name for task in tasks for one in (*task.enclosures, *task.imports))
         return unknown("task", self.text, dict.fromkeys(filter(None, names)))
 
     def _fits(self, names: list[str], role: str | None) -> bool:

@@ -52,7 +52,7 @@ class Merges:
         """When the task starts. None if Ansible's last merge for the host was not for this one."""
         task_id, read, merged = self._newest.pop(host, (None, None, None))
         merged = merged if task_id == internals.uuid(task) else None
-        self._read_before[host] = merged and read
+        self._read_before[host] = read if merged else None
         return merged
 
     def forget(self, host: str) -> None:
