@@ -83,7 +83,8 @@ def test_runner_gets_the_same_events_and_does_not_time_out_at_a_stop(project, wr
     job = subprocess.Popen(
         [*PLAYSCOPE, "wrap", "--wait", "600", "--", *command],
         cwd=project.root,
-        env=project.env,
+        # Or ansible-runner keeps its output back from a pipe.
+        env=project.env | {"PYTHONUNBUFFERED": "1"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         text=True,
