@@ -43,23 +43,24 @@ class _Prompt:
         readline.set_completer_delims(" ")
         libedit = "libedit" in (readline.__doc__ or "")
         readline.parse_and_bind("bind ^I rl_complete" if libedit else "tab: complete")
+        interrupted = False
         while not self._conversation.ended:
             try:
-                if self._conversation.running:
-                    self._await_stop()
-                else:
+                if not self._conversation.running:
                     self._obey(self._read(PROMPT))
+                elif interrupted:
+                    interrupted = False
+                    self._interrupt_run()
+                else:
+                    self._await_stop()
             except KeyboardInterrupt:
-                print("\nType `quit` to end the run." if not self._conversation.running else "")
+                # Caught here, it also counts while the one before is still being answered.
+                interrupted = self._conversation.running
+                print("" if interrupted else "\nType `quit` to end the run.")
         self._conversation.finish()
 
     def _await_stop(self) -> None:
-        try:
-            outcome = self._conversation.wait()
-        except KeyboardInterrupt:
-            print()
-            self._interrupt_run()
-            return
+        outcome = self._conversation.wait()
         self._pausing = False
         if "stop" in outcome:
             print_text(describe_stop(outcome["stop"]))
@@ -76,7 +77,10 @@ class _Prompt:
             warn(f"Pausing before the next task.{waiting} Ctrl-C again gives a prompt now.")
         else:
             warn(f"`cancel` ends the task in flight, `quit` the run; an empty line waits on.{waiting}")
-            self._obey(self._read(_RUNNING_PROMPT))
+            try:
+                self._obey(self._read(_RUNNING_PROMPT))
+            except KeyboardInterrupt:
+                print()
 
     def _read(self, prompt: str) -> str:
         try:
