@@ -101,7 +101,8 @@ def test_what_cannot_be_exact_is_refused_and_the_stop_stays(make_project):
           gather_facts: false
           tasks:
             - {name: group, group_by: {key: new}}
-            - {name: share, set_fact: {shared: 1}, delegate_to: db1, delegate_facts: true}
+            # One at a time, so that web2 is the last to write.
+            - {name: share, set_fact: {shared: 1}, delegate_to: db1, delegate_facts: true, throttle: 1}
             - {name: gather, set_fact: {fact: 1, cacheable: true}}
             - {name: clear, meta: clear_facts}
             - {name: tally, set_stats: {data: {passes: 1}}}
