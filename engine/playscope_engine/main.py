@@ -8,9 +8,9 @@ import importlib
 import sys
 
 from playscope_engine.api import protocol
+from playscope_engine.api.garbage import uncollected
 from playscope_engine.api.protocol import Start
 from playscope_engine.server.channel import Channel
-from playscope_engine.server.garbage import uncollected
 
 REFUSED_CODE = 1
 # Each has `main(server) -> int`.

@@ -9,8 +9,8 @@ import sysconfig
 from collections.abc import Callable
 from typing import TypeVar
 
+from playscope_engine.api.garbage import uncollected
 from playscope_engine.bridge import hooks, version
-from playscope_engine.server.garbage import uncollected
 from playscope_engine.server.server import Server
 
 T = TypeVar("T")

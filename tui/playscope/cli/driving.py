@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 from collections.abc import Callable, Iterable
@@ -15,6 +14,7 @@ from playscope.client.client import Client, Kind
 from playscope.client.conversation import Conversation
 from playscope.format.printing import print_json, warn
 from playscope.host.lost_client import left_running
+from playscope_engine.api.garbage import uncollected
 
 
 def drive(client: Client, kind: Kind, commands: Iterable[str] | None, arguments: Arguments) -> int:
@@ -77,12 +77,8 @@ def _suspend_with(client: Client) -> None:
 
 def _run_screen(client: Client) -> int:
     try:
-        # Textual's modules live as long as we do, so no collection need walk them.
-        gc.disable()
-        from playscope.app.app import run_tui
-
-        gc.freeze()
-        gc.enable()
+        with uncollected():
+            from playscope.app.app import run_tui
         return run_tui(client)
     except BaseException as error:
         # A signal or Ctrl-C came before the screen was up.

@@ -12,6 +12,7 @@ from typing import Any
 from playscope_engine.api.errors import CommandError
 from playscope_engine.bridge.compat import internals
 from playscope_engine.bridge.live.attempts import Attempt
+from playscope_engine.bridge.live.batching import are_busy
 from playscope_engine.bridge.live.debugger import Debugger
 from playscope_engine.server.channel import flush_output
 from playscope_engine.session import interrupts
@@ -56,7 +57,7 @@ class Trials:
                         waiting.clear()
                         for trial in running:
                             trial.attempt.cancel()
-                    elif waiting and not all(one and one.is_alive() for one in internals.workers(strategy)):
+                    elif waiting and not are_busy(internals.workers(strategy)):
                         self._launch(waiting[0])
                         running.append(waiting.popleft())
                     else:

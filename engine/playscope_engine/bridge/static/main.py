@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
+from playscope_engine.api.garbage import uncollected
 from playscope_engine.api.protocol import QUIT_CODE
 from playscope_engine.bridge import startup
-from playscope_engine.server.garbage import uncollected
 from playscope_engine.server.server import Server, SessionEnded
 
 
