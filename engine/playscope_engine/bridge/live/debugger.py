@@ -13,7 +13,7 @@ from playscope_engine.bridge.live.held_results import HeldResults
 from playscope_engine.bridge.live.live_target import Batch, LiveTarget
 from playscope_engine.bridge.live.outline import PlayOutline
 from playscope_engine.bridge.live.run import Run
-from playscope_engine.bridge.live.worker import workers
+from playscope_engine.bridge.live.worker import forking
 from playscope_engine.model.layers import Layer, Variables
 from playscope_engine.model.tasks import short_name
 from playscope_engine.session.handlers.breakpoints import set_first_breakpoints
@@ -42,7 +42,7 @@ class Debugger:
         if self.run.session.target is None:
             self.run.session.target = self.run.target = LiveTarget(self.run.origins, self.run.session, batch)
             self.run.target.plays = self.run.plays
-            workers.warm_up(self.run.target.loader)
+            forking.prepare(self.run.target.loader)
             if not self.run.session.rules.no_stop:
                 with self.run.guard():
                     set_first_breakpoints(self.run.session, self.run.target)

@@ -10,7 +10,6 @@ import subprocess
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.template import Templar
 
 from playscope_engine.bridge import compat, hooks
 from playscope_engine.bridge.hooks import Function
@@ -25,13 +24,6 @@ earlier = EarlierAttempts()
 _parts: list[Any] = []
 # In a worker: what earlier attempts know of each place in the loop.
 _earlier_items: dict[int, EarlierItem] = {}
-
-
-def warm_up(loader: Any) -> None:
-    """Unless the controller has met a template, every worker would build Jinja's lexer anew."""
-    # What is wrong with the user's Jinja settings is for a task to report.
-    with contextlib.suppress(Exception):
-        Templar(loader=loader, variables={"one": 1}).template(compat.trusted("{{ one }}."))
 
 
 def item_index() -> int:
