@@ -75,6 +75,10 @@ class Inputs:
     # What the digests were made of, for a recording to look for secrets in. None if it is known to hold one.
     texts: list[str] | None = field(default=None, repr=False)
 
+    @property
+    def destination(self) -> tuple[str, str | None, str | None]:
+        return self.address, self.delegate, self.controller
+
     def difference(self, old: Inputs) -> str | None:
         """What keeps the old result from standing for this call, as the end of a sentence."""
         if self.delegate != old.delegate:

@@ -15,6 +15,7 @@ from playscope_engine.model.finished_tasks import FinishedTask
 from playscope_engine.model.paths import MISSING
 from playscope_engine.model.sources import Source, absolute_path
 from playscope_engine.model.stops import Breakpoint, Watch
+from playscope_engine.model.unhandled_changes import UnhandledChanges
 from playscope_engine.session.session import Session
 
 # How the key of a task, or of a layer inside a playbook, begins.
@@ -38,6 +39,7 @@ class _Unpickler(pickle.Unpickler):
 @dataclass
 class Handover:
     finished: dict[str, list[FinishedTask]]
+    unhandled: UnhandledChanges
     # By question, oldest first.
     answers: dict[str, list[Any]]
     edits: list[Edit] = field(default_factory=list)

@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 
 import pytest
+import yaml
 
 from support import plays
 from support.console import Console
@@ -62,3 +63,24 @@ def test_a_restart_at_the_failure_does_too(make_project, seed):
     expected = plain.plain()
     assert ended == {"code": 0, "stats": expected.recap}
     assert (project.outcome(0, "").files, writes(project)) == (expected.files, writes(plain))
+
+
+@pytest.mark.parametrize("seed", plays.SEEDS)
+def test_no_handler_is_lost_where_a_restart_runs_tasks_again(make_project, seed):
+    """A rescued failure ends the reuse. The tasks after it find their work done, but must notify alike."""
+    play = plays.generate(seed, size=3)
+    (site,) = yaml.safe_load(play.files["site.yml"])
+    site["pre_tasks"] = [{"block": [{"name": "early", "fail": None}], "rescue": [{"debug": None}]}]
+    # Without the results of earlier tasks, which would make each file change again.
+    files = play.files | {"site.yml": yaml.safe_dump([site])}
+    files = {name: text.replace("register: last", "register: unused") for name, text in files.items()}
+    plain, project = make_project(files | play.mended), make_project(files)
+    with Console(project) as console:
+        console.do("catch --off failed", "continue")
+        project.write(play.mended)
+        assert console.do("restart")["stop"]["task"] == "early"
+        stats = console.do("continue")["exit"]["stats"]
+    expected = plain.plain()
+    assert project.outcome(0, "").files == expected.files
+    for count in ("failed", "rescued", "ignored"):
+        assert [one[count] for one in stats.values()] == [expected.recap[host][count] for host in stats]

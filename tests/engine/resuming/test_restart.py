@@ -3,6 +3,7 @@
 import pytest
 
 from support.console import Console
+from support.plays import WRITE
 from support.processes import processes_of, until
 from support.project import ARGS
 from support.sessions import Attached, headless
@@ -101,3 +102,41 @@ def test_every_client_follows_a_restart_after_the_end(working):
     assert watcher.wait() == 0
     assert project.work() == dict.fromkeys(["web1", "web2"], "one two two")
     until(lambda: not processes_of(project))
+
+
+OWED = """
+    - hosts: all
+      gather_facts: false
+      tasks:
+        - {name: first, work: {name: first, say: "{{ word }}", fails: "{{ word == 'broken' }}"}}
+        - {name: handled, write: {name: handled, text: same}, notify: early}
+        - meta: flush_handlers
+        - {name: single, write: {name: single, text: same}, notify: late}
+        - {name: loop, write: {name: "loop{{ item }}", text: same}, loop: [a, b], notify: later}
+        - {name: silent, write: {name: silent, text: same}}
+        - {name: gate, assert: {that: word == 'right'}}
+      handlers:
+        - {name: early, work: {name: early}}
+        - {name: late, work: {name: late}}
+        - {name: later, work: {name: later}}
+"""
+
+
+@pytest.mark.versions
+def test_handlers_that_were_notified_run_although_their_tasks_now_change_nothing(working):
+    files = {"site.yml": OWED, "action_plugins/write.py": WRITE, "hosts.ini": "web1\nweb2"}
+    project = working(files | {"group_vars/all.yml": "word: wrong"})
+    with Console(project) as run:
+        run.do("continue")
+        assert project.work() == dict.fromkeys(["web1", "web2"], "first early")
+        # This run fails before it comes to them.
+        project.write({"group_vars/all.yml": "word: broken"})
+        assert run.do("restart", "continue")["stop"]["task"] == "first"
+        # What was notified on the old web2 is not for the new one.
+        project.write(
+            {"group_vars/all.yml": "word: right", "hosts.ini": "web1\nweb2 ansible_host=new.invalid"}
+        )
+        stats = run.do("restart", "continue")["exit"]["stats"]
+        assert project.work() == {"web1": "first first late later", "web2": "first first"}
+        assert (stats["web1"]["changed"], stats["web2"]["changed"]) == (5, 1)
+        assert [text.split()[0] for text in run.notices if "counts as changed" in text] == ["single", "loop"]

@@ -144,6 +144,23 @@ def test_no_digest_is_of_a_secret_and_masked_tasks_run_again(working):
     assert (resumed.exit["code"], project.work()) == (0, {"web1": "uses early hidden"})
 
 
+def test_a_file_with_a_secret_is_sent_again_and_its_handler_still_runs(working):
+    site = """
+        - hosts: web1
+          gather_facts: false
+          tasks:
+            - {name: configure, copy: {content: "{{ token }}", dest: out/conf}, notify: reload}
+            - {name: gate, assert: {that: ready | default(false)}}
+          handlers: [{name: reload, work: {name: reload}}]
+    """
+    project, plain = working({"site.yml": site}), working({"site.yml": site})
+    assert project.playscope(f"{RECORD} --secret token -e token={SECRET}").returncode == 2
+    mended = f"-e token={SECRET} -e '{{ready: true}}'"
+    resumed = project.debug(args=f"{RESUME} {mended}")
+    assert "masked" in resumed.first["because"]
+    assert (resumed.outcome, project.work()) == (plain.plain(f"{ARGS} {mended}"), {"web1": "reload"})
+
+
 THREE = """
     - hosts: web1
       gather_facts: false

@@ -39,12 +39,15 @@ def keep_items_of_broken_loop(executor: Any, result: Any, parts: list[Any]) -> N
         ]
 
 
-def count_as_changed(part: Any) -> None:
+def count_as_changed(part: Any) -> bool:
+    """Whether that has made a difference."""
+    if (part.skipped or part.changed) if UNIFIED else (part.get("skipped") or part.get("changed")):
+        return False
     if UNIFIED:
-        if not part.skipped:
-            part.changed = True
-    elif not part.get("skipped"):
+        part.changed = True
+    else:
         part["changed"] = True
+    return True
 
 
 def reuse_in_worker(executor: Any, kept: Result) -> Any:

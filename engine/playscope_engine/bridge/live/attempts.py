@@ -78,6 +78,10 @@ class Attempt:
     # An earlier run's pass, whose result is to stand for this one; and why the worker found that it cannot.
     reusing: FinishedTask | None = None
     difference: str | None = None
+    # The calls of an earlier run's pass, if that has notified handlers which have not run.
+    unhandled: list[Inputs] = field(default_factory=list)
+    # It counts as changed only for that reason.
+    notifies_again: bool = False
 
     @property
     def is_reused(self) -> bool:

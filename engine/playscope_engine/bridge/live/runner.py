@@ -110,7 +110,7 @@ class Runner:
             from playscope_engine.session.handover import Handover
 
             handover, start.handover = Handover.unpack_into(self._session, start.handover), None
-            resuming = Resuming(run, self._task_commands.trials, handover.finished)
+            resuming = Resuming(run, self._task_commands.trials, handover.finished, handover.unhandled)
             answers = handover.answers
         elif start.resume is not None:
             from playscope_engine.bridge.live.resume.resumed_recording import ResumingRecording
@@ -121,7 +121,7 @@ class Runner:
         if self._session.passes:
             from playscope_engine.bridge.live.resume.restarting import Restarting
 
-            restarting = Restarting(debugger, answers, resuming.remaining if resuming else {})
+            restarting = Restarting(debugger, answers, resuming)
             run.listeners.append(restarting)
             self._server.dispatcher.register(restarting)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playscope_engine.api.requests import RestartAnswer
 from playscope_engine.bridge.live.attempts import Attempt
@@ -21,19 +21,19 @@ from playscope_engine.model.tasks import short_name
 from playscope_engine.session.registry import command
 from playscope_engine.session.request import Request
 
+if TYPE_CHECKING:
+    from playscope_engine.bridge.live.resume.resuming import Resuming
+
 MAX_RESULT_BYTES = 128 * 2**20
 
 
 class Restarting(Listener):
-    def __init__(
-        self, debugger: Debugger, answers: dict[str, list[Any]], remaining: dict[str, list[FinishedTask]]
-    ) -> None:
-        """`remaining` is what this run, if it resumes, has yet to reuse."""
+    def __init__(self, debugger: Debugger, answers: dict[str, list[Any]], resuming: Resuming | None) -> None:
         self._run = debugger.run
         self._held_results = debugger.held_results
         self._answers = GivenAnswers(answers)
         self._answers.install()
-        self._remaining = remaining
+        self._resuming = resuming
         self._hosts: defaultdict[str, FinishedTasks] = defaultdict(FinishedTasks)
         self._newest: dict[str, FinishedTask] = {}
         self._bytes = 0
@@ -78,22 +78,24 @@ class Restarting(Listener):
     @command("restart")
     def _restart(self, request: Request) -> RestartAnswer:
         # Imported only now, so that other runs do not pay for it.
+        from playscope_engine.model.unhandled_changes import UnhandledChanges
         from playscope_engine.session.handover import Handover
 
         # Without lockstep, other hosts' tasks may be in flight at a stop.
         while request.session.is_stopped and self._run.batch.running:
             self._held_results.wait_a_moment(serving=False)
+        own = {host: tasks.in_order() for host, tasks in self._hosts.items()}
+        unhandled, remaining = UnhandledChanges(own), self._resuming.remaining if self._resuming else {}
+        if self._resuming and not self._resuming.refusal:
+            unhandled.extend(self._resuming.unhandled)
         finished = {
-            host: [
-                replace(one, is_limit=False)
-                for one in (*self._hosts[host].in_order(), *self._remaining.get(host, ()))
-            ]
-            for host in {*self._hosts, *self._remaining}
+            host: [replace(one, is_limit=False) for one in (*own.get(host, ()), *remaining.get(host, ()))]
+            for host in {*own, *remaining}
         }
         if request.text:
             for one in _limits(request, finished):
                 one.is_limit = True
-        return {"handover": Handover(finished, self._answers.all).packed(request.session)}
+        return {"handover": Handover(finished, unhandled, self._answers.all).packed(request.session)}
 
 
 def _limits(request: Request, finished: dict[str, list[FinishedTask]]) -> list[FinishedTask]:

@@ -16,6 +16,7 @@ from playscope_engine.bridge.live.trials import Trials
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.sources import WORKING_FOLDER
 from playscope_engine.model.tasks import short_name
+from playscope_engine.model.unhandled_changes import UnhandledChanges
 from playscope_engine.recording import container, entries
 from playscope_engine.recording.finished_work import FinishedWork
 from playscope_engine.recording.reader import Reader
@@ -32,7 +33,7 @@ class ResumingRecording(Resuming):
             work = FinishedWork(Reader(contents, Secrets()))
         except CommandError as error:
             raise Refused(f"cannot resume from {path}: {error}") from None
-        super().__init__(run, trials, work.hosts)
+        super().__init__(run, trials, work.hosts, UnhandledChanges(work.hosts))
         self._recorded = work.run
         self._has_checked = False
         self.refusal = "the recording is of a --check run, which did no work" if work.is_check else None

@@ -23,7 +23,8 @@ from playscope_engine.bridge.project.tasks import is_meta, runs_for_one
 from playscope_engine.model.finished_tasks import FinishedTask, key_of, next_like
 from playscope_engine.model.inputs import stays_on_controller
 from playscope_engine.model.stops import Stop
-from playscope_engine.model.tasks import TaskInfo
+from playscope_engine.model.tasks import BAD, TaskInfo
+from playscope_engine.model.unhandled_changes import UnhandledChanges
 
 
 @dataclass
@@ -36,9 +37,12 @@ class _Verdict:
 
 
 class Resuming(Listener):
-    def __init__(self, run: Run, trials: Trials, earlier: dict[str, list[FinishedTask]]) -> None:
+    def __init__(
+        self, run: Run, trials: Trials, earlier: dict[str, list[FinishedTask]], unhandled: UnhandledChanges
+    ) -> None:
         # By host: what it has not come to yet. A host leaves once a task that differs has started on it.
         self.remaining = earlier
+        self.unhandled = unhandled
         # For the first stop, or else for the log.
         self.notes: list[str] = []
         # Why no result counts.
@@ -49,6 +53,7 @@ class Resuming(Listener):
         self._verdicts: dict[str, _Verdict] = {}
         self._told: set[str] = set()
         self._reused: set[str] = set()
+        self._notifying_again: set[str] = set()
         self._has_reported = False
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
@@ -137,6 +142,8 @@ class Resuming(Listener):
 
     def starting(self, target: LiveTarget, attempt: Attempt) -> None:
         host = attempt.host.name
+        if attempt.queued.notify and not (attempt.is_trial or self.refusal):
+            attempt.unhandled = self.unhandled.of(host, attempt.info)
         if attempt.is_trial or not self.remaining:
             return
         verdict = self._verdicts.pop(host, None)
@@ -158,8 +165,16 @@ class Resuming(Listener):
             # An edit at the stop before it, or a value that is new each time.
             self.remaining.pop(host, None)
             self._run.session.notice(f"{attempt.info.name} has run on {host}, because {attempt.difference}.")
+        if attempt.notifies_again and attempt.info.id not in self._notifying_again:
+            self._notifying_again.add(attempt.info.id)
+            self._run.session.notice(
+                f"{attempt.info.name} counts as changed where the earlier run changed it, "
+                "since its handlers have not run."
+            )
 
     def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
+        if attempt.status not in BAD or attempt.tolerated:
+            self.unhandled.move_past(attempt.host.name, attempt.info)
         if attempt.is_reused:
             self._reused.add(attempt.info.id)
             # Another program may be reading a callback's JSON.

@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from playscope_engine.bridge import hooks
+from playscope_engine.bridge import compat, hooks
 from playscope_engine.bridge.compat import actions
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live.attempts import Attempt
@@ -28,6 +28,7 @@ class _Report:
     inputs: dict[int, Inputs] = field(default_factory=dict)
     # Why the old result does not stand.
     difference: str | None = None
+    notifies_again: bool = False
     message: Any = None
 
 
@@ -63,9 +64,14 @@ class WorkerCalls(Listener):
         kept = {index for index, item in enumerate(attempt.earlier.items) if item.kept}
         inputs = {one.index: one for one in dropped if one.index in kept} | report.inputs
         attempt.inputs, attempt.difference = [inputs[index] for index in sorted(inputs)], report.difference
+        attempt.notifies_again = report.notifies_again
 
     def _run_task(self, original: Function, executor: Any) -> Any:
         result = original(executor)
+        if self._attempt and self._attempt.unhandled:
+            changed = {one.destination for one in self._attempt.unhandled}
+            if any(one.destination in changed for one in self._report.inputs.values()):
+                self._report.notifies_again = compat.count_as_changed(result)
         self._is_complete = bool(self._report.inputs or self._report.difference)
         return result
 
