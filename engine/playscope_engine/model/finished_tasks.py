@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -68,6 +69,8 @@ class FinishedTask:
     ignored: bool = False
     inputs: list[Inputs] = field(default_factory=list)
     items: int = 0
+    # Also where the loop as a whole has failed.
+    has_changed_item: bool = False
     # Always made by `packed_results`, never read from a file.
     results: bytes = b""
     # Why it has to run again, though the tasks after it need not.
@@ -119,6 +122,8 @@ class FinishedTasks:
     def __init__(self) -> None:
         self._by_use: dict[tuple[object, ...], FinishedTask] = {}
         self._last_task: tuple[object, ...] = ()
+        self._taken_back: list[FinishedTask] = []
+        self._added_since: Counter[TaskKey] = Counter()
 
     def add(self, finished: FinishedTask) -> None:
         """A redo or a rewind takes the place of the earlier pass, and of all that followed it."""
@@ -129,11 +134,12 @@ class FinishedTasks:
         while use in self._by_use:
             self._by_use.popitem()
         self._by_use[use] = finished
+        if self._taken_back:
+            self._added_since[key_of(task)] += 1
 
-    def keep_until(self, number: int) -> None:
-        self._by_use = {use: one for use, one in self._by_use.items() if one.number <= number}
-
-    def drop(self, gone: Container[FinishedTask]) -> None:
+    def drop(self, gone: Container[FinishedTask], forget: bool = False) -> None:
+        dropped = (one for one in self._by_use.values() if one in gone)
+        self._taken_back, self._added_since = [] if forget else [*dropped, *self.taken_back()], Counter()
         self._by_use = {use: one for use, one in self._by_use.items() if one not in gone}
         self._last_task = next(
             (use for use, one in reversed(self._by_use.items()) if not one.task.handler), ()
@@ -141,6 +147,14 @@ class FinishedTasks:
 
     def in_order(self) -> list[FinishedTask]:
         return list(self._by_use.values())
+
+    def taken_back(self) -> list[FinishedTask]:
+        """The passes that a rewind has dropped, and that have not run again."""
+        repeats, left = self._added_since.copy(), []
+        for one in self._taken_back:
+            repeats[key := key_of(one.task)] -= 1
+            left += [one] if repeats[key] < 0 else []
+        return left
 
 
 def next_like(task: TaskInfo, finished: list[FinishedTask]) -> int | None:

@@ -9,21 +9,25 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Mapping
 
-from playscope_engine.model.finished_tasks import FinishedTask, TaskKey, key_of
+from playscope_engine.model.finished_tasks import FinishedTask, FinishedTasks, TaskKey, key_of
 from playscope_engine.model.inputs import Inputs
 from playscope_engine.model.tasks import TaskInfo
 
 
 class UnhandledChanges:
-    def __init__(self, finished: Mapping[str, list[FinishedTask]]) -> None:
+    def __init__(self, hosts: Mapping[str, FinishedTasks]) -> None:
         # By host and task, for each pass in turn: the calls that made such a change, if any did.
         self._passes: defaultdict[tuple[str, TaskKey], deque[list[Inputs]]] = defaultdict(deque)
-        for host, tasks in finished.items():
-            handled = _handled(tasks)
-            for place, one in enumerate(tasks):
-                if one.is_accepted:
-                    is_unhandled = place >= handled and one.status == "changed"
-                    self._passes[host, key_of(one.task)].append(one.inputs if is_unhandled else [])
+        for host, finished in hosts.items():
+            self._add(host, finished.in_order())
+            self._add(host, finished.taken_back())
+
+    def _add(self, host: str, tasks: list[FinishedTask]) -> None:
+        handled = _handled(tasks)
+        for place, one in enumerate(tasks):
+            is_unhandled = place >= handled and (one.status == "changed" or one.has_changed_item)
+            if is_unhandled or one.is_accepted:
+                self._passes[host, key_of(one.task)].append(one.inputs if is_unhandled else [])
 
     def extend(self, later: UnhandledChanges) -> None:
         for key, passes in later._passes.items():

@@ -28,8 +28,8 @@ class FinishedWork:
     def __init__(self, reader: Reader) -> None:
         self.run: entries.Run | None = None
         self.is_check = False
+        self.hosts: defaultdict[str, FinishedTasks] = defaultdict(FinishedTasks)
         self._reader = reader
-        self._hosts: defaultdict[str, FinishedTasks] = defaultdict(FinishedTasks)
         self._sources: dict[str, str] = {}
         self._keyword_files: dict[str, str] = {}
         tasks: list[TaskInfo] = []
@@ -50,16 +50,12 @@ class FinishedWork:
                 starts[at] = fields
             elif kind == "result" and at in starts:
                 results[at] = self._finished(visits[at[0]], starts.pop(at), fields)
-                self._hosts[at[1]].add(results[at])
+                self.hosts[at[1]].add(results[at])
             elif kind == "ignored" and at in results:
                 results[at].ignored = True
             elif kind == "rewound":
                 later = ((visit, at[1]) for visit in range(at[0], len(visits)))
-                self._hosts[at[1]].drop({results[one] for one in later if one in results})
-
-    @property
-    def hosts(self) -> dict[str, list[FinishedTask]]:
-        return {host: tasks.in_order() for host, tasks in self._hosts.items()}
+                self.hosts[at[1]].drop({results[one] for one in later if one in results})
 
     def _note_source(self, source: entries.Source) -> None:
         self._sources[source["file"]] = source["text"]
@@ -68,6 +64,7 @@ class FinishedWork:
 
     def _finished(self, task: TaskInfo, start: entries.Start, result: entries.Result) -> FinishedTask:
         finished = FinishedTask(task, result["status"], result["tolerated"], items=len(result["items"]))
+        finished.has_changed_item = any(item["status"] == "changed" for item in result["items"])
         if not finished.is_accepted and finished.status != "failed":
             return finished
         if stays_on_controller(task.action) or (finished.status == "skipped" and self.run is None):

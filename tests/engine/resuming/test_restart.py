@@ -140,3 +140,18 @@ def test_handlers_that_were_notified_run_although_their_tasks_now_change_nothing
         assert project.work() == {"web1": "first first late later", "web2": "first first"}
         assert (stats["web1"]["changed"], stats["web2"]["changed"]) == (5, 1)
         assert [text.split()[0] for text in run.notices if "counts as changed" in text] == ["single", "loop"]
+
+
+@pytest.mark.parametrize(
+    ("first", "handlers"),
+    [([], "late later"), (["rewind single"], "late later"), (["rewind --forget single"], "")],
+)
+def test_so_do_those_of_a_failed_loop_and_of_a_pass_that_was_rewound(working, first, handlers):
+    site = OWED.replace("loop: [a, b],", "loop: [a, b], failed_when: \"item == 'b' and word == 'wrong'\",")
+    files = {"site.yml": site, "action_plugins/write.py": WRITE, "hosts.ini": "web1"}
+    project = working(files | {"group_vars/all.yml": "word: wrong", "out/loopb-web1": "same"})
+    with Console(project) as run:
+        assert run.do("continue")["stop"]["task"] == "loop"
+        project.write({"group_vars/all.yml": "word: right"})
+        assert run.do(*first, "restart", "continue")["exit"]["code"] == 0
+        assert project.work() == {"web1": f"first early first {handlers}".strip()}

@@ -20,6 +20,8 @@ class Rewound(NamedTuple):
     passes: int
     # False for one that had only reached a task, and comes to it again.
     repeats: bool
+    # Whether what it had changed since no longer counts.
+    forgets: bool
 
 
 class Listener:

@@ -64,6 +64,7 @@ class Restarting(Listener):
                 [replace(call, texts=None) for call in attempt.inputs],
                 len(delivered.items),
             )
+            one.has_changed_item = any(status == "changed" for status, _ in delivered.items)
             self._bytes += len(one.results)
 
     def accepted(self, target: LiveTarget, attempt: Attempt) -> None:
@@ -73,7 +74,8 @@ class Restarting(Listener):
     def rewound(self, target: LiveTarget, hosts: Mapping[str, Rewound]) -> None:
         for host, rewound in hosts.items():
             if rewound.repeats:
-                self._hosts[host].keep_until(rewound.passes)
+                later = {one for one in self._hosts[host].in_order() if one.number > rewound.passes}
+                self._hosts[host].drop(later, rewound.forgets)
 
     @command("restart")
     def _restart(self, request: Request) -> RestartAnswer:
@@ -84,13 +86,16 @@ class Restarting(Listener):
         # Without lockstep, other hosts' tasks may be in flight at a stop.
         while request.session.is_stopped and self._run.batch.running:
             self._held_results.wait_a_moment(serving=False)
-        own = {host: tasks.in_order() for host, tasks in self._hosts.items()}
-        unhandled, remaining = UnhandledChanges(own), self._resuming.remaining if self._resuming else {}
+        unhandled = UnhandledChanges(self._hosts)
+        remaining = self._resuming.remaining if self._resuming else {}
         if self._resuming and not self._resuming.refusal:
             unhandled.extend(self._resuming.unhandled)
         finished = {
-            host: [replace(one, is_limit=False) for one in (*own.get(host, ()), *remaining.get(host, ()))]
-            for host in {*own, *remaining}
+            host: [
+                replace(one, is_limit=False)
+                for one in (*self._hosts[host].in_order(), *remaining.get(host, ()))
+            ]
+            for host in {*self._hosts, *remaining}
         }
         if request.text:
             for one in _limits(request, finished):

@@ -33,7 +33,8 @@ class ResumingRecording(Resuming):
             work = FinishedWork(Reader(contents, Secrets()))
         except CommandError as error:
             raise Refused(f"cannot resume from {path}: {error}") from None
-        super().__init__(run, trials, work.hosts, UnhandledChanges(work.hosts))
+        finished = {host: tasks.in_order() for host, tasks in work.hosts.items()}
+        super().__init__(run, trials, finished, UnhandledChanges(work.hosts))
         self._recorded = work.run
         self._has_checked = False
         self.refusal = "the recording is of a --check run, which did no work" if work.is_check else None

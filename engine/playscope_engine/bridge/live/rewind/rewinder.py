@@ -227,7 +227,7 @@ class Rewinder(Listener):
         self._restore_hosts(again | starts)
         self._take_back_writes({host: turn.serial for host, turn in starts.items()})
         rewound = {
-            host: Rewound(turn.visit, turn.checkpoints[host].passes, host in chosen)
+            host: Rewound(turn.visit, turn.checkpoints[host].passes, host in chosen, self._forgets)
             for host, turn in starts.items()
         }
         self._drop_turns(starts)
