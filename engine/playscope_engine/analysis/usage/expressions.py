@@ -117,7 +117,6 @@ class _Reader:
         self.parsed = Parsed()
         # Names for all of one host's variables, as after `{% set own = hostvars[host] %}`.
         self._aliases = {"vars"}
-        self._depth = 0
         self._visit(tree, set(_BUILT_IN), True)
         if self.parsed.passes_all:
             # As in `hostvars.values() | map(attribute='port')`.
