@@ -238,4 +238,7 @@ def _suspicion(answer: Resolved, use: _Use, status: Status | None, message: str)
         return 4 if overrides else 5, "its value is in the message"
     if bad and overrides:
         return 6, overrides
+    # ssh does not always say what it tried.
+    if "connection" in use.used_in and status == "unreachable" and definitions[0]["level"] != "magic":
+        return 7, "it says how to reach the host"
     return 10 if definitions[0]["level"] == "magic" else 8, None

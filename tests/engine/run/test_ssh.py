@@ -90,6 +90,17 @@ def test_a_mended_port_reaches_the_host(make_project, tmp_path, server, closed_p
     assert (run.outcome.code, run.outcome.recap["remote"]["unreachable"]) == (0, 0)
 
 
+def test_the_port_is_a_suspect_when_ssh_does_not_name_it(make_project, tmp_path, closed_port):
+    files = {
+        "hosts.ini": f"remote ansible_host=127.0.0.1 ansible_port={closed_port} ansible_ssh_extra_args=-q",
+        "site.yml": "- {hosts: remote, gather_facts: false, tasks: [ping: ]}",
+    }
+    answer = make_project(files, client_settings(tmp_path)).debug("continue", "explain").answers[1]
+    assert answer["status"] == "unreachable"
+    assert str(closed_port) not in answer["message"]
+    assert "ansible_port" in [one["name"] for one in answer["variables"] if one["suspect"]]
+
+
 def test_a_resumed_run_leaves_the_host_alone_until_its_failure(make_project, tmp_path, server, closed_port):
     files = {
         "hosts.ini": f"remote ansible_host=127.0.0.1 ansible_port={server}",
