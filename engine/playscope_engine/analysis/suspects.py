@@ -234,11 +234,12 @@ def _suspicion(answer: Resolved, use: _Use, status: Status | None, message: str)
         return (2, f"in the condition, and {overrides}") if overrides else (3, "in the condition")
     value = answer["value"]
     quoted = isinstance(value, (str, int)) and len(str(value)) > 1 and str(value) in message
-    if quoted and definitions[0]["level"] != "magic":
+    is_magic = definitions[0]["level"] == "magic"
+    if quoted and not is_magic:
         return 4 if overrides else 5, "its value is in the message"
     if bad and overrides:
         return 6, overrides
     # ssh does not always say what it tried.
-    if "connection" in use.used_in and status == "unreachable" and definitions[0]["level"] != "magic":
+    if "connection" in use.used_in and status == "unreachable" and not is_magic:
         return 7, "it says how to reach the host"
-    return 10 if definitions[0]["level"] == "magic" else 8, None
+    return 10 if is_magic else 8, None
