@@ -61,7 +61,7 @@ HOOKS: dict[str, list[Hook]] = {
     "ansible.executor.task_queue_manager": [
         Hook("TaskQueueManager.send_callback", "report progress; keep `try` from callbacks"),
         Hook("FinalQueue.send_display", "the worker of `shell` or `module` prints nothing"),
-        Hook("FinalQueue.put", "send a worker's new secrets and inputs along with its message"),
+        Hook("FinalQueue.put", "send a worker's attachments along with its message"),
         Hook("FinalQueue.get", "take them off before Ansible sees it; let results gather"),
     ],
     "ansible.plugins.loader": [
@@ -187,6 +187,7 @@ HOOKS: dict[str, list[Hook]] = {
     f"{_TEMPLATING}._jinja_bits": [
         Hook("AnsibleEnvironment.getitem", "a template reads a key", since=_2_19),
         Hook("AnsibleEnvironment.getattr", "a template reads an attribute", since=_2_19),
+        Hook("AnsibleEnvironment.compile", "reuse an earlier worker's code", since=_2_19, before=(2, 23)),
     ],
     "jinja2.runtime": [
         Hook("Context.resolve_or_missing", "a template reads a variable"),

@@ -22,6 +22,8 @@ from playscope_engine.bridge.live.route import RouteKeeper
 from playscope_engine.bridge.live.run import Run
 from playscope_engine.bridge.live.shutdown import Shutdown, spare_background_jobs
 from playscope_engine.bridge.live.worker import workers
+from playscope_engine.bridge.live.worker.attachments import Attachments
+from playscope_engine.bridge.live.worker.compiled_templates import CompiledTemplates
 from playscope_engine.bridge.live.worker.worker_calls import WorkerCalls
 from playscope_engine.bridge.live.worker.worker_secrets import WorkerSecrets
 from playscope_engine.bridge.origins import derived_secrets
@@ -56,15 +58,18 @@ class Runner:
         if self._run.is_observed:
             origins.install()
             workers.install()
+            attachments = Attachments()
+            attachments.install()
             worker_secrets = WorkerSecrets(
                 session.secrets, derived_secrets.install(session.secrets, origins.files)
             )
-            worker_secrets.install()
+            worker_secrets.install(attachments)
             # First, so that the others mask what it finds.
             self._run.listeners.insert(0, worker_secrets)
             calls = WorkerCalls(with_texts=session.start.recording is not None)
-            calls.install()
+            calls.install(attachments)
             self._run.listeners.insert(1, calls)
+            CompiledTemplates().install(attachments)
         if not session.start.no_stop or session.start.session is not None:
             self._prepare_to_stop(debugger)
         # Before the recorder, which may replace the file to resume from.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -16,20 +16,20 @@ from playscope_engine.bridge.live.attempts import Attempt
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
 from playscope_engine.bridge.live.worker import task_inputs, workers
+from playscope_engine.bridge.live.worker.attachments import Attachments
 from playscope_engine.model.inputs import Inputs, stays_on_controller
 from playscope_engine.model.tasks import short_name
 
 
 @dataclass
 class _Report:
-    """From a worker, with the message that brings its result. It is unwrapped before Ansible sees that."""
+    """From a worker, with the message that brings its result."""
 
     attempt: int
     inputs: dict[int, Inputs] = field(default_factory=dict)
     # Why the old result does not stand.
     difference: str | None = None
     notifies_again: bool = False
-    message: Any = None
 
 
 class WorkerCalls(Listener):
@@ -43,11 +43,10 @@ class WorkerCalls(Listener):
         self._arrived: dict[int, _Report] = {}
         self._dropped: dict[str, list[Inputs]] = {}
 
-    def install(self) -> None:
+    def install(self, attachments: Attachments) -> None:
         hooks.wrap("TaskExecutor._get_action_handler_with_module_context", self._get_action)
         hooks.wrap("TaskExecutor.run", self._run_task)
-        hooks.wrap("FinalQueue.put", self._put)
-        hooks.wrap("FinalQueue.get", self._get)
+        attachments.add(self._take_report, self._receive)
 
     def starting(self, target: LiveTarget, attempt: Attempt) -> None:
         self._attempt, self._report = attempt, _Report(id(attempt))
@@ -75,17 +74,12 @@ class WorkerCalls(Listener):
         self._is_complete = bool(self._report.inputs or self._report.difference)
         return result
 
-    def _put(self, original: Function, queue: Any, message: Any) -> None:
-        if self._is_complete:
-            self._is_complete, message = False, replace(self._report, message=message)
-        original(queue, message)
+    def _take_report(self) -> _Report | None:
+        is_complete, self._is_complete = self._is_complete, False
+        return self._report if is_complete else None
 
-    def _get(self, original: Function, queue: Any) -> Any:
-        report = original(queue)
-        if not isinstance(report, _Report):
-            return report
-        self._arrived[report.attempt], message, report.message = report, report.message, None
-        return message
+    def _receive(self, report: _Report) -> None:
+        self._arrived[report.attempt] = report
 
     def _get_action(self, original: Function, executor: Any, *args: Any, **kwargs: Any) -> Any:
         action, context = original(executor, *args, **kwargs)

@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 from playscope_engine.bridge import hooks
 from playscope_engine.bridge.hooks import Function
 from playscope_engine.bridge.live.listener import Listener
 from playscope_engine.bridge.live.live_target import LiveTarget
+from playscope_engine.bridge.live.worker.attachments import Attachments
 from playscope_engine.bridge.origins.playbook import is_private
 from playscope_engine.masking.runtime_taint import RuntimeTaint
 from playscope_engine.masking.secrets import Secrets
-
-
-@dataclass
-class _WithSecrets:
-    """A worker's message on the queue. It is unwrapped before Ansible sees or prints it."""
-
-    message: Any
-    secrets: list[str]
 
 
 class WorkerSecrets(Listener):
@@ -30,10 +22,9 @@ class WorkerSecrets(Listener):
         # In a worker: how many of the secrets the controller has.
         self._shared: int | None = None
 
-    def install(self) -> None:
+    def install(self, attachments: Attachments) -> None:
         os.register_at_fork(after_in_child=self._forked)
-        hooks.wrap("FinalQueue.put", self._put)
-        hooks.wrap("FinalQueue.get", self._get)
+        attachments.add(self._take_new, self._secrets.add)
         hooks.wrap("ActionBase._get_diff_data", self._diff_of_file)
         hooks.wrap("ActionBase._execute_module", self._diff_of_module)
 
@@ -51,20 +42,13 @@ class WorkerSecrets(Listener):
     def _forked(self) -> None:
         self._shared = len(self._secrets.texts)
 
-    def _put(self, original: Function, queue: Any, message: Any) -> None:
-        if self._shared is not None:
-            self._secrets.settle()
-            if new := self._secrets.texts[self._shared :]:
-                self._shared += len(new)
-                message = _WithSecrets(message, new)
-        original(queue, message)
-
-    def _get(self, original: Function, queue: Any) -> Any:
-        message = original(queue)
-        if not isinstance(message, _WithSecrets):
-            return message
-        self._secrets.add(message.secrets)
-        return message.message
+    def _take_new(self) -> list[str] | None:
+        if self._shared is None:
+            return None
+        self._secrets.settle()
+        new = self._secrets.texts[self._shared :]
+        self._shared += len(new)
+        return new
 
     def _diff_of_file(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         diff = original(*args, **kwargs)
