@@ -71,6 +71,8 @@ class FinishedTask:
     items: int = 0
     # Also where the loop as a whole has failed.
     has_changed_item: bool = False
+    # Of a handler: whether others were still to run in the same flush.
+    more_handlers: bool = False
     # Always made by `packed_results`, never read from a file.
     results: bytes = b""
     # Why it has to run again, though the tasks after it need not.

@@ -21,6 +21,8 @@ _ON_CONTROLLER = frozenset(
 )
 # The digest of files that an action plugin picks or renders in a way of its own.
 UNKNOWN = "unknown"
+# Where a call goes: its address, delegate and controller.
+Destination = tuple[str, str | None, str | None]
 
 
 def stays_on_controller(action: str) -> bool:
@@ -76,7 +78,7 @@ class Inputs:
     texts: list[str] | None = field(default=None, repr=False)
 
     @property
-    def destination(self) -> tuple[str, str | None, str | None]:
+    def destination(self) -> Destination:
         return self.address, self.delegate, self.controller
 
     def difference(self, old: Inputs) -> str | None:

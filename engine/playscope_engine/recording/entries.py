@@ -267,6 +267,8 @@ class Result(_HostInVisit):
     inputs: Annotated[int, Number("inputs")] | None
     # It comes from an earlier run.
     reused: OrEmpty[bool]
+    # Of a handler: others were still to run in the same flush.
+    more_handlers: OrEmpty[bool]
 
 
 class Ignored(_HostInVisit):
@@ -277,6 +279,19 @@ class Rewound(TypedDict):
     host: str
     # What the host did from this visit on has been dropped.
     visit: VisitNumber
+    # Its changes no longer count.
+    forget: OrEmpty[bool]
+
+
+_Destination = TypedDict("_Destination", {"address": Text, "delegate": Text | None, "controller": str | None})
+
+
+class Unhandled(TypedDict):
+    """As `model/unhandled_changes.py` has it, of the run that this one resumes."""
+
+    host: str
+    task: list[Text | None]
+    passes: list[list[_Destination]]
 
 
 class Host(TypedDict):
@@ -319,6 +334,7 @@ _EVENTS = (
     Result,
     Ignored,
     Rewound,
+    Unhandled,
     Host,
     Edits,
     End,

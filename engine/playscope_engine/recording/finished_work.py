@@ -12,6 +12,7 @@ from playscope_engine.model.finished_tasks import AsWritten, FinishedTask, Finis
 from playscope_engine.model.inputs import Inputs, address_of, digest, stays_on_controller
 from playscope_engine.model.references import included_templates, looks_templated, references
 from playscope_engine.model.tasks import TaskInfo
+from playscope_engine.model.unhandled_changes import UnhandledChanges
 from playscope_engine.model.values import mapped, scalars
 from playscope_engine.recording import codec, entries
 from playscope_engine.recording.entries import Damaged
@@ -30,6 +31,7 @@ class FinishedWork:
         self.is_check = False
         self.hosts: defaultdict[str, FinishedTasks] = defaultdict(FinishedTasks)
         self._reader = reader
+        self._inherited = UnhandledChanges({})
         self._sources: dict[str, str] = {}
         self._keyword_files: dict[str, str] = {}
         tasks: list[TaskInfo] = []
@@ -55,7 +57,26 @@ class FinishedWork:
                 results[at].ignored = True
             elif kind == "rewound":
                 later = ((visit, at[1]) for visit in range(at[0], len(visits)))
-                self.hosts[at[1]].drop({results[one] for one in later if one in results})
+                self.hosts[at[1]].drop({results[one] for one in later if one in results}, fields["forget"])
+            elif kind == "unhandled":
+                self._note_unhandled(fields)
+        self.unhandled = self._all_unhandled()
+
+    def _note_unhandled(self, entry: entries.Unhandled) -> None:
+        passes = (
+            [(to["address"], to["delegate"], to["controller"]) for to in one] for one in entry["passes"]
+        )
+        self._inherited.add(entry["host"], tuple(entry["task"]), passes)
+
+    def _all_unhandled(self) -> UnhandledChanges:
+        """Its own, and those of the run before it that it did not come to."""
+        for host, finished in self.hosts.items():
+            for one in (*finished.in_order(), *finished.taken_back()):
+                if one.is_accepted:
+                    self._inherited.move_past(host, one.task)
+        unhandled = UnhandledChanges(self.hosts)
+        unhandled.extend(self._inherited)
+        return unhandled
 
     def _note_source(self, source: entries.Source) -> None:
         self._sources[source["file"]] = source["text"]
@@ -65,6 +86,7 @@ class FinishedWork:
     def _finished(self, task: TaskInfo, start: entries.Start, result: entries.Result) -> FinishedTask:
         finished = FinishedTask(task, result["status"], result["tolerated"], items=len(result["items"]))
         finished.has_changed_item = any(item["status"] == "changed" for item in result["items"])
+        finished.more_handlers = result["more_handlers"]
         if not finished.is_accepted and finished.status != "failed":
             return finished
         if stays_on_controller(task.action) or (finished.status == "skipped" and self.run is None):

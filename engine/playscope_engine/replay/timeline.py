@@ -157,6 +157,9 @@ class Timeline:
             if rewound["host"] in visit.starts:
                 visit.rewound.setdefault(rewound["host"], self.position)
 
+    def _read_unhandled(self, unhandled: entries.Unhandled) -> None:
+        """Only `--resume` has a use for it."""
+
     def _read_host(self, host: entries.Host) -> None:
         if host["visit"] is not None:
             self._extended(host["visit"])

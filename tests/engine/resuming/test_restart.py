@@ -155,3 +155,60 @@ def test_so_do_those_of_a_failed_loop_and_of_a_pass_that_was_rewound(working, fi
         project.write({"group_vars/all.yml": "word: right"})
         assert run.do(*first, "restart", "continue")["exit"]["code"] == 0
         assert project.work() == {"web1": f"first early first {handlers}".strip()}
+
+
+def mended(project, how, run):
+    """What runs after the first task has changed: by `restart`, or from this session's recording."""
+    project.write({"group_vars/all.yml": "word: right"})
+    project.work()
+    if how == "restart":
+        assert run.do("restart", "continue")["exit"]["code"] == 0
+    else:
+        run.do("quit")
+        assert project.playscope(f"run --no-stop --resume run.playscope {ARGS}").returncode == 0
+    return project.work()["web1"]
+
+
+OWED_FILES = {"action_plugins/write.py": WRITE, "hosts.ini": "web1", "group_vars/all.yml": "word: wrong"}
+RECORDED = f"--record run.playscope {ARGS}"
+UNGATED = OWED.replace("word == 'right'", "true")
+CHAINED = UNGATED.replace("], notify: later}", "]}").replace("{name: late}}", "{name: late}, notify: later}")
+
+
+@pytest.mark.parametrize("how", ["restart", "resume"])
+@pytest.mark.parametrize(
+    ("site", "commands", "expected"),
+    [
+        pytest.param(UNGATED, ["break later", "continue", "delete 1"], "first late later", id="between"),
+        pytest.param(CHAINED, ["break later", "continue", "delete 1"], "first late later", id="chained"),
+        pytest.param(
+            f"{UNGATED}    - {{hosts: all, gather_facts: false, tasks: [{{name: next, debug: }}]}}",
+            ["break next", "continue", "delete 1"],
+            "first",
+            id="after",
+        ),
+        pytest.param(OWED, ["continue", "rewind single"], "first late later", id="rewound"),
+        pytest.param(OWED, ["continue", "rewind --forget single"], "first", id="forgotten"),
+    ],
+)
+def test_a_change_counts_until_its_flush_has_ended_or_it_is_forgotten(working, how, site, commands, expected):
+    project = working({**OWED_FILES, "site.yml": site})
+    with Console(project, recording=str(project.root / "run.playscope")) as run:
+        run.do(*commands)
+        assert mended(project, how, run) == expected
+
+
+def test_a_resumed_runs_recording_has_the_changes_that_it_did_not_come_to(working):
+    project = working({**OWED_FILES, "site.yml": OWED})
+    again = f"run --no-stop --resume run.playscope --overwrite {RECORDED}"
+    assert project.playscope(f"run --no-stop {RECORDED}").returncode == 2
+    runs = []
+    for word in ("broken", "broken", "right"):
+        project.work()
+        project.write({"group_vars/all.yml": f"word: {word}"})
+        runs.append((project.playscope(again).returncode, project.work()["web1"]))
+    assert runs == [(2, "first"), (2, "first"), (0, "first late later")]
+    assert project.command("replay --no-stop run.playscope").returncode == 0
+    # They have run now.
+    project.write({"site.yml": OWED.replace("{name: first, say", "{name: new, say")})
+    assert (project.playscope(again).returncode, project.work()["web1"]) == (0, "new")

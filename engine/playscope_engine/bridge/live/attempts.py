@@ -18,7 +18,7 @@ from playscope_engine.bridge.origins.journal import Writing
 from playscope_engine.bridge.project import details
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.finished_tasks import FinishedTask
-from playscope_engine.model.inputs import Inputs
+from playscope_engine.model.inputs import Destination, Inputs
 from playscope_engine.model.tasks import BAD, Outcome, Status, TaskInfo
 from playscope_engine.session import interrupts
 
@@ -78,8 +78,8 @@ class Attempt:
     # An earlier run's pass, whose result is to stand for this one; and why the worker found that it cannot.
     reusing: FinishedTask | None = None
     difference: str | None = None
-    # The calls of an earlier run's pass, if that has notified handlers which have not run.
-    unhandled: list[Inputs] = field(default_factory=list)
+    # Where an earlier run's pass made changes, if their handlers have not run.
+    unhandled: list[Destination] = field(default_factory=list)
     # It counts as changed only for that reason.
     notifies_again: bool = False
 

@@ -16,6 +16,7 @@ from playscope_engine.bridge.project import prediction, survey
 from playscope_engine.bridge.project.catalogue import catalogue
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.bridge.project.project_target import Location, ProjectTarget
+from playscope_engine.bridge.project.tasks import is_include
 from playscope_engine.bridge.project.walk import Walk
 from playscope_engine.bridge.readonly.looking import looking
 from playscope_engine.model.layers import Variables
@@ -217,6 +218,15 @@ class LiveTarget(ProjectTarget):
 
     def in_flight(self) -> list[tuple[TaskInfo, str]]:
         return [(attempt.info, attempt.host.name) for attempt in self.batch.running]
+
+    def has_more_handlers(self, attempt: Attempt) -> bool:
+        """Whether a handler's host has others to run in this flush, also ones that this result brings."""
+        if not attempt.info.handler:
+            return False
+        if is_include(attempt.task) or (attempt.status == "changed" and attempt.queued.notify):
+            return True
+        others = (one for one in self.batch.iterator.handlers if internals.uuid(one) != attempt.info.id)
+        return any(attempt.host in one.notified_hosts for one in others)
 
     def losses(self) -> list[str]:
         if self._session.phase == "ended":

@@ -6,7 +6,7 @@ import contextlib
 import os
 import signal
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.cli.playbook import PlaybookCLI
 
@@ -30,6 +30,9 @@ from playscope_engine.bridge.origins import derived_secrets
 from playscope_engine.bridge.project.origins import Origins
 from playscope_engine.server.server import Retired, Server
 from playscope_engine.session.handlers.whynot import explain_unreached
+
+if TYPE_CHECKING:
+    from playscope_engine.bridge.live.resume.resuming import Resuming
 
 _STAT_NAMES = {"failures": "failed"}
 
@@ -73,7 +76,8 @@ class Runner:
         if not session.start.no_stop or session.start.session is not None:
             self._prepare_to_stop(debugger)
         # Before the recorder, which may replace the file to resume from.
-        self._prepare_to_resume(debugger)
+        resuming = self._prepare_to_resume(debugger)
+        self._unhandled = resuming.unhandled if resuming else None
         if not self._is_loading_again:
             self._record()
         self._shutdown.install()
@@ -106,7 +110,7 @@ class Runner:
 
         self._server.dispatcher.register_later(commands)
 
-    def _prepare_to_resume(self, debugger: Debugger) -> None:
+    def _prepare_to_resume(self, debugger: Debugger) -> Resuming | None:
         """Each part is imported only where it is needed, so that other runs do not pay for it."""
         run, start, resuming = self._run, self._session.start, None
         answers: dict[str, list[Any]] = {}
@@ -129,13 +133,14 @@ class Runner:
             restarting = Restarting(debugger, answers, resuming)
             run.listeners.append(restarting)
             self._server.dispatcher.register(restarting)
+        return resuming
 
     def _record(self) -> None:
         if self._session.start.recording is not None:
             # Imported only now, so that other runs do not pay for it.
             from playscope_engine.bridge.live.recording.recorder import Recorder
 
-            self._run.listeners.append(Recorder(self._session, self._run.origins))
+            self._run.listeners.append(Recorder(self._session, self._run.origins, self._unhandled))
 
     def _take_over(self) -> None:
         """The project has loaded, so the runner before this one is no longer needed, nor is its recording."""

@@ -217,6 +217,7 @@ class RecordedFields:
             "debugger": "never" if attempt.result.task.debugger == "never" else "asked" if asked else None,
             "inputs": self._inputs(attempt) if attempt.inputs else None,
             "reused": attempt.is_reused,
+            "more_handlers": target.has_more_handlers(attempt),
         }
 
     def _inputs(self, attempt: Attempt) -> int:

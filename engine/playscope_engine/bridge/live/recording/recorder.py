@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from playscope_engine.api.errors import CommandError
 from playscope_engine.api.protocol import Json
@@ -27,6 +27,9 @@ from playscope_engine.model.layers import Layer, Merge
 from playscope_engine.model.tasks import BAD, CHANGES_HOSTS, TaskInfo, short_name
 from playscope_engine.recording.container import Output
 from playscope_engine.session.session import Session
+
+if TYPE_CHECKING:
+    from playscope_engine.model.unhandled_changes import UnhandledChanges
 
 # In a larger inventory, working out the hosts that no play has would cost more than a `--limit` run does.
 MAX_IDLE_HOSTS = 500
@@ -79,10 +82,11 @@ class _Visit:
 
 
 class Recorder(Listener):
-    def __init__(self, session: Session, origins: Origins) -> None:
+    def __init__(self, session: Session, origins: Origins, inherited: UnhandledChanges | None) -> None:
         assert session.start.recording is not None
         self._session = session
         self._origins = origins
+        self._inherited = inherited
         output = Output.create(session.start.recording, session.start.overwrite)
         self._fields = RecordedFields(session, origins, output)
         self.writer = self._fields.writer
@@ -133,12 +137,20 @@ class Recorder(Listener):
         if self._play < 0:
             # Only now are the secrets in the command line known.
             self.writer.add("run", **self._fields.run(self._session.start.args))
+            self._note_unhandled()
         play, hosts = target.batch.play, target.in_inventory_order(target.batch.iterator.host_states)
         playbook = self._origins.tasks.play_frame(play).file
         self._play = self.writer.add("play", name=str(play.get_name()), playbook=playbook, hosts=hosts)
         self._stale.update(host for host in hosts if host not in self._writes)
         self._fields.forget()
         self._fields.causes.layout(target)
+
+    def _note_unhandled(self) -> None:
+        """This run may end before it comes to those tasks, and be resumed in its turn."""
+        names = "address", "delegate", "controller"
+        for host, task, passes in self._inherited or ():
+            listed = [[dict(zip(names, to, strict=True)) for to in one] for one in passes]
+            self.writer.add("unhandled", host=host, task=task, passes=listed)
 
     def reached(self, target: LiveTarget, task: Any, hosts: list[str]) -> None:
         # Written when it starts, with the edits made at the stop before it.
@@ -150,7 +162,7 @@ class Recorder(Listener):
         for host, kept in hosts.items():
             first = self._visits_before[kept.visits : kept.visits + 1]
             if first and first[0] < self._visit_count:
-                self.writer.add("rewound", host=host, visit=first[0])
+                self.writer.add("rewound", host=host, visit=first[0], forget=kept.repeats and kept.forgets)
         self._redone, self._has_rewound = None, True
         self._stale.update(self._writes)
         self._fields.forget()

@@ -51,6 +51,7 @@ class Restarting(Listener):
             return
         one = self._newest[attempt.host.name] = FinishedTask(attempt.info, attempt.status, attempt.tolerated)
         one.ignored = bool(attempt.reusing and attempt.reusing.ignored)
+        one.more_handlers = target.has_more_handlers(attempt)
         one.number = len(self._run.session.passes.of(attempt.host.name)) if self._run.session.passes else 0
         self._hosts[attempt.host.name].add(one)
         if attempt.inputs and self._bytes > MAX_RESULT_BYTES:

@@ -16,7 +16,6 @@ from playscope_engine.bridge.live.trials import Trials
 from playscope_engine.masking.secrets import Secrets
 from playscope_engine.model.sources import WORKING_FOLDER
 from playscope_engine.model.tasks import short_name
-from playscope_engine.model.unhandled_changes import UnhandledChanges
 from playscope_engine.recording import container, entries
 from playscope_engine.recording.finished_work import FinishedWork
 from playscope_engine.recording.reader import Reader
@@ -34,7 +33,7 @@ class ResumingRecording(Resuming):
         except CommandError as error:
             raise Refused(f"cannot resume from {path}: {error}") from None
         finished = {host: tasks.in_order() for host, tasks in work.hosts.items()}
-        super().__init__(run, trials, finished, UnhandledChanges(work.hosts))
+        super().__init__(run, trials, finished, work.unhandled)
         self._recorded = work.run
         self._has_checked = False
         self.refusal = "the recording is of a --check run, which did no work" if work.is_check else None
@@ -52,6 +51,7 @@ class ResumingRecording(Resuming):
             self.refusal = self.refusal or self._other_project(target)
             if self.refusal:
                 self.remaining.clear()
+                self.unhandled.clear()
 
     def _other_project(self, target: LiveTarget) -> str | None:
         playbooks = self._recorded["playbooks"] if self._recorded else []

@@ -142,7 +142,7 @@ class Resuming(Listener):
 
     def starting(self, target: LiveTarget, attempt: Attempt) -> None:
         host = attempt.host.name
-        if attempt.queued.notify and not (attempt.is_trial or self.refusal):
+        if attempt.queued.notify and not attempt.is_trial:
             attempt.unhandled = self.unhandled.of(host, attempt.info)
         if attempt.is_trial or not self.remaining:
             return
