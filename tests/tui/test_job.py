@@ -169,8 +169,9 @@ async def test_console_source_and_palette(demo, tmp_path):
 
         await user.press("ctrl+p")
         listed = {entry.name for entry in user.app.screen.query_one("_Entries").shown}
-        assert {command.name for command in COMMANDS if "run" in command.modes} <= listed
-        assert {action.name for action in ACTIONS if action.works_in("run")} <= listed
+        live = {command.name for command in COMMANDS if "run" in command.modes}
+        assert live <= listed
+        assert {action.name for action in ACTIONS if action.command in (None, *live)} <= listed
         await user.press(*"history", "enter", *"server_name", "enter")
         assert "Work out the server name" in user.text and "web1.example.org" in user.echo
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from playscope_engine.api.commands import BY_NAME, Command
-from playscope_engine.api.protocol import Mode
 from playscope_engine.api.timeline import NEED_THE_PRESENT
 
 if TYPE_CHECKING:
@@ -22,9 +21,6 @@ class Action:
     summary: str
     # The console command behind it. Without a handler of its own, an action just runs this.
     command: str | None = None
-
-    def works_in(self, mode: Mode) -> bool:
-        return self.command is None or mode in BY_NAME[self.command].modes
 
     def is_offered(self, state: RunState) -> bool:
         if self.command:
