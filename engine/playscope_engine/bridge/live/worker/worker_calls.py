@@ -68,7 +68,7 @@ class WorkerCalls(Listener):
     def _run_task(self, original: Function, executor: Any) -> Any:
         result = original(executor)
         if self._attempt and self._attempt.unhandled:
-            changed = self._attempt.unhandled
+            changed = set(self._attempt.unhandled)
             if any(one.destination in changed for one in self._report.inputs.values()):
                 self._report.notifies_again = compat.count_as_changed(result)
         self._is_complete = bool(self._report.inputs or self._report.difference)
